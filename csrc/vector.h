@@ -1,0 +1,203 @@
+/* The vector types of the kernels, PM_VECTOR_BYTES wide. All intrinsics live here.
+ *
+ * The types are GCC and Clang vector extensions: + - * / & | << >> and comparisons work lane by
+ * lane, and v[i] is a lane. For each of i16, i32, i64, f32 and f64 there are a scalar type of
+ * that name, a vector type such as vf32 with LANES_f32 lanes, and:
+ *
+ *     splat_T(x)  load_T(p)  store_T(p, v)      unaligned; dereference a vT * when aligned
+ *     select_T(mask, yes, no)  max_T(a, b)  min_T(a, b)
+ *     sum_T(v)  top_T(v)                        over the lanes, in a fixed order
+ *     PM_UP(T, v, fill, n)  PM_DOWN(T, ...)     move by a constant number of lanes
+ */
+#ifndef PM_VECTOR_H
+#define PM_VECTOR_H
+
+#include <stdint.h>
+#include <string.h>
+
+#include "dispatch.h"
+
+#if defined(__SSE2__)
+#include <immintrin.h>
+#elif defined(__aarch64__)
+#include <arm_neon.h>
+#endif
+
+#define PM_INLINE static inline __attribute__((always_inline, unused))
+
+#if PM_VECTOR_BYTES == 64
+#define LANES_i16 32
+#define LANES_i32 16
+#define LANES_i64 8
+#elif PM_VECTOR_BYTES == 32
+#define LANES_i16 16
+#define LANES_i32 8
+#define LANES_i64 4
+#else
+#define LANES_i16 8
+#define LANES_i32 4
+#define LANES_i64 2
+#endif
+#define LANES_f32 LANES_i32
+#define LANES_f64 LANES_i64
+
+#if PM_VECTOR_BYTES == 64 && defined(__AVX512BW__)
+#define PM_X86(name) _mm512_##name
+#define PM_X86_TYPE(suffix) __m512##suffix
+#elif PM_VECTOR_BYTES == 32 && defined(__AVX2__)
+#define PM_X86(name) _mm256_##name
+#define PM_X86_TYPE(suffix) __m256##suffix
+#elif PM_VECTOR_BYTES == 16 && defined(__SSE2__)
+#define PM_X86(name) _mm_##name
+#define PM_X86_TYPE(suffix) __m128##suffix
+#endif
+
+#define PM_TYPES(T, scalar)                                                                      \
+    typedef scalar T;                                                                            \
+    typedef scalar v##T __attribute__((vector_size(PM_VECTOR_BYTES), may_alias));
+PM_TYPES(u8, uint8_t)
+PM_TYPES(i16, int16_t)
+PM_TYPES(i32, int32_t)
+PM_TYPES(u32, uint32_t)
+PM_TYPES(i64, int64_t)
+PM_TYPES(f32, float)
+PM_TYPES(f64, double)
+
+/* What a comparison of two vectors of a type gives. */
+typedef vi16 mask_i16;
+typedef vi32 mask_i32, mask_f32;
+typedef vi64 mask_i64, mask_f64;
+
+/* ---- Moving lanes ---- */
+
+#define PM_FROM_2(n) (n), (n) + 1
+#define PM_FROM_4(n) PM_FROM_2(n), PM_FROM_2((n) + 2)
+#define PM_FROM_8(n) PM_FROM_4(n), PM_FROM_4((n) + 4)
+#define PM_FROM_16(n) PM_FROM_8(n), PM_FROM_8((n) + 8)
+#define PM_FROM_32(n) PM_FROM_16(n), PM_FROM_16((n) + 16)
+/* The list n, n + 1, ..., with an entry per lane. */
+#define PM_FROM(T, n) PM_PASTE(PM_FROM, PM_PASTE(LANES, T))(n)
+
+/* The lanes n, n + 1, ... of `low` followed by `high`. */
+#ifdef __clang__
+#define PM_WINDOW(T, low, high, n) __builtin_shufflevector(low, high, PM_FROM(T, n))
+#else
+#define PM_WINDOW(T, low, high, n) __builtin_shuffle(low, high, (PM_PASTE(mask, T)){PM_FROM(T, n)})
+#endif
+
+/* Lane i moves to i + n (up) or i - n (down), and lanes of `fill` enter. The modulus lets dead
+ * branches name a distance that only wider vectors have. */
+#define PM_UP(T, v, fill, n) PM_WINDOW(T, fill, v, PM_PASTE(LANES, T) - (n) % PM_PASTE(LANES, T))
+#define PM_DOWN(T, v, fill, n) PM_WINDOW(T, v, fill, (n) % PM_PASTE(LANES, T))
+
+/* Run step(n) for n = 1, 2, 4, ... below the number of lanes. */
+#define PM_DOUBLING(lanes, step)                                                                 \
+    do {                                                                                         \
+        step(1);                                                                                 \
+        if ((lanes) > 2) step(2);                                                                \
+        if ((lanes) > 4) step(4);                                                                \
+        if ((lanes) > 8) step(8);                                                                \
+        if ((lanes) > 16) step(16);                                                              \
+    } while (0)
+
+/* ---- Lane by lane ---- */
+
+#define PM_BASICS(T)                                                                             \
+    PM_INLINE v##T splat_##T(T x) { return x - (v##T){0}; }                                      \
+    PM_INLINE v##T load_##T(const T *from) {                                                     \
+        v##T v;                                                                                  \
+        memcpy(&v, from, sizeof v);                                                              \
+        return v;                                                                                \
+    }                                                                                            \
+    PM_INLINE void store_##T(T *to, v##T v) { memcpy(to, &v, sizeof v); }                        \
+    PM_INLINE v##T select_##T(mask_##T mask, v##T yes, v##T no) {                                \
+        return (v##T)((mask & (mask_##T)yes) | (~mask & (mask_##T)no));                          \
+    }
+PM_BASICS(i16)
+PM_BASICS(i32)
+PM_BASICS(i64)
+PM_BASICS(f32)
+PM_BASICS(f64)
+
+#define PM_ORDER_PLAIN(T)                                                                        \
+    PM_INLINE v##T max_##T(v##T a, v##T b) { return select_##T((mask_##T)(a > b), a, b); }       \
+    PM_INLINE v##T min_##T(v##T a, v##T b) { return select_##T((mask_##T)(a < b), a, b); }
+#define PM_ORDER_NATIVE(T, type, larger, smaller)                                                \
+    PM_INLINE v##T max_##T(v##T a, v##T b) { return (v##T)larger((type)a, (type)b); }            \
+    PM_INLINE v##T min_##T(v##T a, v##T b) { return (v##T)smaller((type)a, (type)b); }
+
+#if defined(PM_X86)
+PM_ORDER_NATIVE(i16, PM_X86_TYPE(i), PM_X86(max_epi16), PM_X86(min_epi16))
+PM_ORDER_NATIVE(f32, PM_X86_TYPE(), PM_X86(max_ps), PM_X86(min_ps))
+PM_ORDER_NATIVE(f64, PM_X86_TYPE(d), PM_X86(max_pd), PM_X86(min_pd))
+#ifdef __SSE4_1__
+PM_ORDER_NATIVE(i32, PM_X86_TYPE(i), PM_X86(max_epi32), PM_X86(min_epi32))
+#else
+PM_ORDER_PLAIN(i32)
+#endif
+#elif defined(__aarch64__)
+PM_ORDER_NATIVE(i16, int16x8_t, vmaxq_s16, vminq_s16)
+PM_ORDER_NATIVE(i32, int32x4_t, vmaxq_s32, vminq_s32)
+PM_ORDER_NATIVE(f32, float32x4_t, vmaxq_f32, vminq_f32)
+PM_ORDER_NATIVE(f64, float64x2_t, vmaxq_f64, vminq_f64)
+#else
+PM_ORDER_PLAIN(i16)
+PM_ORDER_PLAIN(i32)
+PM_ORDER_PLAIN(f32)
+PM_ORDER_PLAIN(f64)
+#endif
+PM_ORDER_PLAIN(i64)
+
+/* 2 to the power of each lane; 0 below the normal range. Powers above it are not allowed. */
+PM_INLINE vf32 exp2_i32(vi32 power) { return (vf32)(max_i32(power + 127, splat_i32(0)) << 23); }
+
+/* The same for lanes that hold whole numbers. Adding 2^52 moves one into the low bits. */
+PM_INLINE vf64 exp2_whole_f64(vf64 power) {
+    return (vf64)(((vi64)(max_f64(power, splat_f64(-1023)) + (0x1p52 + 1023)) & 2047) << 52);
+}
+
+/* e^x within 2e-7 of its value, for x up to 88; 0 below -87.7. */
+PM_INLINE vf32 exp_f32(vf32 x) {
+    x = max_f32(x, splat_f32(-100.f));
+    vf32 shifted = x * 1.44269504f + 0x1.8p23f, whole = shifted - 0x1.8p23f;
+    vf32 r = x - whole * 0.693359375f + whole * 2.12194440e-4f;
+    vf32 series = r * (1.f / 720) + 1.f / 120;
+    series = ((((series * r + 1.f / 24) * r + 1.f / 6) * r + 0.5f) * r + 1.f) * r + 1.f;
+    return series * exp2_i32((vi32)shifted - (vi32)splat_f32(0x1.8p23f));
+}
+
+/* ---- Across lanes ---- */
+
+#define PM_FOLD(T, v, join)                                                                      \
+    if (LANES_##T > 16) v = join(v, PM_DOWN(T, v, v, 16));                                       \
+    if (LANES_##T > 8) v = join(v, PM_DOWN(T, v, v, 8));                                         \
+    if (LANES_##T > 4) v = join(v, PM_DOWN(T, v, v, 4));                                         \
+    if (LANES_##T > 2) v = join(v, PM_DOWN(T, v, v, 2));                                         \
+    return join(v, PM_DOWN(T, v, v, 1))[0];
+#define PM_ADD(a, b) ((a) + (b))
+#define PM_REDUCTIONS(T)                                                                         \
+    PM_INLINE T sum_##T(v##T v) { PM_FOLD(T, v, PM_ADD) }                                        \
+    PM_INLINE T top_##T(v##T v) { PM_FOLD(T, v, max_##T) }
+PM_REDUCTIONS(i16)
+PM_REDUCTIONS(i32)
+PM_REDUCTIONS(i64)
+PM_REDUCTIONS(f32)
+PM_REDUCTIONS(f64)
+
+/* ---- Subnormal numbers ---- */
+
+/* Treat subnormals as zero on this thread, since x86 is slow on them. A kernel must hand the
+ * result to pm_restore_subnormals before it returns. */
+#ifdef __SSE2__
+PM_INLINE unsigned pm_flush_subnormals(void) {
+    unsigned before = _mm_getcsr();
+    _mm_setcsr(before | 0x8040);
+    return before;
+}
+PM_INLINE void pm_restore_subnormals(unsigned before) { _mm_setcsr(before); }
+#else
+PM_INLINE unsigned pm_flush_subnormals(void) { return 0; }
+PM_INLINE void pm_restore_subnormals(unsigned before) { (void)before; }
+#endif
+
+#endif

@@ -1,0 +1,29 @@
+"""What pymagic raises and warns."""
+
+from collections.abc import Collection
+
+
+class InputError(ValueError):
+    """Input that cannot be used. The message names the file, record, position and cause."""
+
+
+class InputWarning(UserWarning):
+    """A part of the input was left out. The message says which part, and why."""
+
+
+class ConvergenceWarning(UserWarning):
+    """Training stopped before it reached its tolerance."""
+
+
+def check_choice(what: str, value: object, choices: Collection[str]) -> str:
+    """Return `value` if it is one of `choices`; otherwise raise an error that lists them."""
+    if not isinstance(value, str) or value not in choices:
+        raise InputError(f"unknown {what} {value!r}: choose from {', '.join(choices)}")
+    return value
+
+
+def check_count(what: str, value: object, least: int = 1) -> int:
+    """Return `value` if it is a whole number of at least `least`."""
+    if not hasattr(value, "__index__") or value.__index__() < least:
+        raise InputError(f"{what} must be a whole number of at least {least}, not {value!r}")
+    return int(value.__index__())

@@ -1,0 +1,121 @@
+"""The contract between tasks and learners.
+
+A `Space` is a batch of examples under one kind of model. Each example has a set of outputs y,
+a feature count φ(y), and a reference, which may be partial. Weights θ give the score θ·φ(y) and
+the distribution p(y) ∝ exp θ·φ(y); θ = 0 is the uniform distribution. For a kind whose score is
+not linear in θ, read φ as the gradient of the score.
+
+No result depends on the number of threads, or on which other examples are in the batch.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple, Self, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.float64]
+Indices: TypeAlias = NDArray[np.intp]
+
+Rows: TypeAlias = Any
+"""A matrix with a row per example and a column per weight.
+
+It is a NumPy array, a SciPy sparse array or a SciPy `LinearOperator`, whichever suits the task.
+Learners use only `rows @ vector` and `rows.T @ coefficients`.
+"""
+
+Direction: TypeAlias = Floats | Literal["accuracy"]
+"""A value u(y) that adds up over the parts of an output.
+
+A vector v stands for v·φ(y). "accuracy" stands for the task's own measure against the reference,
+from 0 to 1.
+"""
+
+
+class Outputs(NamedTuple):
+    """One output per example."""
+
+    features: Rows
+    loss: Floats
+    """How many of its parts contradict the reference."""
+
+
+class Expectation(NamedTuple):
+    log_partition: Floats
+    mean: Rows
+    """E[φ], which is the gradient of `log_partition`."""
+
+
+class Product(NamedTuple):
+    expected: Floats
+    """E[u]."""
+    covariance: Rows
+    """Cov[φ, u], which is the gradient of `expected`, and is Cov[φ] v for a vector v."""
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """What a kind of model knows about its own training; a caller's options override it."""
+
+    l2: float = 1.0
+    """Likelihood pays l2 · Σ stiffness · (θ − prior)²."""
+    stiffness: Floats | float = 1.0
+    tolerance: float = 1e-5
+    """Stop when the objective improves by less than this share."""
+    iterations: int = 500
+    dense: bool = False
+    """Whether `Space.covariance` is cheap enough to steer an optimiser."""
+    epochs: int = 0
+    """Passes of stochastic descent to make before whole-batch steps."""
+
+
+class Space(ABC):
+    """A batch of examples, with the operations that every learner is written against."""
+
+    importance: Floats
+    """How much each example counts. The operations do not apply it; learners do."""
+    prior: Floats
+    """The weights to start from and to shrink toward."""
+    tuning: Tuning = Tuning()
+    linear: bool = True
+    """Whether the score is θ·φ with φ independent of θ."""
+
+    def __len__(self) -> int:
+        return len(self.importance)
+
+    @property
+    def dimension(self) -> int:
+        return len(self.prior)
+
+    @abstractmethod
+    def take(self, indices: Indices) -> Self:
+        """Return the space of some of the examples, in the order given."""
+
+    @abstractmethod
+    def features(self, theta: Floats) -> Rows:
+        """Return φ of each reference; of the best output that agrees with it, if partial."""
+
+    @abstractmethod
+    def best(self, theta: Floats, loss: float = 0.0) -> Outputs:
+        """Return the outputs that maximise θ·φ(y) + `loss` · (the loss of y)."""
+
+    @abstractmethod
+    def expect(self, theta: Floats, agree: bool = False) -> Expectation:
+        """Sum over all outputs, or over those that agree with the reference."""
+
+    @abstractmethod
+    def covariance(self, theta: Floats, scale: Floats) -> Floats:
+        """Return Σ scaleᵢ Cov[φᵢ] over all outputs, as a dense matrix."""
+
+    @abstractmethod
+    def product(self, theta: Floats, direction: Direction) -> Product:
+        """Return the mean of a direction, and its covariance with φ, over all outputs."""
+
+    @abstractmethod
+    def sample(self, theta: Floats, rng: np.random.Generator) -> Outputs:
+        """Draw one output per example, exactly."""
+
+    def variances(self, theta: Floats) -> Floats | None:
+        """Estimate the diagonal of Σ importanceᵢ Cov[φᵢ], if that is cheap, to scale steps."""
+        return None
