@@ -60,10 +60,13 @@ class Tuning:
 
     l2: float = 1.0
     """Likelihood pays l2 · Σ stiffness · (θ − prior)²."""
+    ridge: float = 1.0
+    """The same for the learners on uniform moments: the paper's λ."""
     stiffness: Floats | float = 1.0
     tolerance: float = 1e-5
     """Stop when the objective improves by less than this share."""
     iterations: int = 500
+    """The most whole-batch steps; 0 leaves likelihood to its `epochs` alone."""
     dense: bool = False
     """Whether `Space.covariance` is cheap enough to steer an optimiser."""
     epochs: int = 0

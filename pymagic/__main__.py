@@ -1,0 +1,3 @@
+from pymagic.cli import main
+
+main()

@@ -1,0 +1,73 @@
+"""The options and steps that the commands of every task share."""
+
+import sys
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
+
+import click
+
+from pymagic.errors import InputError
+from pymagic.files import check_writable
+from pymagic.learn import DECODERS, methods
+from pymagic.loading import load
+from pymagic.model import Model
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+SomeModel = TypeVar("SomeModel", bound=Model)
+
+
+def options(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    """Join click options into one decorator, in the order given."""
+
+    def decorate(command: Command) -> Command:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return decorate
+
+
+output_option = click.option("-o", "--output", metavar="FILE", help="[default: standard output]")
+threads_option = click.option(
+    "--threads", type=click.IntRange(min=1), metavar="N", help="[default: all cores]"
+)
+encoding_option = click.option("--encoding", metavar="NAME", help="Of the input. [default: UTF-8]")
+input_options = options(output_option, threads_option, encoding_option)
+
+training_options = options(
+    click.argument("references", nargs=-1, required=True),
+    click.option("-o", "--output", metavar="FILE", required=True, help="The model file to write."),
+    click.option("--method", type=click.Choice(methods()), help="[default: likelihood]"),
+    click.option("--decoder", type=click.Choice(DECODERS), help="The decoder to train for."),
+    click.option("--l2", type=float, help="How hard weights are pulled toward the prior."),
+    click.option("--iterations", type=int, help="The most optimiser steps."),
+    click.option("--tolerance", type=float, help="Stop when a step gains less than this share."),
+    click.option("--scaled/--unscaled", default=None, help="For soda; unscaled is the paper's."),
+    click.option("-q", "--quiet", is_flag=True, help="Show no progress."),
+    threads_option,
+    encoding_option,
+)
+
+
+def load_for(cls: type[SomeModel], name: str) -> SomeModel:
+    """Load a model, and refuse one of another task."""
+    model = load(name)
+    if not isinstance(model, cls):
+        raise InputError(f"{name}: this model is for `pymagic {model.task}`, not for {cls.task}")
+    return model
+
+
+def fit_and_save(
+    model: Model, read: Callable[[], Iterable[Any]], output: str, quiet: bool, **settings: Any
+) -> None:
+    """Finish a `train` command; `settings` are the rest of `training_options`, and any for `fit`."""
+    if output == "-":
+        raise InputError("a model is binary: give -o the name of a file")
+    check_writable(output)
+    given = {name: value for name, value in settings.items() if value is not None}
+    model.fit(read(), progress=not quiet, **given).save(output)
+    if not quiet:
+        summary = f"{model.kind}, {model.training['method']}"
+        print(
+            f"wrote {output}: {summary}, {model.training['examples']:,} examples", file=sys.stderr
+        )

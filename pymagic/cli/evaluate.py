@@ -1,0 +1,36 @@
+"""`pymagic evaluate`."""
+
+import json
+from importlib import import_module
+
+import click
+
+from pymagic.cli.common import input_options
+from pymagic.io.text import writing
+from pymagic.loading import load
+
+
+@click.command()
+@click.argument("references", nargs=-1, required=True)
+@click.option("--model", "name", required=True, help="A shipped model or a model file.")
+@click.option("--decoder", metavar="NAME", help="[default: the one the model was trained for]")
+@click.option("--pairs", is_flag=True, help="Alignments: consecutive records are one reference.")
+@click.option("--json", "as_json", is_flag=True, help="Write JSON in place of a table.")
+@input_options
+def evaluate(
+    references: tuple[str, ...],
+    name: str,
+    decoder: str | None,
+    pairs: bool,
+    as_json: bool,
+    output: str | None,
+    threads: int | None,
+    encoding: str | None,
+) -> None:
+    """Measure a model against REFERENCES: files, folders, or - for standard input."""
+    model = load(name)
+    task = import_module(f"pymagic.cli.{model.task}")
+    with writing(output) as stream:
+        examples = task.read_references(model, references, encoding, pairs)
+        result = model.evaluate(examples, decoder=decoder, threads=threads)
+        print(json.dumps(result, indent=1) if as_json else task.report(result), file=stream)

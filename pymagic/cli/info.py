@@ -1,0 +1,56 @@
+"""`pymagic info`."""
+
+import json
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import click
+
+import pymagic
+from pymagic.cli.common import output_option, threads_option
+from pymagic.errors import InputError
+from pymagic.io.text import writing
+from pymagic.loading import load, shipped_models
+from pymagic.parallel import thread_count
+
+
+def _lines(facts: Mapping[str, Any], indent: str = "") -> Iterator[str]:
+    for key, value in facts.items():
+        if isinstance(value, Mapping):
+            yield f"{indent}{key}:"
+            yield from _lines(value, indent + "  ")
+        else:
+            text = ", ".join(map(str, value)) if isinstance(value, list | tuple) else value
+            yield f"{indent}{key}: {text}"
+
+
+@click.command()
+@click.argument("argument", metavar="[MODEL]", required=False)
+@click.option("--model", "option", help="The same as MODEL.")
+@click.option("--weights", is_flag=True, help="List the model's weights by name.")
+@click.option("--json", "as_json", is_flag=True, help="Write JSON.")
+@output_option
+@threads_option
+def info(
+    argument: str | None,
+    option: str | None,
+    weights: bool,
+    as_json: bool,
+    output: str | None,
+    threads: int | None,
+) -> None:
+    """Describe MODEL, a shipped model or a model file; without one, this installation."""
+    if name := argument or option:
+        model = load(name)
+        facts = model.describe() | ({"weights": dict(model.weights)} if weights else {})
+    elif weights:
+        raise InputError("--weights needs a model")
+    else:
+        facts = {
+            "version": pymagic.__version__,
+            "instruction set": pymagic.isa(),
+            "threads": thread_count(threads),
+            "shipped models": shipped_models(),
+        }
+    with writing(output) as stream:
+        print(json.dumps(facts, indent=1) if as_json else "\n".join(_lines(facts)), file=stream)

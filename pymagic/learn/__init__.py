@@ -1,0 +1,81 @@
+"""The learners. Each is one module here, written against `pymagic.space` alone.
+
+A module's name is its method's name. It defines `DECODER`, the decoder that it trains for, and
+`learn(space, report, *, options...) -> Fit`. Modules whose names start with "_" are shared parts.
+"""
+
+import os
+import sys
+from collections.abc import Callable, Mapping
+from importlib import import_module
+from numbers import Real
+from typing import Any, NamedTuple, TypeAlias
+
+from pymagic.errors import InputError, check_choice, check_count
+from pymagic.space import Floats, Space
+
+DECODERS = ("posterior", "best")
+_DEFAULT_METHODS = {"posterior": "likelihood", "best": "risk"}
+
+Report: TypeAlias = Callable[[str], None]
+"""Called after each step of training, with a few words on where it stands."""
+
+
+class Fit(NamedTuple):
+    weights: Floats
+    converged: bool
+    steps: int
+    settings: dict[str, Any]
+    """The options in force, for the model's record of its training."""
+
+
+class Learner(NamedTuple):
+    name: str
+    decoder: str
+    learn: Callable[..., Fit]
+
+    def run(self, space: Space, options: Mapping[str, Any], progress: bool | None) -> Fit:
+        from tqdm import tqdm
+
+        if progress is None:
+            progress = sys.stderr.isatty() or "ipykernel" in sys.modules
+        layout = "{desc}: step {n} [{elapsed}{postfix}]"
+        with tqdm(desc=self.name, bar_format=layout, disable=not progress) as bar:
+
+            def report(state: str) -> None:
+                bar.set_postfix_str(state, refresh=False)
+                bar.update()
+
+            plain = {key: v.item() if hasattr(v, "item") else v for key, v in options.items()}
+            return self.learn(space, report, **plain)
+
+
+def methods() -> list[str]:
+    names = os.listdir(os.path.dirname(__file__))
+    return sorted(name[:-3] for name in names if name.endswith(".py") and name[0] != "_")
+
+
+def choose(method: str | None, decoder: str | None, options: Mapping[str, Any]) -> Learner:
+    """Return the learner for a method, a decoder or both, and check its options."""
+    if decoder is not None:
+        check_choice("decoder", decoder, DECODERS)
+    if method is None:
+        method = _DEFAULT_METHODS[decoder or "posterior"]
+    module = import_module(f"{__name__}.{check_choice('method', method, methods())}")
+    if decoder not in (None, module.DECODER):
+        raise InputError(
+            f"{method} trains for the {module.DECODER} decoder, not for {decoder}; "
+            "give either the method or the decoder"
+        )
+    for name, value in options.items():
+        check_choice(f"option of {method}", name, module.learn.__kwdefaults__ or ())
+        if name in ("iterations", "epochs") and value is not None:
+            check_count(name, value, least=int(name == "iterations"))
+        elif value is not None and not (isinstance(value, Real) and 0 <= float(value) < 1e300):
+            raise InputError(f"{name} must be a number that is not negative, not {value!r}")
+    return Learner(method, module.DECODER, module.learn)
+
+
+def require_linear(space: Space, method: str) -> None:
+    if not space.linear:
+        raise InputError(f"{method} needs a kind of model whose score is linear in its weights")

@@ -1,0 +1,38 @@
+"""SODA, which minimises a bound on the share of outputs that outscore each reference.
+
+As printed it is (Σ(Cᵢ + bᵢbᵢᵀ) + λI) θ = Σbᵢ, which asks the same margin of every example. Real
+margins vary widely, so by default each example has its own scale sᵢ in the bound
+sᵢ²θᵀCᵢθ + (sᵢθ·bᵢ − 1)². The best scales for the Z-score solution are found first, and then θ.
+"""
+
+import numpy as np
+
+from pymagic.learn import Fit, Report, require_linear
+from pymagic.learn._moments import MomentSystem
+from pymagic.space import Space
+
+DECODER = "best"
+
+
+def learn(
+    space: Space,
+    report: Report,
+    *,
+    l2: float | None = None,
+    scaled: bool = True,
+    iterations: int = 1000,
+    tolerance: float = 1e-3,
+) -> Fit:
+    require_linear(space, "soda")
+    l2 = space.tuning.ridge if l2 is None else l2
+    system = MomentSystem(space, report, l2, iterations, tolerance)
+    scale = np.ones(len(space))
+    if scaled:
+        theta = system.solve(scale, 0 * scale, scale).weights
+        margin = system.margins @ theta
+        ahead = margin > 0
+        if ahead.any():
+            second_moment = system.variances(theta) + margin**2
+            scale = np.divide(margin, second_moment, out=0 * scale, where=ahead)
+            scale /= np.sqrt(np.mean(scale**2))
+    return Fit(*system.solve(scale**2, scale**2, scale), {"l2": l2, "scaled": bool(scaled)})

@@ -1,0 +1,27 @@
+"""The paper's Z-score learner: (ΣCᵢ + λI) θ = Σbᵢ.
+
+It maximises how many standard deviations the references score above the mean of all outputs.
+"""
+
+import numpy as np
+
+from pymagic.learn import Fit, Report, require_linear
+from pymagic.learn._moments import MomentSystem
+from pymagic.space import Space
+
+DECODER = "best"
+
+
+def learn(
+    space: Space,
+    report: Report,
+    *,
+    l2: float | None = None,
+    iterations: int = 1000,
+    tolerance: float = 1e-3,
+) -> Fit:
+    require_linear(space, "zscore")
+    l2 = space.tuning.ridge if l2 is None else l2
+    ones = np.ones(len(space))
+    system = MomentSystem(space, report, l2, iterations, tolerance)
+    return Fit(*system.solve(ones, 0 * ones, ones), {"l2": l2})

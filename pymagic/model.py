@@ -1,0 +1,256 @@
+"""What every model shares: training, weights by name, moments and saving."""
+
+import copy
+import os
+import warnings
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from types import MappingProxyType
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pymagic import learn, modelfile
+from pymagic._version import VERSION
+from pymagic.errors import ConvergenceWarning, InputError, check_choice
+from pymagic.parallel import thread_count
+from pymagic.space import Floats, Space
+
+MAX_DENSE_WEIGHTS = 10_000
+"""The most weights whose covariance is formed as a matrix, which then takes 800 MB."""
+
+MAX_WEIGHT = 1e12
+"""The largest magnitude of a weight."""
+
+
+class Moments(NamedTuple):
+    """The exact moments of the feature counts over all outputs of one input."""
+
+    names: list[str]
+    log_partition: float
+    """The log of the sum of exp(score): of the number of outputs, in the uniform case."""
+    mean: Floats
+    covariance: Floats
+
+
+class Model(ABC):
+    """A kind of model for one task, with its weights once it has been fitted.
+
+    Attributes
+    ----------
+    kind : str
+        Which features the model has.
+    decoder : str
+        The decoder that the weights were trained for, and so the default one.
+    training : dict
+        How the model was trained; empty if it was not.
+    """
+
+    task: ClassVar[str]
+
+    def __init__(self, kind: str) -> None:
+        self.kind = kind
+        self.decoder = "best"
+        self.training: dict[str, Any] = {}
+        self._theta: Floats | None = None
+
+    # ---- What a task supplies ----
+
+    @abstractmethod
+    def _names(self) -> Sequence[str]:
+        """Name the weights, in order."""
+
+    @abstractmethod
+    def _training_space(self, examples: Iterable[Any], threads: int) -> Space:
+        """Check the examples, and fix whatever the kind takes from them, such as a vocabulary.
+
+        It runs on a shallow copy of the model: replace attributes, do not change them in place.
+        """
+
+    @abstractmethod
+    def _input_space(self, *inputs: Any) -> Space:
+        """Return the space of one input with nothing known of its output, in double precision."""
+
+    @abstractmethod
+    def _state(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+        """Return the JSON settings and the arrays, weights aside, that rebuild the model."""
+
+    @classmethod
+    @abstractmethod
+    def _restore(cls, settings: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> Self:
+        """Build an unfitted model from what `_state` gave."""
+
+    @abstractmethod
+    def evaluate(self, examples: Iterable[Any], *, threads: int | None = None) -> dict[str, Any]:
+        """Measure the predictions against references, in percent."""
+
+    def _adopt(self, theta: Floats) -> None:
+        """Take new weights. Override it to rebuild what is derived from them."""
+        if not (np.abs(theta) <= MAX_WEIGHT).all():
+            raise InputError(f"every weight must be a number within ±{MAX_WEIGHT:g}")
+        self._theta = theta
+
+    def _finish_fit(self, theta: Floats, space: Space) -> None:
+        """Take learned weights. Override it to choose anything else on the training set."""
+        self._adopt(theta)
+
+    # ---- What every task gets ----
+
+    def fit(
+        self,
+        examples: Iterable[Any],
+        method: str | None = None,
+        *,
+        decoder: str | None = None,
+        prior: Mapping[str, float] | None = None,
+        threads: int | None = None,
+        progress: bool | None = None,
+        **options: Any,
+    ) -> Self:
+        """Learn the weights from examples, and return the model.
+
+        If training fails or is interrupted, the model stays as it was.
+
+        Parameters
+        ----------
+        examples
+            References, as the task's reader returns them.
+        method
+            The learner: "likelihood" by default, or "risk" with ``decoder="best"``.
+        decoder
+            "posterior" or "best": the decoder to train for.
+        prior
+            Weights by name to shrink toward, such as another model's `weights`. A weight that
+            is not named shrinks toward zero. By default the kind chooses.
+        threads
+            All cores by default. The result does not depend on it.
+        progress
+            Whether to show progress on standard error; by default, in a terminal or a notebook.
+        **options
+            For the method, such as `l2`, `iterations` and `tolerance`.
+        """
+        learner = learn.choose(method, decoder, options)
+        if isinstance(examples, str | bytes | os.PathLike) or not isinstance(examples, Iterable):
+            raise InputError(f"fit takes examples, as a reader returns them, not {examples!r:.60}")
+        trained = copy.copy(self)
+        space = trained._training_space(examples, thread_count(threads))
+        if not len(space):
+            raise InputError("there are no examples to train on")
+        if prior is not None:
+            space.prior = trained._vector(prior, np.zeros(space.dimension))
+        result = learner.run(space, options, progress)
+        trained.decoder = learner.decoder
+        trained.training = {
+            "method": learner.name,
+            "examples": len(space),
+            "prior": "default" if prior is None else "given",
+            **result.settings,
+            "steps": result.steps,
+            "converged": result.converged,
+            "version": VERSION,
+        }
+        trained._finish_fit(result.weights, space)
+        self.__dict__ = trained.__dict__
+        if not result.converged:
+            message = f"{learner.name} had not converged after {result.steps} steps"
+            warnings.warn(f"{message}; raise `iterations` or `l2`", ConvergenceWarning, 2)
+        return self
+
+    @property
+    def weights(self) -> Mapping[str, float]:
+        """The weights by name. Assign a mapping to change those that it names."""
+        return MappingProxyType(dict(zip(self._names(), self._fitted().tolist(), strict=True)))
+
+    @weights.setter
+    def weights(self, values: Mapping[str, float]) -> None:
+        base = np.zeros(len(self._names())) if self._theta is None else self._theta
+        self._adopt(self._vector(values, base))
+        if self.training:
+            self.training = {**self.training, "edited": True}
+
+    def moments(self, *inputs: Any, weighted: bool = False) -> Moments:
+        """Return the mean and covariance of the feature counts over all outputs of an input.
+
+        They are uniform over the outputs, which needs no fit, or under the model if `weighted`.
+        """
+        space = self._input_space(*inputs)
+        if space.dimension > MAX_DENSE_WEIGHTS:
+            raise InputError(
+                f"a covariance matrix is limited to {MAX_DENSE_WEIGHTS:,} weights, "
+                f"and this model has {space.dimension:,}"
+            )
+        theta = self._fitted() if weighted else np.zeros(space.dimension)
+        one = np.ones(1)
+        log_partition, mean = space.expect(theta)
+        names = list(self._names())
+        return Moments(names, float(log_partition[0]), mean.T @ one, space.covariance(theta, one))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model to one file, at exactly `path`; `pymagic.load` reads it."""
+        self._fitted()
+        modelfile.write(path, self.__getstate__())
+
+    def describe(self) -> dict[str, Any]:
+        """Return what `pymagic info` prints of the model."""
+        return {
+            "task": self.task,
+            "kind": self.kind,
+            "weights": len(self._fitted()),
+            "decoder": self.decoder,
+            "training": self.training,
+        }
+
+    def __getstate__(self) -> modelfile.Contents:
+        settings, arrays = self._state()
+        return modelfile.Contents(
+            self.task, self.decoder, self.training, settings, arrays, self._theta
+        )
+
+    def __setstate__(self, contents: modelfile.Contents) -> None:
+        self.__dict__ = self._restore(contents.settings, contents.arrays).__dict__
+        self.decoder = check_choice("decoder", contents.decoder, self._decoders())
+        self.training = dict(contents.training)
+        if contents.weights is not None:
+            if contents.weights.shape != (len(self._names()),):
+                raise InputError("the number of weights does not fit the kind of model")
+            self._adopt(contents.weights.astype(np.float64))
+
+    def __copy__(self) -> Self:
+        twin = object.__new__(type(self))
+        twin.__dict__.update(self.__dict__)
+        return twin
+
+    def __repr__(self) -> str:
+        state = "not fitted" if self._theta is None else f"{len(self._theta):,} weights"
+        return f"<{type(self).__name__} {self.kind!r}, {state}>"
+
+    def _fitted(self) -> Floats:
+        if self._theta is None:
+            raise InputError("this model has no weights yet: fit it, or use pymagic.load")
+        return self._theta
+
+    def _decoders(self) -> Sequence[str]:
+        return learn.DECODERS
+
+    def _decoder(self, decoder: str | None) -> str:
+        """Check a `decoder` argument; None means the model's own."""
+        if decoder is None:
+            return self.decoder
+        return check_choice("decoder", decoder, self._decoders())
+
+    def _vector(self, values: Mapping[str, float], base: Floats) -> Floats:
+        """Return `base` with the named entries replaced."""
+        if not isinstance(values, Mapping):
+            raise InputError("weights are given as a mapping from name to number")
+        places = {name: place for place, name in enumerate(self._names())}
+        vector = base.copy()
+        for name, value in values.items():
+            if name not in places:
+                raise InputError(f"the {self.kind} model has no weight named {name!r}")
+            if not (hasattr(value, "__float__") and abs(value) <= MAX_WEIGHT):
+                raise InputError(
+                    f"weight {name!r} must be a number within ±{MAX_WEIGHT:g}, not {value!r}"
+                )
+            vector[places[name]] = value
+        return vector
