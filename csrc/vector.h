@@ -40,6 +40,10 @@
 #endif
 #define LANES_f32 LANES_i32
 #define LANES_f64 LANES_i64
+#define PM_LANES_(T) LANES_##T
+#define PM_LANES(T) PM_LANES_(T)
+#define PM_VECTOR_(T) v##T
+#define PM_VECTOR(T) PM_VECTOR_(T)
 
 #if PM_VECTOR_BYTES == 64 && defined(__AVX512BW__)
 #define PM_X86(name) _mm512_##name
@@ -60,6 +64,7 @@ PM_TYPES(i16, int16_t)
 PM_TYPES(i32, int32_t)
 PM_TYPES(u32, uint32_t)
 PM_TYPES(i64, int64_t)
+PM_TYPES(u64, uint64_t)
 PM_TYPES(f32, float)
 PM_TYPES(f64, double)
 
@@ -76,19 +81,23 @@ typedef vi64 mask_i64, mask_f64;
 #define PM_FROM_16(n) PM_FROM_8(n), PM_FROM_8((n) + 8)
 #define PM_FROM_32(n) PM_FROM_16(n), PM_FROM_16((n) + 16)
 /* The list n, n + 1, ..., with an entry per lane. */
-#define PM_FROM(T, n) PM_PASTE(PM_FROM, PM_PASTE(LANES, T))(n)
+#define PM_FROM(T, n) PM_PASTE(PM_FROM, PM_LANES(T))(n)
 
 /* The lanes n, n + 1, ... of `low` followed by `high`. */
 #ifdef __clang__
 #define PM_WINDOW(T, low, high, n) __builtin_shufflevector(low, high, PM_FROM(T, n))
+#elif defined(PM_X86) && PM_VECTOR_BYTES == 16 /* GCC would move the lanes one by one */
+#define PM_WINDOW(T, low, high, n)                                                               \
+    (PM_VECTOR(T))(_mm_srli_si128((__m128i)(low), (n) * sizeof(T)) |                            \
+                    _mm_slli_si128((__m128i)(high), 16 - (n) * sizeof(T)))
 #else
 #define PM_WINDOW(T, low, high, n) __builtin_shuffle(low, high, (PM_PASTE(mask, T)){PM_FROM(T, n)})
 #endif
 
 /* Lane i moves to i + n (up) or i - n (down), and lanes of `fill` enter. The modulus lets dead
  * branches name a distance that only wider vectors have. */
-#define PM_UP(T, v, fill, n) PM_WINDOW(T, fill, v, PM_PASTE(LANES, T) - (n) % PM_PASTE(LANES, T))
-#define PM_DOWN(T, v, fill, n) PM_WINDOW(T, v, fill, (n) % PM_PASTE(LANES, T))
+#define PM_UP(T, v, fill, n) PM_WINDOW(T, fill, v, PM_LANES(T) - (n) % PM_LANES(T))
+#define PM_DOWN(T, v, fill, n) PM_WINDOW(T, v, fill, (n) % PM_LANES(T))
 
 /* Run step(n) for n = 1, 2, 4, ... below the number of lanes. */
 #define PM_DOUBLING(lanes, step)                                                                 \
@@ -147,6 +156,40 @@ PM_ORDER_PLAIN(f32)
 PM_ORDER_PLAIN(f64)
 #endif
 PM_ORDER_PLAIN(i64)
+
+/* a·b + c with this very product fused, which keeps a chain through `a` short. */
+#if defined(PM_X86) && defined(__FMA__)
+PM_INLINE vf32 fma_f32(vf32 a, vf32 b, vf32 c) { return PM_X86(fmadd_ps)(a, b, c); }
+PM_INLINE vf64 fma_f64(vf64 a, vf64 b, vf64 c) { return PM_X86(fmadd_pd)(a, b, c); }
+#else
+PM_INLINE vf32 fma_f32(vf32 a, vf32 b, vf32 c) { return a * b + c; }
+PM_INLINE vf64 fma_f64(vf64 a, vf64 b, vf64 c) { return a * b + c; }
+#endif
+
+/* table[index] for each byte below 16, and 0 for a byte of 128 or more. PM_FAST_LOOKUP says
+ * whether that is one instruction. */
+#if defined(PM_X86) && PM_VECTOR_BYTES >= 32
+#define PM_FAST_LOOKUP 1
+PM_INLINE vu8 lookup_u8(const u8 *table, vu8 index) {
+    __m128i entries = _mm_loadu_si128((const __m128i *)table);
+#if PM_VECTOR_BYTES == 64
+    return (vu8)_mm512_shuffle_epi8(_mm512_broadcast_i32x4(entries), (__m512i)index);
+#else
+    return (vu8)_mm256_shuffle_epi8(_mm256_broadcastsi128_si256(entries), (__m256i)index);
+#endif
+}
+#elif defined(__aarch64__)
+#define PM_FAST_LOOKUP 1
+PM_INLINE vu8 lookup_u8(const u8 *table, vu8 index) {
+    return (vu8)vqtbl1q_u8(vld1q_u8(table), (uint8x16_t)index);
+}
+#else
+#define PM_FAST_LOOKUP 0
+PM_INLINE vu8 lookup_u8(const u8 *table, vu8 index) {
+    for (int i = 0; i < PM_VECTOR_BYTES; i++) index[i] = index[i] < 16 ? table[index[i]] : 0;
+    return index;
+}
+#endif
 
 /* 2 to the power of each lane; 0 below the normal range. Powers above it are not allowed. */
 PM_INLINE vf32 exp2_i32(vi32 power) { return (vf32)(max_i32(power + 127, splat_i32(0)) << 23); }

@@ -60,7 +60,7 @@ def load_for(cls: type[SomeModel], name: str) -> SomeModel:
 def fit_and_save(
     model: Model, read: Callable[[], Iterable[Any]], output: str, quiet: bool, **settings: Any
 ) -> None:
-    """Finish a `train` command; `settings` are the rest of `training_options`, and any for `fit`."""
+    """Finish a `train` command; `settings` are the other training options, passed to `fit`."""
     if output == "-":
         raise InputError("a model is binary: give -o the name of a file")
     check_writable(output)

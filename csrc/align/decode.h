@@ -1,0 +1,89 @@
+/* Posterior decoding: the path whose matches have the largest sum of probabilities P.
+ *
+ *     H(i, j) = max(H(i + 1, j), H(i, j + 1), H(i + 1, j + 1) + P(i, j))
+ *
+ * It runs beside the backward sweep and keeps two bits a cell: whether H equals the cell below,
+ * and whether the one to the right. H starts at a large number, so that each sum rounds P to a
+ * multiple of 2^-12, and paths of equal merit tie whatever the rounding of P itself.
+ */
+
+enum { CELLS_PER_WORD = 4 * sizeof(real) };
+
+typedef struct {
+    vreal *best, *entering; /* H of the last row; and its two terms that come from the row below */
+    vmask *bits;
+    int words; /* in a row */
+} decoder;
+
+PM_INLINE vreal decoder_origin(void) { return OF_BASE(splat)(sizeof(real) == 4 ? 0x1p11 : 0x1p40); }
+
+static void start_decoder(decoder *d, const lattice *g, pm_arena *arena) {
+    d->words = (g->width + CELLS_PER_WORD - 1) / CELLS_PER_WORD;
+    d->bits = PM_TAKE(arena, vmask, (size_t)d->words * g->problem->n);
+    d->best = PM_TAKE(arena, vreal, g->width);
+    d->entering = PM_TAKE(arena, vreal, g->width);
+    for (int k = 0; k < g->width && !arena->failed; k++) d->best[k] = decoder_origin();
+}
+
+static void decode_row(decoder *d, const lattice *g, const meeting *at) {
+    const int width = g->width;
+    const vreal origin = decoder_origin();
+    vreal *best = d->best, *entering = d->entering;
+    const row backward = *at->backward;
+    const num *forward = at->forward->m, weight = at->weight;
+    const num extend = insertion_of(g, at->i)->extend;
+    num carry = backward.carry;
+    vreal diagonal = PM_DOWN(BASE, best[0], origin, 1), run = origin;
+    for (ptrdiff_t k = width - 1; k >= 0; k--) {
+        const vreal p = plain(match_probability(forward, &backward, k, weight, &carry, extend));
+        const vreal matched = diagonal + p;
+        diagonal = best[k];
+        run = OF_BASE(max)(run, entering[k] = OF_BASE(max)(matched, diagonal));
+    }
+    run = PM_DOWN(BASE, run, origin, 1);
+#define HOP(distance) run = OF_BASE(max)(run, PM_DOWN(BASE, run, origin, distance))
+    PM_DOUBLING(LANES, HOP);
+#undef HOP
+    vmask *bits = d->bits + (size_t)(at->i - 1) * d->words;
+    for (ptrdiff_t k = width - 1, word = d->words - 1; word >= 0; word--) {
+        vmask found = {0};
+        for (; k >= word * CELLS_PER_WORD; k--) {
+            const vreal right = run;
+            run = OF_BASE(max)(run, entering[k]);
+            found = (found << 2) - (vmask)(run == right) + ((vmask)(run == best[k]) & 2);
+            best[k] = run;
+        }
+        bits[word] = found;
+    }
+}
+
+/* Walk from the start, skipping a letter of a, else of b, whenever that loses nothing. Between
+ * two matches the deletions come first, as one gap. */
+static void finish_decoder(const decoder *d, const lattice *g, pm_path *path) {
+    const int n = g->problem->n, m = g->problem->m, width = g->width;
+    uint8_t *step = path->steps;
+    int done_i = 0, done_j = 0, k = 1 % width, lane = 1 / width;
+    for (int i = 1, j = 1;;) {
+        const int over = i > n || j > m;
+        int bits = 0;
+        if (!over) {
+            const vmask *word = d->bits + (size_t)(i - 1) * d->words + k / CELLS_PER_WORD;
+            bits = (*word)[lane] >> 2 * (k % CELLS_PER_WORD) & 3;
+        }
+        if (bits & 2) {
+            i++;
+            continue;
+        }
+        if (!bits) {
+            for (; done_i < (over ? n : i - 1); done_i++) *step++ = PM_DELETE;
+            for (; done_j < (over ? m : j - 1); done_j++) *step++ = PM_INSERT;
+            if (over) break;
+            *step++ = PM_MATCH;
+            done_i = i++;
+            done_j = j;
+        }
+        j++;
+        if (++k == width) k = 0, lane++;
+    }
+    path->length = (int)(step - path->steps);
+}

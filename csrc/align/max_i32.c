@@ -1,0 +1,5 @@
+/* The recurrence as a maximum over 32-bit integers. */
+#define NAME pm_max_i32
+#define TYPE PM_MAX_I32
+#define BASE i32
+#include "best.h"

@@ -1,0 +1,8 @@
+/* The recurrence as a sum over scaled floats. */
+#define NAME pm_sum_f32
+#define TYPE PM_SUM_F32
+#define BASE f32
+#define WIDE 0
+#define TANGENT 0
+#define SINGLE
+#include "sums.h"

@@ -1,0 +1,7 @@
+/* The recurrence as a sum over scaled doubles. */
+#define NAME pm_sum_f64
+#define TYPE PM_SUM_F64
+#define BASE f64
+#define WIDE 0
+#define TANGENT 0
+#include "sums.h"

@@ -1,0 +1,100 @@
+/* Sums over all paths: a forward sweep, then a backward one whose rows meet it.
+ *
+ * Scaled odds keep a range of 2^(TOP - FLOOR) within a row. What their floor adds to the total is
+ * at most 2^FLOOR times the other sweep's row times the meeting's weight, so a bound on that
+ * weight shows the result sound. Where it fails, kernels.c tries a wider type.
+ */
+#define MAXIMUM 0
+
+#include "instances.h"
+#include "table.h"
+
+#include "meeting.h"
+
+#include "counts.h"
+#if !TANGENT
+#include "decode.h"
+#endif
+#if !TANGENT && !defined(SINGLE)
+#include "covariance.h"
+#include "sample.h"
+#endif
+
+/* The largest binary exponent of a sound weight leaves the type's digits and as many to spare. */
+enum { MOST_WEIGHT = -FLOOR - TOP - (sizeof(real) == 4 ? 40 : 100), LEAST_WEIGHT = FLOOR - 16 };
+
+static int sum_paths(const pm_scoring *scoring, const pm_problem *problem, pm_sum *job,
+                     pm_arena *arena) {
+    const int n = problem->n, want = job->want;
+    const int all_planes = want == PM_COUNTS || want == PM_SAMPLE || want == PM_COVARIANCE;
+    lattice g;
+    table t;
+    if (prepare_lattice(&g, scoring, problem, arena) || fill_table(&t, &g, all_planes ? 3 : 1, arena))
+        return PM_NO_MEMORY;
+
+    const num total = reaching(&g, n, table_row(&t, n), problem->m);
+    const int64_t total_shift = table_row(&t, n)->shift;
+    const double z = total.part[VALUE][0];
+    if (!(z > 0 && isfinite(z) && isfinite(total.part[SLOPE][0]))) return PM_OUT_OF_RANGE;
+    job->log_partition = log(z) + log(2) * (WIDE ? total.part[EXPONENT][0] : (double)total_shift);
+    job->expected_slope = total.part[SLOPE][0] / z;
+    if (WIDE && want == PM_TOTAL) return PM_OK;
+
+    row backward = {0};
+    take_row(&g, &backward, arena);
+    real *scratch = (real *)PM_TAKE(arena, vreal, g.width);
+    tally counts;
+    if (want == PM_COUNTS) start_tally(&counts, &g, arena);
+#if !TANGENT
+    decoder path = {0};
+    if (want == PM_DECODE) start_decoder(&path, &g, arena);
+#endif
+#if !TANGENT && !defined(SINGLE)
+    if (want == PM_SAMPLE) return draw_paths(&g, &t, job, arena);
+    suffixes second = {0};
+    if (want == PM_COVARIANCE) start_suffixes(&second, &g, job, arena);
+#endif
+    if (arena->failed) return PM_NO_MEMORY;
+
+    const int z_exponent = SCALED ? ilogb(z) : 0;
+    const num share = inverse(scaled(total, OF_BASE(splat)((real)ldexp(1, -z_exponent))));
+    meeting at = {.backward = &backward, .weight = share};
+    for (int64_t exponent = 0, i = n; i >= 0; i--) {
+        at.i = (int)i;
+        at.forward = table_row(&t, at.i);
+        advance_backward(&g, at.i, &backward);
+        const int64_t needed = at.forward->shift + backward.shift - total_shift - z_exponent;
+        if (SCALED && needed != exponent) {
+            if (needed > MOST_WEIGHT || needed < LEAST_WEIGHT) return PM_OUT_OF_RANGE;
+            at.weight = scaled(share, OF_BASE(splat)((real)ldexp(1, (int)(exponent = needed))));
+        }
+        if (want == PM_COUNTS) tally_row(&counts, &g, &at);
+        if (i == 0) break; /* no match ends in row 0 */
+        if (want == PM_MATRIX) take_matrix_row(&g, &at, scratch, job->values);
+        if (want == PM_CONFIDENCE) take_confidence_row(&g, &at, scratch, job->values);
+#if !TANGENT
+        if (want == PM_DECODE) decode_row(&path, &g, &at);
+#endif
+#if !TANGENT && !defined(SINGLE)
+        if (want == PM_COVARIANCE) covariance_row(&second, &g, &at, job);
+#endif
+    }
+    /* An overflow on the way back shows in the backward total. */
+    settle(&g, 1, 0, &backward);
+    const num again = plus(plus(backward.m[0], backward.x[0]), backward.y[0]);
+    if (!isfinite(again.part[VALUE][0] + again.part[SLOPE][0])) return PM_OUT_OF_RANGE;
+
+    if (want == PM_COUNTS) finish_tally(&counts, &g, job->values);
+#if !TANGENT
+    if (want == PM_DECODE) finish_decoder(&path, &g, job->paths);
+#endif
+    return PM_OK;
+}
+
+int PM_VARIANT(NAME)(const pm_scoring *scoring, const pm_problem *problem, pm_sum *job,
+                     pm_arena *arena) {
+    const unsigned before = pm_flush_subnormals();
+    const int status = sum_paths(scoring, problem, job, arena);
+    pm_restore_subnormals(before);
+    return status;
+}

@@ -1,0 +1,65 @@
+"""Q, the share of trusted residue pairs that an alignment recovers."""
+
+from typing import Any
+
+import numpy as np
+
+from pymagic.align.references import Pair
+from pymagic.space import Floats, Indices
+
+BANDS = {"under 15": 0, "15 to 20": 15, "20 to 30": 20, "30 to 50": 30, "50 and over": 50}
+RESAMPLES = 2000
+
+
+def summarise(pairs: list[Pair], q: Floats, baseline: Floats | None) -> dict[str, Any]:
+    """Average Q over all pairs and within bands of identity, with 95% intervals."""
+    importance = np.array([pair.importance for pair in pairs])
+    groups = _groups(pairs)
+
+    def summary(chosen: Indices) -> dict[str, Any]:
+        weights, members = importance[chosen], groups[chosen]
+        result = {
+            "pairs": len(chosen),
+            "q": float(np.average(q[chosen], weights=weights)),
+            "interval": _interval(q[chosen], weights, members),
+        }
+        if baseline is not None:
+            result["blosum62"] = float(np.average(baseline[chosen], weights=weights))
+            result["gain_interval"] = _interval((q - baseline)[chosen], weights, members)
+        return result
+
+    band = np.digitize([_identity(pair) for pair in pairs], list(BANDS.values())) - 1
+    by_identity = {
+        name: summary(np.flatnonzero(band == k)) for k, name in enumerate(BANDS) if k in band
+    }
+    return {**summary(np.arange(len(pairs))), "by_identity": by_identity}
+
+
+def _identity(pair: Pair) -> float:
+    """Return the percentage of the trusted pairs whose two letters are equal."""
+    a, b = np.frombuffer(pair.a, np.uint8), np.frombuffer(pair.b, np.uint8)
+    rows = np.flatnonzero(pair.marks)
+    return 100 * np.count_nonzero(a[rows] == b[pair.marks[rows] - 1]) / len(rows)
+
+
+def _groups(pairs: list[Pair]) -> Indices:
+    """Join the pairs that share a reference or a sequence, since they are not independent."""
+    from scipy.cluster.hierarchy import DisjointSet
+
+    sets = DisjointSet(key for pair in pairs for key in (pair.family, pair.a, pair.b))
+    for pair in pairs:
+        sets.merge(pair.family, pair.a)
+        sets.merge(pair.family, pair.b)
+    numbers: dict[object, int] = {}
+    return np.array([numbers.setdefault(sets[pair.family], len(numbers)) for pair in pairs])
+
+
+def _interval(values: Floats, weights: Floats, groups: Indices) -> list[float] | None:
+    """Return the bootstrap interval of a weighted mean over groups; None for under five groups."""
+    groups = np.unique(groups, return_inverse=True)[1]
+    totals = np.array([np.bincount(groups, weights * values), np.bincount(groups, weights)])
+    count, rng = totals.shape[1], np.random.default_rng(0)
+    if count < 5:
+        return None
+    draws = np.array([totals[:, rng.integers(count, size=count)].sum(1) for _ in range(RESAMPLES)])
+    return [float(end) for end in np.quantile(draws[:, 0] / draws[:, 1], [0.025, 0.975])]

@@ -1,0 +1,148 @@
+"""Reference alignments, and the weighted pairs that training and evaluation draw from them."""
+
+import warnings
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import combinations
+from typing import Any, NamedTuple
+
+import numpy as np
+from Bio.Align import Alignment, MultipleSeqAlignment
+from Bio.SeqRecord import SeqRecord
+from numpy.typing import NDArray
+
+from pymagic.align.alphabet import GAPS, Alphabet
+from pymagic.align.limits import check_cells
+from pymagic.errors import InputError, InputWarning
+
+PAIR_BUDGET = 4000
+"""Families share this many pairs evenly, but each may give at least `LEAST_PAIR_CAP`."""
+LEAST_PAIR_CAP = 6
+
+_WITHOUT_GAPS = str.maketrans("", "", GAPS)
+
+
+@dataclass(frozen=True)
+class Reference:
+    """An alignment of two or more sequences, in which a pair of upper-case letters is trusted.
+
+    Attributes
+    ----------
+    rows : tuple of str
+        The sequences with their gaps, all of one length.
+    names : tuple of str
+    source : str
+        Where it came from, for messages.
+    """
+
+    rows: tuple[str, ...]
+    names: tuple[str, ...]
+    source: str = ""
+
+    def __post_init__(self) -> None:
+        if len(self.rows) < 2:
+            raise InputError(f"an alignment needs two sequences, and this has {len(self.rows)}")
+        for name, row in zip(self.names, self.rows, strict=True):
+            if len(row) != len(self.rows[0]):
+                raise InputError(
+                    f"record {name} has {len(row):,} columns, but {self.names[0]} has "
+                    f"{len(self.rows[0]):,}; the rows of an alignment must be of one length"
+                )
+
+    @property
+    def sequences(self) -> tuple[str, ...]:
+        """The rows without their gaps."""
+        return tuple(row.translate(_WITHOUT_GAPS) for row in self.rows)
+
+
+class Pair(NamedTuple):
+    """Two encoded sequences, and what is known of their alignment."""
+
+    a: bytes
+    b: bytes
+    marks: NDArray[np.int32]
+    """For each letter of a, the position from 1 of its trusted partner in b, or 0."""
+    importance: float = 1.0
+    family: int = 0
+
+
+def settle_case(references: list[Reference]) -> list[Reference]:
+    """Lower case means "not assessed" only beside upper case; alone it is just a way to write."""
+    if any(row != row.lower() for reference in references for row in reference.rows):
+        return references
+    return [replace(r, rows=tuple(row.upper() for row in r.rows)) for r in references]
+
+
+def as_references(examples: Iterable[Any]) -> list[Reference]:
+    """Accept references, Biopython's alignments, and tuples of gapped sequences."""
+    if isinstance(examples, Reference | Alignment | MultipleSeqAlignment):
+        examples = [examples]
+    if isinstance(examples, str) or not isinstance(examples, Iterable):
+        raise InputError(f"expected references, as read_alignments returns them: {examples!r:.60}")
+    given = list(examples)
+    others = {k: _convert(x, k + 1) for k, x in enumerate(given) if not isinstance(x, Reference)}
+    for index, reference in zip(others, settle_case(list(others.values())), strict=True):
+        given[index] = reference
+    return given
+
+
+def _convert(example: Any, number: int) -> Reference:
+    try:
+        if not isinstance(example, Alignment | MultipleSeqAlignment | tuple | list):
+            raise InputError(f"expected an alignment or a tuple of its rows, not {example!r:.60}")
+        rows = tuple(str(row.seq if isinstance(row, SeqRecord) else row) for row in example)
+        return Reference(rows, tuple(str(k + 1) for k in range(len(rows))), f"example {number}")
+    except InputError as error:
+        raise InputError(f"example {number}: {error}") from None
+
+
+def draw_pairs(references: list[Reference], alphabet: Alphabet) -> list[Pair]:
+    """Turn references into pairs.
+
+    A family of n sequences holds about n − 1 independent comparisons, so its pairs together count
+    as that many at most.
+    """
+    cap = max(LEAST_PAIR_CAP, PAIR_BUDGET // max(len(references), 1))
+    pairs, unused = [], []
+    for family, reference in enumerate(references):
+        codes = [
+            alphabet.encode(sequence, f"{reference.source}: record {name}")
+            for name, sequence in zip(reference.names, reference.sequences, strict=True)
+        ]
+        found = []
+        for first, second in _choose(len(codes), cap):
+            check_cells(len(codes[first]), len(codes[second]), "posterior", reference.source)
+            marks = _marks(reference.rows[first], reference.rows[second])
+            if marks.any():
+                found.append((codes[first], codes[second], marks))
+        if not found:
+            unused.append(f"{reference.source}, record {reference.names[0]}")
+        pairs += [Pair(*x, min(1.0, (len(codes) - 1) / len(found)), family) for x in found]
+    if unused:
+        cause = f"no upper-case letters are aligned in {len(unused):,} of {len(references):,}"
+        if not pairs:
+            raise InputError(f"{cause} references, the first being {unused[0]}")
+        warnings.warn(f"{cause} references, which are left out; see {unused[0]}", InputWarning, 4)
+    return pairs
+
+
+def _choose(count: int, cap: int) -> Iterator[tuple[int, int]]:
+    """Yield all pairs, or `cap` of them that use the sequences evenly."""
+    if count * (count - 1) // 2 <= cap:
+        yield from combinations(range(count), 2)
+        return
+    ring = np.random.default_rng(count).permutation(count).tolist()
+    for k in range(cap):
+        lap, place = divmod(k, count)
+        yield ring[place], ring[(place + lap + 1) % count]
+
+
+def _marks(first: str, second: str) -> NDArray[np.int32]:
+    rows = np.frombuffer((first + second).encode(), np.uint8).reshape(2, -1)
+    present = _IS_LETTER[rows]
+    trusted = _IS_TRUSTED[rows].all(axis=0)
+    return np.asarray((np.cumsum(present[1]) * trusted)[present[0]], np.int32)
+
+
+_IS_LETTER = np.array([chr(code) not in GAPS for code in range(128)])
+_IS_TRUSTED = _IS_LETTER & np.array([not chr(code).islower() for code in range(128)])
