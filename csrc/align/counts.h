@@ -34,17 +34,17 @@ static void tally_row(tally *t, const lattice *g, const meeting *at) {
     num carry = b.carry, y_opens = zero(), y_extends = zero();
     for (ptrdiff_t k = g->width - 1; k >= 0; k--, carry = times(carry, extend)) {
         const num b_m = b.m[k], b_x = b.x[k], b_y = plus(b.y[k], carry), not_x = plus(b_m, b_y);
-        const num f_x = times(f.x[k], weight), f_y = times(f.y[k], weight);
-        pairs[k] = times_plus(times(f.m[k], weight), plus(not_x, b_x), pairs[k]);
-        opens[k] = times_plus(f_x, not_x, opens[k]);
-        extends[k] = times_plus(f_x, b_x, extends[k]);
+        const num f_m = f.m[k], f_x = f.x[k], f_y = f.y[k];
+        pairs[k] = times_plus(times(f_m, plus(not_x, b_x)), weight, pairs[k]);
+        opens[k] = times_plus(times(f_x, not_x), weight, opens[k]);
+        extends[k] = times_plus(times(f_x, b_x), weight, extends[k]);
         y_opens = times_plus(f_y, plus(b_m, b_x), y_opens);
         y_extends = times_plus(f_y, b_y, y_extends);
     }
     num *sums = &t->insertions[PM_OPEN][place];
-    *sums = plus(*sums, y_opens);
+    *sums = times_plus(y_opens, weight, *sums);
     sums = &t->insertions[PM_EXTEND][place];
-    *sums = times_plus(y_extends, g->insert[place].ratio, *sums);
+    *sums = times_plus(times(y_extends, weight), g->insert[place].ratio, *sums);
 }
 
 static void finish_tally(const tally *t, const lattice *g, double *counts) {

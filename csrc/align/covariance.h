@@ -44,7 +44,7 @@ static void find_chances(chances *out, const lattice *g, const meeting *at) {
             if (s == PM_DELETE) leaving[s] = times(leaving[s], g->ratio[k]);
             if (s == PM_INSERT) leaving[s] = times(leaving[s], insertion_of(g, at->i)->ratio);
             num total = plus(plus(leaving[0], leaving[1]), leaving[2]);
-            const vreal p = plain(times(times(entering[s], at->weight), total));
+            const vreal p = plain(times(times(entering[s], total), at->weight));
             out[k].visit += p;
             if (s == PM_MATCH) out[k].match = p;
             if (SCALED) total.part[VALUE] += 0x1p-1022; /* nothing leaves a node past the end */

@@ -12,7 +12,7 @@ PM_INLINE num match_probability(const num *forward, const row *backward, ptrdiff
                                 num *carry, num extend) {
     const num leaving = plus(plus(plus(backward->m[k], backward->x[k]), backward->y[k]), *carry);
     *carry = times(*carry, extend);
-    return times(times(forward[k], weight), leaving);
+    return times(times(forward[k], leaving), weight);
 }
 
 /* Write a row's match probabilities as plain numbers, in column order from column 0. */

@@ -20,8 +20,12 @@
 #include "sample.h"
 #endif
 
-/* The largest binary exponent of a sound weight leaves the type's digits and as many to spare. */
-enum { MOST_WEIGHT = -FLOOR - TOP - (sizeof(real) == 4 ? 40 : 100), LEAST_WEIGHT = FLOOR - 16 };
+/* Bounds on the binary exponent of a sound weight. The upper one keeps the floor's share below
+ * the type's precision; the lower one keeps products of forward and backward values finite. */
+enum {
+    MOST_WEIGHT = -FLOOR - TOP - (sizeof(real) == 4 ? 36 : 100),
+    LEAST_WEIGHT = sizeof(real) == 4 ? -85 : -750
+};
 
 static int sum_paths(const pm_scoring *scoring, const pm_problem *problem, pm_sum *job,
                      pm_arena *arena) {
@@ -35,7 +39,8 @@ static int sum_paths(const pm_scoring *scoring, const pm_problem *problem, pm_su
     const num total = reaching(&g, n, table_row(&t, n), problem->m);
     const int64_t total_shift = table_row(&t, n)->shift;
     const double z = total.part[VALUE][0];
-    if (!(z > 0 && isfinite(z) && isfinite(total.part[SLOPE][0]))) return PM_OUT_OF_RANGE;
+    if (total_shift > SPOILED || !(z > 0) || !isfinite(total.part[SLOPE][0]))
+        return PM_OUT_OF_RANGE;
     job->log_partition = log(z) + log(2) * (WIDE ? total.part[EXPONENT][0] : (double)total_shift);
     job->expected_slope = total.part[SLOPE][0] / z;
     if (WIDE && want == PM_TOTAL) return PM_OK;
@@ -79,11 +84,6 @@ static int sum_paths(const pm_scoring *scoring, const pm_problem *problem, pm_su
         if (want == PM_COVARIANCE) covariance_row(&second, &g, &at, job);
 #endif
     }
-    /* An overflow on the way back shows in the backward total. */
-    settle(&g, 1, 0, &backward);
-    const num again = plus(plus(backward.m[0], backward.x[0]), backward.y[0]);
-    if (!isfinite(again.part[VALUE][0] + again.part[SLOPE][0])) return PM_OUT_OF_RANGE;
-
     if (want == PM_COUNTS) finish_tally(&counts, &g, job->values);
 #if !TANGENT
     if (want == PM_DECODE) finish_decoder(&path, &g, job->paths);

@@ -34,6 +34,7 @@ typedef struct {
 /* Scaled odds are brought back to a sum of 2^TOP every few rows. No match cell is let below
  * 2^FLOOR, so that what underflow would have lost is overstated, and sums.h can bound it. */
 enum { RESCALE_ROWS = 8, TOP = 16, FLOOR = sizeof(real) == 4 ? -104 : -1000 };
+#define SPOILED ((int64_t)1 << 50)
 
 /* Adding and taking away `rounder` leaves a multiple of a unit in which the problem's sums are
  * exact. Only the maximum over doubles needs it. */
@@ -138,8 +139,8 @@ PM_INLINE void settle(const lattice *g, int backward, int i, row *r) {
 }
 
 #if SCALED
-/* Multiply a row by the power of two that brings its sum to 2^TOP. An overflow stays in the row
- * as infinity or NaN, and so reaches the total. */
+/* Multiply a row by the power of two that brings its sum to 2^TOP. A row that has left the
+ * type's range gets a shift past SPOILED, which the rows after it inherit. */
 PM_INLINE void rescale(const lattice *g, row *r) {
     const int width = g->width;
     num *m = r->m, *x = r->x, *y = r->y;
@@ -147,7 +148,10 @@ PM_INLINE void rescale(const lattice *g, row *r) {
     for (int k = 0; k < width; k++) total += m[k].part[VALUE] + x[k].part[VALUE] + y[k].part[VALUE];
     union { double value; int64_t bits; } sum = {OF_BASE(sum)(total)}, factor;
     const int excess = (int)(sum.bits >> 52 & 2047) - 1023 - TOP;
-    if (excess < -1000) return;
+    if (abs(excess) > -FLOOR) {
+        r->shift = 2 * SPOILED;
+        return;
+    }
     factor.bits = (int64_t)(1023 - excess) << 52;
     const vreal by = OF_BASE(splat)((real)factor.value);
     for (int k = 0; k < width; k++) {
@@ -226,7 +230,7 @@ PM_INLINE void advance_from(const lattice *g, const int backward, const int star
     to->carry = y;
     to->shift = start ? 0 : from->shift;
 #if SCALED
-    if (start || i % RESCALE_ROWS == 0) rescale(g, to);
+    if (i % RESCALE_ROWS == 0 || i == g->problem->n) rescale(g, to);
 #endif
 }
 

@@ -3,6 +3,7 @@
 cimport numpy as cnp
 from libc.stdint cimport int32_t, int64_t, intptr_t, uint8_t, uint64_t
 from libc.stdlib cimport free, malloc
+from libc.string cimport memset
 
 from pymagic._runtime cimport borrow_arena, isa_level, pm_arena, return_arena
 
@@ -118,6 +119,7 @@ cdef inline pm_problem whole_problem(bytes a, bytes b, cnp.ndarray marks) noexce
 
 cdef inline pm_sum new_job(int want, bint exact, double *values) noexcept nogil:
     cdef pm_sum job
+    memset(&job, 0, sizeof(job))
     job.want, job.exact, job.values = want, exact, values
     return job
 
@@ -232,7 +234,6 @@ def sums(Scoring scoring, Problems problems, bint agree, bint exact):
     with nogil:
         for k in range(problems.count):
             job = new_job(PM_COUNTS, exact, &out[k, 0])
-            job.expected_slope = 0
             if agree:
                 status = pm_agreeing_sum(kernels, &scoring.c, problems.c + k, &job, arena)
             else:
