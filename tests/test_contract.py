@@ -132,7 +132,7 @@ def test_gradients_numerically(case, method):
 @pytest.mark.parametrize("method", ["zscore", "soda"])
 def test_the_papers_learners_solve_its_equations(case, method):
     _, space, listings = prepared(case)
-    matrix, right = 2.0 * np.diag(space.tuning.stiffness * np.ones(space.dimension)), 0
+    matrix, right = 2.0 * np.eye(space.dimension), 0
     references = dense(space.features(np.zeros(space.dimension)))
     for x, reference, importance in zip(listings, references, space.importance, strict=True):
         _, mean, covariance = moments(x.features, np.zeros(space.dimension))

@@ -176,15 +176,17 @@ class Aligner(Model):
             return 100 * (1 - space.outputs(model._scoring(), decoder).loss / space.trusted)
 
         pairs, baseline = draw_pairs(references, self._layout.alphabet), None
-        if self._layout.alphabet.is_protein and set(self.alphabet.upper()) <= set(
-            biopython.ANY_LETTER
-        ):
+        if set(self._layout.alphabet.codes) == set(Alphabet("protein").codes):
             peer = Aligner.from_biopython(biopython.blosum62())
             baseline = measure(peer, "best", draw_pairs(references, peer._layout.alphabet))
         return {
             "decoder": decoder,
             **metrics.summarise(pairs, measure(self, decoder, pairs), baseline),
         }
+
+    def check(self, sequence: Sequence, label: str = "sequence") -> None:
+        """Raise the `InputError` that aligning this sequence would, naming it by `label`."""
+        self._layout.alphabet.encode(sequence, label)
 
     # ---- Biopython ----
 

@@ -13,7 +13,7 @@ from pymagic.model import MAX_WEIGHT
 from pymagic.space import Floats
 
 _GAP_ATTRIBUTES = [f"{cost}_{place}_{step}_score" for cost, step, place in GAP_PARTS]
-ANY_LETTER = string.ascii_uppercase + "*"
+_ANY_LETTER = string.ascii_uppercase + "*"
 
 
 def matrix_of(layout: Layout, theta: Floats) -> substitution_matrices.Array:
@@ -65,7 +65,7 @@ def _pair_scores(aligner: PairwiseAligner) -> tuple[str, Floats]:
         if letters is None or not all(isinstance(x, str) and len(x) == 1 for x in letters):
             raise InputError("the substitution matrix must have an alphabet of single letters")
         return "".join(letters), np.array(matrix, float)
-    letters = "".join(dict.fromkeys(ANY_LETTER + (aligner.wildcard or "").upper()))
+    letters = "".join(dict.fromkeys(_ANY_LETTER + (aligner.wildcard or "").upper()))
     table = np.where(np.eye(len(letters)), aligner.match_score, aligner.mismatch_score)
     if aligner.wildcard:
         wild = letters.index(aligner.wildcard.upper())

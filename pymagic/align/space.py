@@ -43,7 +43,7 @@ class AlignmentSpace(Space):
         if layout.pair_weights > 2:
             stiffness[: layout.pair_weights] = 1.0 if prior.any() else 0.05
         self.tuning = Tuning(
-            l2=20.0, ridge=20.0, stiffness=stiffness, tolerance=1e-4, iterations=200, dense=True
+            l2=20.0, stiffness=stiffness, tolerance=1e-4, iterations=200, dense=True
         )
 
     def take(self, indices: Indices) -> Self:

@@ -14,7 +14,7 @@ from pymagic.io.text import Source, list_files, reading, source_name
 
 # The first line that shows a format; whatever stands above it is a title.
 _SIGNATURE = re.compile(
-    r"^[ \t]*(?:(?P<fasta>>)|(?P<stockholm># STOCKHOLM)|(?P<msf>.*\bMSF: +\d)"
+    r"^[ \t]*(?:(?P<pir>>[PFDRN][1LC];)|(?P<fasta>>)|(?P<stockholm># STOCKHOLM)|(?P<msf>.*\bMSF: +\d)"
     r"|(?P<clustal>(?:CLUSTAL|PROBCONS|MUSCLE|MSAPROBS|Kalign|Biopython)\b.*(?:[Aa]lign|format|\d)))",
     re.MULTILINE,
 )
@@ -64,14 +64,16 @@ def _families(text: str) -> Iterator[Iterable[Record]]:
     found = _SIGNATURE.search(text)
     if not text.strip():
         raise InputError("the file is empty")
-    if not found or not found.lastgroup:
+    if not found or found.lastgroup is None or found.lastgroup == "pir":
         raise InputError("not an alignment in FASTA, Stockholm, Clustal or MSF format")
     if found.lastgroup == "fasta":
         yield parse_fasta(io.StringIO(text))
         return
     form, body = found.lastgroup, text[found.start() :].strip() + "\n"
     if form == "msf":  # Biopython wants one of a few titles
-        body = f"PileUp\n\n{body}"
+        body = f"PileUp\n\n {body}\n"
+    if form == "clustal":  # editors trim the consensus lines, which are of no use here
+        body = re.sub(r"(?m)^[ \t]+[*:. ]*$", "", body)
     if form == "stockholm" and not body.endswith("//\n"):
         raise InputError("the Stockholm file does not end with '//', so it may be cut short")
     try:

@@ -7,13 +7,20 @@ from scipy import linalg
 from scipy.sparse.linalg import LinearOperator, aslinearoperator, cg
 
 from pymagic.learn import Report
+from pymagic.learn._descent import thinned
 from pymagic.space import Floats, Rows, Space
+
+
+RIDGES = 10.0 ** np.arange(-3, 2.1, 0.5)
+"""The ridges to try, as multiples of the matrix's mean diagonal."""
+JUDGING_EXAMPLES = 1000
 
 
 class Solution(NamedTuple):
     weights: Floats
     converged: bool
     steps: int
+    settings: dict[str, float]
 
 
 class MomentSystem:
@@ -22,21 +29,21 @@ class MomentSystem:
     Cᵢ is the covariance of φ over all outputs of example i, and bᵢ is φ of its reference less
     the mean. Rankings do not depend on the scale of θ, so the ridge penalises the distance from
     θ to the nearest multiple of the prior; with a zero prior it is the paper's λI.
+
+    Uniform moments are far from those near a good output, so the ridge matters even with many
+    examples. Unless it is given, a dense system takes the one with the least training loss.
     """
 
     def __init__(
-        self, space: Space, report: Report, l2: float, iterations: int, tolerance: float
+        self, space: Space, report: Report, l2: float | None, iterations: int, tolerance: float
     ) -> None:
-        self.space, self.report = space, report
+        self.space, self.report, self.l2 = space, report, l2
         self.iterations, self.tolerance = iterations, tolerance
         self.uniform = np.zeros(space.dimension)
         mean = aslinearoperator(space.expect(self.uniform).mean)
         self.margins: Rows = aslinearoperator(space.features(space.prior)) - mean
-        self.ridge = max(l2, 1e-9) * space.tuning.stiffness * np.ones(space.dimension)
-        # The multiples of the prior are freed by taking `slack slackᵀ` from the ridge.
-        self.slack = self.ridge * space.prior
-        if space.prior.any():
-            self.slack *= np.sqrt(0.999 / (self.slack @ space.prior))
+        # The ridge is λ (I − free freeᵀ). It stops just short of singular.
+        self.free = space.prior * np.sqrt(0.999 / (space.prior @ space.prior or 1.0))
 
     def variances(self, theta: Floats) -> Floats:
         """Return θᵀCᵢθ for each example."""
@@ -44,28 +51,39 @@ class MomentSystem:
 
     def solve(self, spread: Floats, outer: Floats, right: Floats) -> Solution:
         """Solve for the coefficients c, o and r, each multiplied by the example's importance."""
-        space, margins = self.space, self.margins
-        spread, outer = spread * space.importance, outer * space.importance
-        target = margins.T @ (right * space.importance)
+        importance = self.space.importance
+        solver = self._directly if self.space.tuning.dense else self._iteratively
+        return solver(
+            spread * importance, outer * importance, self.margins.T @ (right * importance)
+        )
 
-        def others(vector: Floats) -> Floats:
-            result = self.ridge * vector - self.slack * (self.slack @ vector)
-            return np.asarray(
-                result + margins.T @ (outer * (margins @ vector)) if outer.any() else result
-            )
+    def _directly(self, spread: Floats, outer: Floats, target: Floats) -> Solution:
+        space, identity = self.space, np.eye(self.space.dimension)
+        margins = self.margins @ identity
+        matrix = margins.T * outer @ margins
+        for part in np.array_split(np.arange(len(space)), -(-len(space) // 256)):
+            matrix += space.take(part).covariance(self.uniform, spread[part])
+            self.report(f"moments of {part[-1] + 1:,} of {len(space):,} examples")
 
-        if space.tuning.dense:
-            matrix = np.array([others(unit) for unit in np.eye(space.dimension)])
-            for part in np.array_split(np.arange(len(space)), -(-len(space) // 256)):
-                matrix += space.take(part).covariance(self.uniform, spread[part])
-                self.report(f"moments of {part[-1] + 1:,} of {len(space):,} examples")
-            return Solution(linalg.lstsq(matrix, target)[0], True, 1)
+        def solution(ridge: float) -> Solution:
+            whole = matrix + ridge * (identity - np.outer(self.free, self.free))
+            return Solution(linalg.lstsq(whole, target)[0], True, 1, {"l2": float(ridge)})
+
+        if self.l2 is not None:
+            return solution(self.l2)
+        judges = thinned(space, JUDGING_EXAMPLES)
+        candidates = map(solution, RIDGES[::-1] * np.trace(matrix) / space.dimension)
+        return min(candidates, key=lambda x: judges.importance @ judges.best(x.weights).loss)
+
+    def _iteratively(self, spread: Floats, outer: Floats, target: Floats) -> Solution:
+        space, margins, steps = self.space, self.margins, 0
+        ridge = max(space.tuning.ridge if self.l2 is None else self.l2, 1e-9)
 
         def multiply(vector: Floats) -> Floats:
-            covariance = space.product(self.uniform, vector).covariance
-            return np.asarray(covariance.T @ spread + others(vector))
-
-        steps = 0
+            result = space.product(self.uniform, vector).covariance.T @ spread
+            if outer.any():
+                result = result + margins.T @ (outer * (margins @ vector))
+            return np.asarray(result + ridge * (vector - self.free * (self.free @ vector)))
 
         def step_done(_: Floats) -> None:
             nonlocal steps
@@ -74,7 +92,7 @@ class MomentSystem:
 
         shape = (space.dimension, space.dimension)
         variances = space.variances(self.uniform)
-        diagonal = 1.0 if variances is None else variances + self.ridge
+        diagonal = 1.0 if variances is None else variances + ridge
         theta, status = cg(
             LinearOperator(shape, multiply, dtype=np.float64),
             target,
@@ -83,4 +101,4 @@ class MomentSystem:
             maxiter=self.iterations,
             callback=step_done,
         )
-        return Solution(theta, status == 0, steps)
+        return Solution(theta, status == 0, steps, {"l2": ridge})

@@ -2,12 +2,16 @@
 
 Under p(y) ∝ exp(sharpness · θ·φ), the expected accuracy tends to that of the best output as the
 sharpness grows, and its gradient is Cov[φ, accuracy]. Training starts from the likelihood weights
-and shrinks toward them, first at half the sharpness, where the objective is smoother.
+and shrinks toward them. The objective has many shallow optima, which minibatch descent passes
+over where whole-batch steps would stop.
 """
+
+from functools import partial
 
 from pymagic.errors import InputError
 from pymagic.learn import Fit, Report, likelihood
-from pymagic.learn._descent import Objective, curvature, minimize
+from pymagic.learn._descent import Objective
+from pymagic.learn._stochastic import descend
 from pymagic.space import Floats, Space
 
 DECODER = "best"
@@ -28,18 +32,14 @@ def learn(
     report: Report,
     *,
     l2: float = 1.0,
-    sharpness: float = 4.0,
-    iterations: int = 100,
-    tolerance: float = 2e-4,
+    sharpness: float = 3.0,
+    epochs: int | None = None,
 ) -> Fit:
     if not sharpness:
         raise InputError("sharpness must be above zero")
-    centre = theta = likelihood.learn(space, report).weights
-    # Accuracy lies between 0 and 1, so it curves far less than a log-likelihood does.
-    hessian = curvature(space, centre, 200 * l2 * space.tuning.stiffness) / 100
-    for stage in (sharpness / 2, sharpness):
-        goal = objective(space, centre, l2, stage)
-        theta, converged, steps = minimize(
-            goal, theta, hessian, report, iterations=iterations, tolerance=tolerance
-        )
-    return Fit(theta, converged, steps, {"l2": l2, "sharpness": sharpness, "tolerance": tolerance})
+    if epochs is None:  # a small set needs more passes to make as many steps
+        epochs = min(max(20_000 // len(space), 4), 60)
+    centre = likelihood.learn(space, report).weights
+    goal = partial(objective, centre=centre, l2=l2, sharpness=sharpness)
+    theta = descend(goal, space, centre, report, epochs)
+    return Fit(theta, True, epochs, {"l2": l2, "sharpness": sharpness, "epochs": epochs})

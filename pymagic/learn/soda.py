@@ -24,7 +24,6 @@ def learn(
     tolerance: float = 1e-3,
 ) -> Fit:
     require_linear(space, "soda")
-    l2 = space.tuning.ridge if l2 is None else l2
     system = MomentSystem(space, report, l2, iterations, tolerance)
     scale = np.ones(len(space))
     if scaled:
@@ -35,4 +34,5 @@ def learn(
             second_moment = system.variances(theta) + margin**2
             scale = np.divide(margin, second_moment, out=0 * scale, where=ahead)
             scale /= np.sqrt(np.mean(scale**2))
-    return Fit(*system.solve(scale**2, scale**2, scale), {"l2": l2, "scaled": bool(scaled)})
+    theta, converged, steps, settings = system.solve(scale**2, scale**2, scale)
+    return Fit(theta, converged, steps, {**settings, "scaled": bool(scaled)})

@@ -21,7 +21,6 @@ def learn(
     tolerance: float = 1e-3,
 ) -> Fit:
     require_linear(space, "zscore")
-    l2 = space.tuning.ridge if l2 is None else l2
     ones = np.ones(len(space))
     system = MomentSystem(space, report, l2, iterations, tolerance)
-    return Fit(*system.solve(ones, 0 * ones, ones), {"l2": l2})
+    return Fit(*system.solve(ones, 0 * ones, ones))
