@@ -80,8 +80,20 @@ def _families(text: str) -> Iterator[Iterable[Record]]:
         with warnings.catch_warnings(action="ignore"):  # of the padding that MSF allows
             alignments = list(AlignIO.parse(io.StringIO(body), form))
     except (ValueError, LookupError, AssertionError, NotImplementedError) as error:
-        raise InputError(f"not valid {_TITLES[form]}: {error}") from None
+        _check_blocks(body.partition("//")[2] if form == "msf" else body.partition("\n")[2])
+        cause = str(error) or "its blocks do not list the same records in the same columns"
+        raise InputError(f"not valid {_TITLES[form]}: {cause}") from None
     if not alignments:
         raise InputError(f"the {_TITLES[form]} file holds no sequences")
     for alignment in alignments:
         yield [Record(record.id, record.description, str(record.seq)) for record in alignment]
+
+
+def _check_blocks(text: str) -> None:
+    """Name a ragged record among lines of "name letters", which Biopython's errors do not."""
+    for family in text.split("\n//"):
+        rows: dict[str, str] = {}
+        for name, letters in re.findall(r"(?m)^ *([^#\s]\S*)[ \t]+([A-Za-z.~* -]+)", family):
+            rows[name] = rows.get(name, "") + letters.replace(" ", "")
+        if len(rows) > 1:
+            Reference(tuple(rows.values()), tuple(rows))

@@ -97,8 +97,10 @@ def _text(result: Result) -> str:
 def _through_biopython(result: Result, form: str) -> str:
     records = [SeqRecord(Seq(x.sequence), x.name, description="") for x in result[:2]]
     text = io.StringIO()
+    alignment = Align.Alignment(records, result.alignment.coordinates)
+    alignment.column_annotations = {}  # the Stockholm writer needs it
     try:
-        Align.write(Align.Alignment(records, result.alignment.coordinates), text, form)
+        Align.write(alignment, text, form)
     except ValueError as error:
         raise InputError(f"{records[0].id} and {records[1].id} as {form}: {error}") from None
     return text.getvalue()

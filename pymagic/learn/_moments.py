@@ -10,7 +10,6 @@ from pymagic.learn import Report
 from pymagic.learn._descent import thinned
 from pymagic.space import Floats, Rows, Space
 
-
 RIDGES = 10.0 ** np.arange(-3, 2.1, 0.5)
 """The ridges to try, as multiples of the matrix's mean diagonal."""
 JUDGING_EXAMPLES = 1000

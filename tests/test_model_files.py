@@ -1,0 +1,68 @@
+import json
+import zipfile
+
+import numpy as np
+import pytest
+
+import pymagic as pm
+from pymagic import modelfile
+
+from .conftest import ROOT
+
+SAVED = sorted((ROOT / "tests" / "models").glob("*.model"))
+
+
+@pytest.fixture
+def path(tmp_path):
+    model = pm.Aligner("simple")
+    model.weights = {"match": 1, "gap": -2}
+    model.save(tmp_path / "m")
+    return tmp_path / "m"
+
+
+@pytest.mark.parametrize("saved", SAVED, ids=lambda path: path.stem)
+def test_a_file_of_each_released_kind_opens_whole(saved):
+    """Each file has the weights that it held by name beside it. Never regenerate them."""
+    assert pm.load(saved).weights == json.loads(saved.with_suffix(".json").read_text())
+
+
+def test_no_cut_or_altered_byte_goes_unnoticed(path):
+    whole, expected = path.read_bytes(), pm.load(path)
+    for place in range(len(whole)):
+        for damaged in (
+            whole[:place],
+            whole[:place] + bytes([whole[place] ^ 4]) + whole[place + 1 :],
+        ):
+            path.write_bytes(damaged)
+            try:
+                model = pm.load(path)
+            except pm.InputError:
+                continue
+            assert (model.weights, model.describe()) == (expected.weights, expected.describe())
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"weights": np.array([1, np.nan, 0])}, "must be a number"),
+        ({"weights": np.zeros(4)}, "number of weights"),
+        ({"task": "paint"}, "unknown task"),
+        ({"settings": {"colour": "red"}}, "not a usable model"),
+    ],
+)
+def test_contents_that_make_no_sense_are_refused(path, change, message):
+    modelfile.write(path, modelfile.read(path)._replace(**change))
+    with pytest.raises(pm.InputError, match=message):
+        pm.load(path)
+
+
+def test_a_newer_format_asks_for_an_upgrade(path):
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("model.json", json.dumps({"pymagic_format": modelfile.FORMAT + 1}))
+    with pytest.raises(pm.InputError, match="upgrade"):
+        pm.load(path)
+
+
+def test_an_unknown_name_lists_the_shipped_models():
+    with pytest.raises(pm.InputError, match=r"no shipped model \(.*protein"):
+        pm.load("protien")
