@@ -136,7 +136,8 @@ class Aligner(Model):
         i, j = alignment.indices
         marks = np.zeros(len(a), np.int32)
         marks[i[i >= 0]] = j[i >= 0] + 1
-        return _kernels.probabilities(self._scoring(), a, b, marks)[np.where(i < 0, len(a) + j, i)]
+        by_letter = _kernels.probabilities(self._scoring(), a, b, marks)
+        return np.take(by_letter, np.where(i < 0, len(a) + j, i))
 
     def sample(
         self,
@@ -173,7 +174,9 @@ class Aligner(Model):
 
         def measure(model: Aligner, decoder: str, pairs: list[Pair]) -> Floats:
             space = AlignmentSpace(model._layout, pairs, model._fitted(), thread_count(threads))
-            return 100 * (1 - space.outputs(model._scoring(), decoder).loss / space.trusted)
+            return np.asarray(
+                100 - 100 * space.outputs(model._scoring(), decoder).loss / space.trusted
+            )
 
         pairs, baseline = draw_pairs(references, self._layout.alphabet), None
         if set(self._layout.alphabet.codes) == set(Alphabet("protein").codes):
@@ -192,7 +195,7 @@ class Aligner(Model):
 
     @classmethod
     def from_biopython(cls, aligner: PairwiseAligner) -> Self:
-        """Return an aligner with the scores of a global `PairwiseAligner`, decoding by best path."""
+        """Return an aligner with the scores of a `PairwiseAligner`, decoding by best path."""
         layout, theta = biopython.weights_of(aligner)
         model = cls(layout.kind, alphabet=layout.alphabet.name, end_gaps=layout.end_gaps)
         model._adopt(theta)

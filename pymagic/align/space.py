@@ -91,7 +91,7 @@ class AlignmentSpace(Space):
         return Product(expected * size, covariance * size)
 
     def covariance(self, theta: Floats, scale: Floats) -> Floats:
-        """The kernel gives the block of the pair weights. The few gap weights take a product each."""
+        """The kernel gives the block of the pair weights. Each gap weight takes a product."""
         layout, scoring, scale = self.layout, prepare(self.layout, theta), scale.astype(float)
         count = layout.pair_weights
 

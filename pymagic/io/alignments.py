@@ -15,7 +15,8 @@ from pymagic.io.text import Source, list_files, reading, source_name
 # The first line that shows a format; whatever stands above it is a title.
 _SIGNATURE = re.compile(
     r"^[ \t]*(?:(?P<pir>>[PFDRN][1LC];)|(?P<fasta>>)|(?P<stockholm># STOCKHOLM)|(?P<msf>.*\bMSF: +\d)"
-    r"|(?P<clustal>(?:CLUSTAL|PROBCONS|MUSCLE|MSAPROBS|Kalign|Biopython)\b.*(?:[Aa]lign|format|\d)))",
+    r"|(?P<clustal>(?:CLUSTAL|PROBCONS|MUSCLE|MSAPROBS|Kalign|Biopython)\b"
+    r".*(?:[Aa]lign|format|\d)))",
     re.MULTILINE,
 )
 _TITLES = {"stockholm": "Stockholm", "clustal": "Clustal", "msf": "MSF"}
