@@ -1,0 +1,256 @@
+/* Forward and backward on odds.
+ *
+ * Odds are at most 1, and every RESCALE positions a power of two brings the forward row back to
+ * about 1. The backward rows share those factors, so forward * backward is a probability.
+ *
+ * A state whose forward value underflows may yet come to dominate. So each value is raised by
+ * FLOOR, which makes it an upper bound. The probability that this invents is FLOOR * backward:
+ * while the backward values stay under CEILING, nothing was lost or invented that matters.
+ */
+#include "sweep.h"
+
+enum { RESCALE = 8, PAIR_ROWS = 48 };
+#define FLOOR 0x1p-900
+#define CEILING 0x1p800
+#define NEGLIGIBLE 0x1p-99 /* what FLOOR can add to a probability; less is reported as 0 */
+
+PM_INLINE void emission_odds(int nv, const pm_chain *chain, f64 *rows, int count, f64 *tops,
+                             f64 *sum) {
+    const int stride = nv ? nv * LANES : chain->stride;
+    f64 padding[PM_MOST_STATES], total = 0;
+    for (int j = 0; j < stride; j++) padding[j] = j < chain->states ? 0 : -INFINITY;
+    for (int t = 0; t < count; t++) {
+        f64 *row = rows + (i64)t * stride;
+        vf64 tops_so_far = splat_f64(-1e300);
+        EACH_VECTOR(j, stride)
+        tops_so_far = max_f64(tops_so_far, load_f64(row + j) + load_f64(padding + j));
+        f64 top = top_f64(tops_so_far);
+        EACH_VECTOR(j, stride) store_f64(row + j, load_f64(row + j) + load_f64(padding + j) - top);
+        if (tops) tops[t] = top;
+        total += top;
+    }
+    for (f64 *cell = rows; cell < rows + (i64)count * stride; cell += LANES)
+        store_f64(cell, exp_f64(load_f64(cell)));
+    *sum = total;
+}
+
+/* With one tap, a row of odds per symbol saves an exponential per position. */
+static void remember_symbols(pm_sweep *s, pm_arena *arena) {
+    const pm_job *job = s->block.job;
+    const pm_window *window = job->inputs->window;
+    if (!window || window->taps != 1 || window->reach || window->boxes || window->numbers ||
+        job->weights.marks || job->chain->states != job->chain->columns ||
+        window->alphabet > s->block.longest * job->count)
+        return;
+    const i64 stride = job->chain->stride;
+    s->symbol_odds = PM_TAKE(arena, f64, window->alphabet * stride);
+    s->symbol_tops = PM_TAKE(arena, f64, window->alphabet);
+    if (arena->failed) return;
+    for (int a = 0; a < window->alphabet; a++)
+        memcpy(s->symbol_odds + a * stride,
+               job->weights.parts + (window->tap_rows[0] + window->term_codes[a]) * stride,
+               sizeof(f64) * (size_t)stride);
+    emission_odds(0, job->chain, s->symbol_odds, window->alphabet, s->symbol_tops, &(f64){0});
+}
+
+void pm_prepare_odds(pm_sweep *s, pm_arena *arena) {
+    const int stride = s->block.job->chain->stride, square = stride * stride;
+    s->odds = PM_TAKE(arena, f64, square + 2 * stride);
+    s->arrivals = PM_TAKE(arena, f64, square);
+    if (s->move_values) {
+        s->odds_tangent = PM_TAKE(arena, f64, square + 2 * stride);
+        s->arrivals_tangent = PM_TAKE(arena, f64, square);
+        s->pairs = PM_TAKE(arena, f64, square);
+    }
+    remember_symbols(s, arena);
+    if (arena->failed) return;
+    s->move_top = to_odds(s->odds, s->moves, square);
+    s->start_top = to_odds(s->odds + square, s->moves + square, stride);
+    s->end_top = to_odds(s->odds + square + stride, s->moves + square + stride, stride);
+    transpose(s->arrivals, s->odds, stride);
+    if (!s->move_values) return;
+    for (int k = 0; k < square + 2 * stride; k++)
+        s->odds_tangent[k] = s->odds[k] * s->move_values[k];
+    transpose(s->arrivals_tangent, s->odds_tangent, stride);
+}
+
+/* Fill the block's emission odds, and return the logarithm of what they were divided by. */
+PM_INLINE f64 find_odds(int nv, pm_sweep *s) {
+    const pm_job *job = s->block.job;
+    const int stride = nv ? nv * LANES : job->chain->stride, rows = s->block.rows;
+    f64 total = 0, *const out = s->emissions;
+    if (s->symbol_odds) {
+        const i32 *symbols = job->inputs->symbols + s->block.origin + s->block.first;
+        const f64 *const odds = s->symbol_odds, *const tops = s->symbol_tops;
+        for (int t = 0; t < rows; t++) {
+            const i64 symbol = symbols[t];
+            EACH_VECTOR(j, stride)
+            store_f64(out + t * stride + j, load_f64(odds + symbol * stride + j));
+            total += tops[symbol];
+        }
+    } else {
+        pm_score_states(&s->block, &job->weights, out);
+        emission_odds(nv, job->chain, out, rows, NULL, &total);
+    }
+    return total;
+}
+
+/* With A the odds of the moves, e those of the emissions, d the direction, and ' a tangent:
+ *
+ *     f_t  = (f_t-1 A) e_t                               f_0 = start e_0
+ *     f'_t = (f'_t-1 A + f_t-1 A') e_t + f_t d_t
+ */
+PM_INLINE f64 forward_rows(int nv, int tangent, pm_sweep *sweep) {
+    f64 log_factor = find_odds(nv, sweep);
+    const pm_sweep s = *sweep;
+    KNOWN_SHAPE(nv, s.block.job->chain);
+    f64 sum[PM_MOST_STATES], sum_tangent[PM_MOST_STATES];
+    i64 halvings = 0;
+
+    for (int t = 0; t < s.block.rows; t++) {
+        f64 *row = s.forward + t * stride, *odds = s.emissions + t * stride;
+        f64 *row_tangent = tangent ? s.forward_tangent + t * stride : NULL, factor = 1;
+        const f64 *before = row - stride, *before_tangent = tangent ? row_tangent - stride : NULL;
+        if (t % RESCALE == 0 && s.block.first + t) {
+            vi64 exponent = ((vi64)splat_f64(sum_of(before, stride)) >> 52 & 2047) - 1023;
+            halvings += exponent[0];
+            factor = ((vf64)(((1023 - exponent) & 2047) << 52))[0];
+            EACH_VECTOR(j, stride) {
+                store_f64(row + j, load_f64(before + j) * factor);
+                if (tangent) store_f64(row_tangent + j, load_f64(before_tangent + j) * factor);
+            }
+            before = row, before_tangent = row_tangent;
+        }
+        if (s.block.first + t) {
+            multiply(nv, SET, sum, before, 1, s.odds, states, stride);
+            if (tangent) {
+                multiply(nv, SET, sum_tangent, before, 1, s.odds_tangent, states, stride);
+                multiply(nv, ADD, sum_tangent, before_tangent, 1, s.odds, states, stride);
+            }
+        } else EACH_VECTOR(j, stride) {
+            store_f64(sum + j, load_f64(s.odds + stride * stride + j));
+            if (tangent) store_f64(sum_tangent + j, load_f64(s.odds_tangent + stride * stride + j));
+        }
+        EACH_VECTOR(j, stride) {
+            vf64 emission = load_f64(odds + j), reached = load_f64(sum + j) * emission + FLOOR;
+            store_f64(row + j, reached);
+            if (tangent)
+                store_f64(row_tangent + j, load_f64(sum_tangent + j) * emission +
+                                               reached * load_f64(s.values + t * stride + j));
+            if (t % RESCALE == 0) store_f64(odds + j, emission * factor);
+        }
+    }
+    log_factor += s.block.first ? s.move_top : s.start_top;
+    return log_factor + (s.block.rows - 1) * s.move_top + (f64)halvings * 0x1.62e42fefa39efp-1;
+}
+
+static f64 forward(pm_sweep *s) {
+    f64 log_factor;
+#define CALL(nv) log_factor = s->move_values ? forward_rows(nv, 1, s) : forward_rows(nv, 0, s)
+    WITH_CONSTANT(s->block.job->chain->stride / LANES, CALL, 0)
+#undef CALL
+    return log_factor;
+}
+
+/* Z = f_last . end,  b_last = end / Z,  b'_last = (end' - end E[u]) / Z */
+static f64 turn(pm_sweep *s, f64 *expected) {
+    const int stride = s->block.job->chain->stride, last = (s->block.rows - 1) * stride;
+    const int end = (stride + 1) * stride;
+    f64 total = 0;
+    for (int j = 0; j < stride; j++) total += s->forward[last + j] * s->odds[end + j];
+    for (int j = 0; j < stride; j++) s->backward[j] = s->odds[end + j] / total;
+    if (s->move_values) {
+        const f64 *values = s->move_values + end;
+        *expected = 0;
+        for (int j = 0; j < stride; j++)
+            *expected += s->backward[j] *
+                         (s->forward_tangent[last + j] + s->forward[last + j] * values[j]);
+        for (int j = 0; j < stride; j++)
+            s->backward_tangent[j] = s->backward[j] * (values[j] - *expected);
+    }
+    return log(total) + s->end_top;
+}
+
+/* pairs[i][j] += sum_t before_t-1[i] after_t[j], a few rows at a time to stay in the cache. */
+PM_INLINE void add_pairs(int nv, const pm_sweep *s, f64 *pairs, const f64 *before,
+                         const f64 *after) {
+    const int stride = s->block.job->chain->stride, states = s->block.job->chain->states;
+    for (int t = !s->block.first; t < s->block.rows; t += PAIR_ROWS)
+        for (int i = 0; i < states; i++)
+            multiply(nv, ADD, pairs + i * stride, before + (t - 1) * stride + i, stride,
+                     after + t * stride, (int)smaller(PAIR_ROWS, s->block.rows - t), stride);
+}
+
+/* With w_t = e_t b_t and w'_t = e_t (b'_t + d_t b_t), which replace e_t and d_t:
+ *
+ *     b_t-1  = A w_t                 state: f_t b_t              move: A f_t-1 w_t
+ *     b'_t-1 = A w'_t + A' w_t       state: f'_t b_t + f_t b'_t  move: the product rule again
+ */
+PM_INLINE int backward_rows(int nv, int tangent, const pm_sweep *sweep) {
+    const pm_sweep s = *sweep;
+    KNOWN_SHAPE(nv, s.block.job->chain);
+    f64 after[PM_MOST_STATES], after_tangent[PM_MOST_STATES];
+    vf64 peak = {0};
+    EACH_VECTOR(j, stride) {
+        store_f64(after + j, load_f64(s.backward + j));
+        if (tangent) store_f64(after_tangent + j, load_f64(s.backward_tangent + j));
+    }
+    for (int row = (s.block.rows - 1) * stride; row >= 0; row -= stride) {
+        EACH_VECTOR(j, stride) {
+            vf64 b = load_f64(after + j), f = load_f64(s.forward + row + j), mass = f * b;
+            vf64 emission = load_f64(s.emissions + row + j);
+            store_f64(s.emissions + row + j, emission * b);
+            mask_f64 matters = (mask_f64)(mass > NEGLIGIBLE);
+            if (tangent) {
+                vf64 b_tangent = load_f64(after_tangent + j), d = load_f64(s.values + row + j);
+                mass = load_f64(s.forward_tangent + row + j) * b + f * b_tangent;
+                store_f64(s.values + row + j, emission * (b_tangent + d * b));
+            }
+            store_f64(s.masses + row + j, (vf64)(matters & (mask_f64)mass));
+            peak += b;
+        }
+        multiply(nv, SET, after, s.emissions + row, 1, s.arrivals, states, stride);
+        if (tangent) {
+            multiply(nv, SET, after_tangent, s.emissions + row, 1, s.arrivals_tangent, states,
+                     stride);
+            multiply(nv, ADD, after_tangent, s.values + row, 1, s.arrivals, states, stride);
+        }
+    }
+    EACH_VECTOR(j, stride) {
+        store_f64(s.backward + j, load_f64(after + j));
+        if (tangent) store_f64(s.backward_tangent + j, load_f64(after_tangent + j));
+    }
+    if (!(sum_f64(peak) < CEILING)) return 0;
+    if (!pm_wants_moves(s.block.job)) return 1;
+
+    add_pairs(nv, sweep, s.move_masses, tangent ? s.forward_tangent : s.forward, s.emissions);
+    if (tangent) {
+        memset(s.pairs, 0, sizeof(f64) * (size_t)(stride * stride));
+        add_pairs(nv, sweep, s.move_masses, s.forward, s.values);
+        add_pairs(nv, sweep, s.pairs, s.forward, s.emissions);
+    }
+    EACH_VECTOR(k, stride * stride) {
+        vf64 mass = load_f64(s.move_masses + k) * load_f64(s.odds + k);
+        if (tangent) mass += load_f64(s.pairs + k) * load_f64(s.odds_tangent + k);
+        else mass = (vf64)((mask_f64)(mass > NEGLIGIBLE) & (mask_f64)mass);
+        store_f64(s.move_masses + k, mass);
+    }
+    return 1;
+}
+
+static int backward(pm_sweep *s) {
+    int trusted;
+#define CALL(nv) trusted = s->move_values ? backward_rows(nv, 1, s) : backward_rows(nv, 0, s)
+    WITH_CONSTANT(s->block.job->chain->stride / LANES, CALL, 0)
+#undef CALL
+    return trusted;
+}
+
+static void given_next(const pm_sweep *s, int t, int next, f64 *odds) {
+    const int stride = s->block.job->chain->stride;
+    const f64 *onward = next < 0 ? s->odds + (stride + 1) * stride : s->arrivals + next * stride;
+    EACH_VECTOR(j, stride)
+    store_f64(odds + j, load_f64(s->forward + t * stride + j) * load_f64(onward + j));
+}
+
+const pm_way pm_scaled = {forward, turn, backward, given_next};

@@ -1,0 +1,1 @@
+"""Sequence labelling: a label for each residue or token, from a linear chain."""

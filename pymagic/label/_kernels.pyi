@@ -1,0 +1,69 @@
+from typing import Any, Literal, TypeAlias, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+_Ints: TypeAlias = NDArray[np.int32]
+_Longs: TypeAlias = NDArray[np.int64]
+_Floats: TypeAlias = NDArray[np.float64]
+_Scores: TypeAlias = tuple[_Floats, _Ints | None, _Floats | None]
+_List = TypeVar("_List", bound=list[str])
+
+MOST_STATES: int
+
+def padded(count: int) -> int: ...
+
+class Chain:
+    width: int
+    stride: int
+    moves: int
+    size: int
+    def __init__(
+        self,
+        column_of_state: _Ints,
+        label_of_column: _Ints,
+        dense_rows: int,
+        sparse_starts: _Ints,
+        sparse_columns: _Ints,
+    ) -> None: ...
+
+class Window:
+    def __init__(
+        self,
+        reach: int,
+        term_starts: _Ints,
+        term_offsets: _Ints,
+        term_codes: _Ints,
+        taps: _Ints,
+        boxes: _Ints,
+        numbers: tuple[int, int, int],
+    ) -> None: ...
+
+class Inputs:
+    starts: _Longs
+    positions: int
+    offsets: _Longs
+    attributes: _Ints
+    def __init__(
+        self,
+        starts: _Longs,
+        window: Window | None = None,
+        symbols: _Ints | None = None,
+        numbers: _Floats | None = None,
+        offsets: _Longs | None = None,
+        attributes: _Ints | None = None,
+        values: _Floats | None = None,
+    ) -> None: ...
+    def __len__(self) -> int: ...
+
+def run(
+    kernel: Literal["best", "sums", "count", "steps", "emissions"],
+    chain: Chain,
+    inputs: Inputs,
+    weights: _Scores | None = None,
+    **arrays: Any,
+) -> _Floats: ...
+def add_at(target: _Floats, to: _Ints, source: _Floats, origin: _Ints) -> None: ...
+def name_paths(
+    cls: type[_List], batch: object, names: tuple[str, ...], path: _Ints, starts: _Longs
+) -> list[_List]: ...

@@ -1,0 +1,253 @@
+"""Marshal arrays into the chain kernels; csrc/chain/chain.h describes every field."""
+
+cimport numpy as cnp
+from cpython.list cimport PyList_GET_ITEM, PyList_SET_ITEM
+from cpython.ref cimport Py_DECREF, Py_INCREF
+from libc.stdint cimport int32_t, int64_t, uint64_t
+from libc.string cimport memset
+
+from pymagic._runtime cimport borrow_arena, isa_level, pm_arena, return_arena
+
+cnp.import_array()
+
+cdef extern from "chain/chain.h" nogil:
+    enum:
+        PM_MOST_STATES
+        PM_AVX2
+
+    ctypedef struct pm_chain:
+        int labels, columns, states, width, stride, dense_rows, sparse_rows
+        const int32_t *column_of_state
+        const int32_t *label_of_column
+        const int32_t *sparse_starts
+        const int32_t *sparse_columns
+        int64_t moves, size
+
+    ctypedef struct pm_window:
+        int alphabet, reach, patterns, taps, boxes, numbers, number_radius, number_row
+        const int32_t *term_starts
+        const int32_t *term_offsets
+        const int32_t *term_codes
+        const int32_t *tap_patterns
+        const int32_t *tap_shifts
+        const int32_t *tap_rows
+        const int32_t *box_radii
+        const int32_t *box_rows
+
+    ctypedef struct pm_inputs:
+        const int64_t *starts
+        const pm_window *window
+        const int32_t *symbols
+        const double *numbers
+        const int64_t *offsets
+        const int32_t *attributes
+        const double *values
+
+    ctypedef struct pm_scores:
+        const double *parts
+        const int32_t *marks
+        const double *bonus
+
+    ctypedef struct pm_job:
+        const pm_chain *chain
+        const pm_inputs *inputs
+        int64_t count, draws
+        const int64_t *which
+        const int64_t *places
+        pm_scores weights, direction, probe
+        double *totals
+        double *expected
+        double *probed
+        const double *coefficients
+        double *gradient
+        int squares, memoryless
+        double *table
+        int32_t *path
+        const uint64_t *seeds
+        int32_t *samples
+
+    ctypedef int (*pm_kernel "pm_chain_kernel *")(const pm_job *job, pm_arena *arena) noexcept nogil
+
+    ctypedef struct pm_chain_kernels:
+        pm_kernel best, sums, count, steps, emissions
+
+    const pm_chain_kernels *pm_chain_for(int level)
+
+MOST_STATES = PM_MOST_STATES
+
+
+cdef void *address(object array, int dtype) except? NULL:
+    if array is None:
+        return NULL
+    if not (
+        cnp.PyArray_Check(array)
+        and cnp.PyArray_EquivTypenums(cnp.PyArray_TYPE(array), dtype)
+        and cnp.PyArray_IS_C_CONTIGUOUS(array)
+    ):
+        raise TypeError("a kernel was given an array of the wrong type")
+    return cnp.PyArray_DATA(array)
+
+
+cdef inline int32_t *ints(object array) except? NULL:
+    return <int32_t *> address(array, cnp.NPY_INT32)
+
+
+cdef inline int64_t *longs(object array) except? NULL:
+    return <int64_t *> address(array, cnp.NPY_INT64)
+
+
+cdef inline double *doubles(object array) except? NULL:
+    return <double *> address(array, cnp.NPY_FLOAT64)
+
+
+def padded(int count):
+    """Round a number of columns up to whole vectors: of four doubles, or past 16, of eight."""
+    return (count + 3) // 4 * 4 if count <= 16 else (count + 7) // 8 * 8
+
+
+cdef class Chain:
+    cdef pm_chain c
+    cdef object held
+
+    def __init__(self, column_of_state, label_of_column, dense_rows, sparse_starts, sparse_columns):
+        self.held = column_of_state, label_of_column, sparse_starts, sparse_columns
+        self.c.states, self.c.columns = len(column_of_state), len(label_of_column)
+        self.c.labels = label_of_column.max() + 1
+        self.c.stride, self.c.width = padded(self.c.states), padded(self.c.columns)
+        self.c.column_of_state = ints(column_of_state)
+        self.c.label_of_column = ints(label_of_column)
+        self.c.dense_rows, self.c.sparse_rows = dense_rows, len(sparse_starts) - 1
+        self.c.sparse_starts, self.c.sparse_columns = ints(sparse_starts), ints(sparse_columns)
+        self.c.moves = (dense_rows + 1) * self.c.width + (len(sparse_columns) + 7) // 8 * 8
+        self.c.size = self.c.moves + (self.c.stride + 2) * self.c.stride
+
+    width = property(lambda self: (<Chain> self).c.width)
+    stride = property(lambda self: (<Chain> self).c.stride)
+    moves = property(lambda self: (<Chain> self).c.moves)
+    size = property(lambda self: (<Chain> self).c.size)
+
+
+cdef class Window:
+    cdef pm_window c
+    cdef object held
+
+    def __init__(self, reach, term_starts, term_offsets, term_codes, taps, boxes, numbers):
+        self.held = term_starts, term_offsets, term_codes, taps, boxes
+        self.c.alphabet, self.c.reach = term_codes.shape[1], reach
+        self.c.patterns = len(term_starts) - 1
+        self.c.taps, self.c.boxes = taps.shape[1], boxes.shape[1]
+        self.c.term_starts, self.c.term_offsets = ints(term_starts), ints(term_offsets)
+        self.c.term_codes = ints(term_codes)
+        self.c.tap_patterns, self.c.tap_shifts = ints(taps[0]), ints(taps[1])
+        self.c.tap_rows = ints(taps[2])
+        self.c.box_radii, self.c.box_rows = ints(boxes[0]), ints(boxes[1])
+        self.c.numbers, self.c.number_radius, self.c.number_row = numbers
+
+
+cdef class Inputs:
+    cdef pm_inputs c
+    cdef readonly object starts, window, symbols, numbers, offsets, attributes, values
+
+    def __init__(
+        self, starts, Window window=None, symbols=None, numbers=None, offsets=None,
+        attributes=None, values=None,
+    ):
+        self.starts, self.window, self.symbols, self.numbers = starts, window, symbols, numbers
+        self.offsets, self.attributes, self.values = offsets, attributes, values
+        self.c.starts = longs(starts)
+        if window is not None:
+            self.c.window = &window.c
+        self.c.symbols, self.c.numbers = ints(symbols), doubles(numbers)
+        self.c.offsets, self.c.attributes = longs(offsets), ints(attributes)
+        self.c.values = doubles(values)
+
+    def __len__(self):
+        return len(self.starts) - 1
+
+    @property
+    def positions(self):
+        return self.c.starts[len(self.starts) - 1]
+
+
+cdef int fill_scores(pm_scores *scores, object given) except -1:
+    if given is not None:
+        scores.parts, scores.marks = doubles(given[0]), ints(given[1])
+        scores.bonus = doubles(given[2])
+    return 0
+
+
+def run(
+    str kernel, Chain chain not None, Inputs inputs not None, weights=None, *, which=None,
+    places=None, direction=None, probe=None, expected=None, probed=None, coefficients=None,
+    gradient=None, bint squares=False, bint memoryless=False, table=None, path=None, seeds=None,
+    samples=None,
+):
+    """Run a kernel on the sequences `which`, or on all, and return its total for each."""
+    cdef pm_job job
+    memset(&job, 0, sizeof(job))
+    if which is None:
+        which, places = cnp.PyArray_Arange(0, len(inputs), 1, cnp.NPY_INT64), inputs.starts
+    cdef cnp.npy_intp count = len(which)
+    totals = cnp.PyArray_ZEROS(1, &count, cnp.NPY_FLOAT64, 0)
+    job.chain, job.inputs, job.count = &chain.c, &inputs.c, count
+    job.which, job.places = longs(which), longs(places)
+    fill_scores(&job.weights, weights)
+    fill_scores(&job.direction, direction)
+    fill_scores(&job.probe, probe)
+    job.totals, job.expected, job.probed = doubles(totals), doubles(expected), doubles(probed)
+    job.coefficients, job.gradient = doubles(coefficients), doubles(gradient)
+    job.squares, job.memoryless = squares, memoryless
+    job.table, job.path = doubles(table), ints(path)
+    job.seeds, job.samples = <uint64_t *> address(seeds, cnp.NPY_UINT64), ints(samples)
+    job.draws = 0 if samples is None else samples.shape[1]
+
+    # Rows of 4 or 12 doubles do not fill the widest vectors.
+    cdef int level = isa_level()
+    if level > PM_AVX2 and (chain.c.width | chain.c.stride) % 8:
+        level = PM_AVX2
+    cdef const pm_chain_kernels *kernels = pm_chain_for(level)
+    cdef pm_kernel function = (
+        kernels.best if kernel == "best"
+        else kernels.sums if kernel == "sums"
+        else kernels.count if kernel == "count"
+        else kernels.steps if kernel == "steps"
+        else kernels.emissions
+    )
+    cdef pm_arena *arena = borrow_arena()
+    cdef int status
+    with nogil:
+        status = function(&job, arena)
+    return_arena(arena)
+    if status:
+        raise MemoryError
+    return totals
+
+
+def add_at(double[::1] target, const int32_t[::1] to, const double[::1] source,
+           const int32_t[::1] origin):
+    """Add source[origin[k]] to target[to[k]] for every k."""
+    cdef Py_ssize_t k
+    with nogil:
+        for k in range(to.shape[0]):
+            target[to[k]] += source[origin[k]]
+
+
+def name_paths(cls, batch, tuple names not None, path, starts):
+    """Cut `path` at `starts` into lists of names, of class `cls`, that know their batch."""
+    cdef const int32_t *codes = ints(path)
+    cdef const int64_t *cuts = longs(starts)
+    cdef Py_ssize_t i, t, length
+    cdef list results = []
+    for i in range(len(starts) - 1):
+        length = cuts[i + 1] - cuts[i]
+        result = list.__new__(cls)
+        result._batch, result._index = batch, i
+        (<list> result).append(None)
+        result *= length
+        for t in range(length):
+            name = names[codes[cuts[i] + t]]
+            Py_INCREF(name)
+            Py_DECREF(<object> PyList_GET_ITEM(result, t))
+            PyList_SET_ITEM(result, t, name)
+        results.append(result)
+    return results

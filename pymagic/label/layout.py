@@ -1,0 +1,127 @@
+"""Where each weight goes among the parts that the kernels score, and what it is called."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pymagic.errors import InputError
+from pymagic.label import _kernels
+from pymagic.label.kind import Kind
+from pymagic.label.states import END, START, States
+from pymagic.space import Floats, Indices
+
+MAX_PARTS = 200_000_000
+
+
+class Layout(Sequence[str]):
+    """A linear map from weights to parts, and as a sequence the names of the weights.
+
+    The weights are, in order: moves from each label; what a move from each early phase adds;
+    the start; the end; and the emissions.
+    """
+
+    def __init__(self, kind: Kind, states: States) -> None:
+        self.kind, self.states = kind, states
+        self._emissions = emissions = kind.emissions(states)
+        attributes, dense_rows = emissions.attributes, emissions.dense_rows
+        dense = int(np.searchsorted(attributes, dense_rows))
+        if dense_rows * len(states.label_of_column) + len(attributes) > MAX_PARTS:
+            raise InputError(f"the model would have more than {MAX_PARTS:,} weights")
+        self.chain = chain = _kernels.Chain(
+            states.column_of_state,
+            states.label_of_column,
+            dense_rows,
+            np.cumsum(np.r_[0, np.bincount(attributes[dense:] - dense_rows)], dtype=np.int32),
+            emissions.labels[dense:].copy(),
+        )
+
+        labels, early = len(states.labels), states.phases - 1
+        sizes = [labels**2, labels**2 * early, labels * kind.weighs_start, labels * kind.weighs_end]
+        _, phased, start, end, self._first_emission = np.cumsum([0, *sizes]).tolist()
+        self.dimension = self._first_emission + len(attributes)
+
+        # Each link adds one weight to one part.
+        label, phase = states.label_of_state, states.phase_of_state
+        before, after = states.exists[:-1, :-1].nonzero()
+        moves = chain.moves + before * chain.stride + after
+        is_early = phase[before] < early
+        early_move = phased + (label[before] * early + phase[before]) * labels + label[after]
+        links = [(moves, label[before] * labels + label[after])]
+        links.append((moves[is_early], early_move[is_early]))
+        edge = chain.moves + chain.stride**2 + np.arange(len(states))
+        links += [(edge, start + label)] * kind.weighs_start
+        links += [(edge + chain.stride, end + label)] * kind.weighs_end
+
+        weights = np.arange(self._first_emission, self.dimension, dtype=np.int32)
+        cells = attributes[:dense] * chain.width + emissions.labels[:dense] * states.phases
+        for k in range(states.phases):
+            own = slice(dense) if emissions.phases is None else np.isin(emissions.phases, [-1, k])
+            links.append((cells[own] + k, weights[own]))
+        first_sparse = (dense_rows + 1) * chain.width
+        links.append((first_sparse + np.arange(len(weights) - dense), weights[dense:]))
+        self._parts = np.concatenate([parts for parts, _ in links], dtype=np.int32)
+        self._weights = np.concatenate([weights for _, weights in links], dtype=np.int32)
+        self.barred = bar_moves(states, chain.stride)
+
+    def spread(self, vector: Floats) -> Floats:
+        """Return the parts of a direction."""
+        parts = np.zeros(self.chain.size)
+        _kernels.add_at(parts, self._parts, np.ascontiguousarray(vector, float), self._weights)
+        return parts
+
+    def parts(self, theta: Floats) -> Floats:
+        """Return the parts of weights, which are -inf where a move is not allowed."""
+        parts = self.spread(theta)
+        parts[self.chain.moves :] += self.barred
+        return parts
+
+    def gather(self, masses: Floats) -> Floats:
+        """The transpose of `spread`."""
+        vector = np.zeros(self.dimension)
+        _kernels.add_at(vector, self._weights, masses, self._parts)
+        return vector
+
+    @cached_property
+    def stiffness(self) -> Floats | float:
+        if isinstance(self._emissions.stiffness, float):
+            return self._emissions.stiffness
+        return np.concatenate([np.full(self._first_emission, 0.01), self._emissions.stiffness])
+
+    def groups(self) -> Indices:
+        """Number the distributions of a hidden Markov model; a forbidden move is in none."""
+        count, allowed = len(self.states.labels), self.states.label_moves[:, :-1]
+        moves = np.where(allowed, np.arange(count + 1)[:, None], -1)
+        return np.concatenate([moves.ravel(), count + 1 + self._emissions.labels])
+
+    def __len__(self) -> int:
+        return int(self.dimension)
+
+    def __getitem__(self, index: Any) -> Any:
+        return list(self)[index]
+
+    def __iter__(self) -> Iterator[str]:
+        labels, emissions = self.states.labels, self._emissions
+        early = [f"{label}.{k}" for label in labels for k in range(1, self.states.phases)]
+        for before in [*labels, *early, *[START] * self.kind.weighs_start]:
+            yield from (f"{before} -> {after}" for after in labels)
+        if self.kind.weighs_end:
+            yield from (f"{before} -> {END}" for before in labels)
+        owners = emissions.labels
+        if emissions.phases is not None:
+            own = len(labels) + owners * (self.states.phases - 1) + emissions.phases
+            owners = np.where(emissions.phases < 0, owners, own)
+        heads, names = [f"{owner} | " for owner in [*labels, *early]], self.kind.attribute_names()
+        for owner, attribute in zip(owners.tolist(), emissions.attributes.tolist(), strict=True):
+            yield heads[owner] + names[attribute]
+
+
+def bar_moves(states: States, stride: int) -> NDArray[np.float64]:
+    """Return scores for the moves, start and end: 0 where allowed, and otherwise -inf."""
+    count = len(states)
+    allowed = np.zeros((stride + 2, stride), bool)
+    allowed[:count, :count] = states.moves[:-1, :-1]
+    allowed[stride:, :count] = states.moves[-1, :-1], states.moves[:-1, -1]
+    return np.where(allowed, 0, -np.inf).ravel()

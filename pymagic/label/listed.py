@@ -1,0 +1,237 @@
+"""The kinds whose attributes are names in a vocabulary: `given` and `text`."""
+
+import copy
+import re
+from abc import abstractmethod
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pymagic.errors import InputError, check_choice, check_count
+from pymagic.label import _encoding
+from pymagic.label._encoding import Vocabulary
+from pymagic.label._kernels import Inputs
+from pymagic.label.examples import as_letters
+from pymagic.label.kind import Emissions, Kind
+from pymagic.label.states import Codes, States
+from pymagic.space import Tuning
+
+MAX_OFFSET = 100
+
+PRESETS = {
+    "S1": ["word[0]"],
+    "S2": ["word[-1]", "word[0]", "word[1]"],
+    "words": """
+        bias word[0] lower[-2] lower[-1] lower[0] lower[1] lower[2]
+        shape[-2] shape[-1] shape[0] shape[1] shape[2] shape[-1]|shape[0]|shape[1]
+        prefix2[0] prefix3[0] prefix4[0] prefix5[0] suffix1[0] suffix2[0] suffix3[0] suffix4[0]
+        suffix2[-1] suffix2[1] lower[-1]|lower[0] lower[0]|lower[1]
+        lower[-1]|shape[0] shape[0]|lower[1] lower[-2]|lower[-1]|shape[0]
+    """.split(),
+}
+_COLUMN_TEMPLATES = """
+    c[-2] c[-1] c[0] c[1] c[2] c[-2]|c[-1] c[-1]|c[0] c[0]|c[1] c[1]|c[2]
+    c[-2]|c[-1]|c[0] c[-1]|c[0]|c[1] c[0]|c[1]|c[2] c[-1]|lower[0] lower[0]|c[1] lower[-1]|c[0]
+""".split()
+_TERM = re.compile(r"(?:(word|lower|shape)|(prefix|suffix|column)([1-9]\d?))\[([+-]?\d{1,9})\]")
+
+
+class Listed(Kind):
+    """An attribute has a weight for each label that it was seen with.
+
+    One that occurs at least `common` times has a weight for every label, and so can count against
+    one.
+    """
+
+    def __init__(self, common: int | None) -> None:
+        self.common = None if common is None else check_count("common", common)
+
+    @abstractmethod
+    def _encode(self, sequences: list[Any], vocabulary: Vocabulary) -> Inputs: ...
+
+    def encode(self, sequences: list[Any]) -> Inputs:
+        return self._encode(sequences, self._vocabulary)
+
+    def learn(self, sequences: list[Any], codes: Codes, label_count: int) -> tuple[Self, Inputs]:
+        growing = Vocabulary()
+        inputs = self._encode(sequences, growing)
+        names = growing.names
+        counts, seen = _encoding.tally(
+            inputs.offsets, inputs.attributes, codes, len(names), label_count
+        )
+        every = ~seen.any(axis=1)  # at unlabelled positions only
+        if self.common:
+            every |= counts >= self.common
+        seen[every] = np.packbits(np.ones(label_count, bool))
+        # A whole row is the quicker for an attribute that is frequent or fills much of one.
+        filled = np.bitwise_count(seen).sum(axis=1, dtype=np.int64)
+        dense = (counts * filled >= 4 * label_count) | (3 * filled > label_count)
+        order = np.argsort(np.where(dense, -counts, 0), kind="stable")
+        numbers = np.empty(len(order), np.int32)
+        numbers[order] = np.arange(len(order))
+        _encoding.renumber(inputs.attributes, numbers)
+
+        learned = copy.copy(self)
+        lengths = np.fromiter(map(len, names), np.int32, len(names))[order]
+        text = "".join([names[k] for k in order.tolist()])
+        learned._adopt(text, lengths, seen[order], int(dense.sum()))
+        return learned, inputs
+
+    def _adopt(
+        self, text: str, lengths: NDArray[np.int32], seen: NDArray[np.uint8], dense_rows: int
+    ) -> None:
+        self._text, self._seen, self._dense_rows = text, seen, dense_rows
+        self._cuts = np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
+        self._vocabulary = Vocabulary(text, self._cuts)
+
+    def emissions(self, states: States) -> Emissions:
+        count = len(states.labels)
+        if self._seen.shape[1] != (count + 7) // 8:
+            raise ValueError("the attributes do not fit the labels")
+        pairs = np.flatnonzero(np.unpackbits(self._seen, axis=1, count=count).view(bool))
+        attributes = (pairs // count).astype(np.int32)
+        if len(attributes) and attributes[-1] + 1 != len(self._seen):
+            raise ValueError("an attribute has no weight")
+        return Emissions(attributes, (pairs - attributes * count).astype(np.int32), self._dense_rows)
+
+    def attribute_names(self) -> Sequence[str]:
+        return [self._text[start:stop] for start, stop in pairwise(self._cuts.tolist())]
+
+    def state(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+        arrays = {
+            "attribute_names": np.frombuffer(self._text.encode(errors="surrogatepass"), np.uint8),
+            "attribute_lengths": np.diff(self._cuts).astype(np.int32),
+            "attribute_labels": self._seen,
+        }
+        return {"dense_rows": self._dense_rows}, arrays
+
+    def restore(self, settings: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> None:
+        text = arrays["attribute_names"].tobytes().decode(errors="surrogatepass")
+        lengths = arrays["attribute_lengths"].astype(np.int32)
+        seen, dense_rows = arrays["attribute_labels"].astype(np.uint8), int(settings["dense_rows"])
+        if not (
+            seen.ndim == 2
+            and lengths.shape == seen.shape[:1]
+            and lengths.min(initial=0) >= 0
+            and lengths.sum(dtype=np.int64) == len(text)
+            and 0 <= dense_rows <= len(seen)
+            and seen.any(axis=1).all()
+        ):
+            raise ValueError("the attributes do not fit their names")
+        self._adopt(text, lengths, seen, dense_rows)
+
+
+class Given(Listed):
+    """The user's own features, as python-crfsuite takes them."""
+
+    tuning = Tuning(l2=1.0, ridge=10.0, tolerance=1e-6, iterations=1000)
+    weighs_start = weighs_end = False
+
+    def __init__(self, *, common: int | None = None) -> None:
+        super().__init__(common)
+
+    def plain(self, sequence: Any) -> Any:
+        if type(sequence) is list:
+            return sequence
+        if type(sequence).__name__ == "ItemSequence":  # of python-crfsuite
+            return sequence.items()
+        if isinstance(sequence, dict | str | bytes) or not isinstance(sequence, Iterable):
+            raise ValueError(f"expected the features of each position, not {sequence!r:.60}")
+        return list(sequence)
+
+    def _encode(self, sequences: list[Any], vocabulary: Vocabulary) -> Inputs:
+        starts, offsets, attributes, values = _encoding.encode_given(sequences, vocabulary)
+        return Inputs(starts, None, None, None, offsets, attributes, values)
+
+
+class Text(Listed):
+    """Templates over words and any further columns."""
+
+    tuning = Tuning(l2=0.3, ridge=10.0, tolerance=2e-5, iterations=1000)
+
+    def __init__(
+        self,
+        *,
+        templates: str | Sequence[str] = ("words", "columns"),
+        common: int | None = 20,
+    ) -> None:
+        super().__init__(common)
+        if not isinstance(templates, str | list | tuple) or not templates:
+            raise InputError(f"templates is a name or a list of templates, not {templates!r:.60}")
+        self.templates = templates.split() if isinstance(templates, str) else list(templates)
+        self._compile(None)
+
+    def plain(self, sequence: Any) -> Any:
+        if type(sequence) is list:
+            return sequence
+        if isinstance(sequence, str):
+            return sequence.split()
+        if as_letters(sequence) is not None or not isinstance(sequence, Iterable):
+            raise ValueError(f"expected a list of tokens, not {sequence!r:.60}")
+        return sequence.tolist() if isinstance(sequence, np.ndarray) else list(sequence)
+
+    def learn(self, sequences: list[Any], codes: Codes, label_count: int) -> tuple[Self, Inputs]:
+        token = next((sequence[0] for sequence in sequences if sequence), "")
+        compiled = copy.copy(self)
+        compiled._compile(len(token) if isinstance(token, tuple | list) and token else 1)
+        return Listed.learn(compiled, sequences, codes, label_count)
+
+    def _encode(self, sequences: list[Any], vocabulary: Vocabulary) -> Inputs:
+        starts, offsets, attributes = self._compiled.encode(sequences, vocabulary)
+        return Inputs(starts, None, None, None, offsets, attributes)
+
+    def state(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+        settings, arrays = super().state()
+        return settings | {"templates": self.templates, "columns": self.columns}, arrays
+
+    def restore(self, settings: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> None:
+        super().restore(settings, arrays)
+        self.templates = list(settings["templates"])
+        self._compile(check_count("columns", settings["columns"]))
+
+    def _compile(self, columns: int | None) -> None:
+        """Spell out the presets and compile the templates; with None, only check them."""
+        spelled: list[str] = []
+        for template in self.templates:
+            if not isinstance(template, str):
+                raise InputError(f"a template is a string, not {template!r:.60}")
+            if template == "columns":
+                for column in range(2, min(columns or 0, 99) + 1):
+                    spelled += [t.replace("c[", f"column{column}[") for t in _COLUMN_TEMPLATES]
+            else:
+                spelled += PRESETS.get(template, [template])
+        parsed = {template: _parse(template) for template in spelled}
+        if columns is None:
+            return
+        views = sorted({view for terms in parsed.values() for view, _ in terms} | {(0, 0, 0)})
+        if views[-1][0] >= columns or not parsed:
+            raise InputError(f"the templates need more than the {columns} column(s) of the tokens")
+        terms = [(views.index(view), at) for terms in parsed.values() for view, at in terms]
+        self.templates, self.columns = list(parsed), columns
+        self._compiled = _encoding.Templates(
+            [f"{template}=" if terms else template for template, terms in parsed.items()],
+            columns,
+            np.array(views, np.int32),
+            np.array(terms, np.int32).reshape(-1, 2),
+            np.cumsum([0, *map(len, parsed.values())], dtype=np.int32),
+        )
+
+
+def _parse(template: str) -> list[tuple[tuple[int, int, int], int]]:
+    """Return the view, as (column, view, size), and the offset of each term of a template."""
+    terms = []
+    for term in [] if template == "bias" else template.split("|"):
+        match = _TERM.fullmatch(term)
+        if match is None:
+            examples = ["bias", "lower[0]", "shape[-1]|suffix3[0]", "column2[1]"]
+            check_choice("template", template, [*PRESETS, "columns", *examples])
+            continue
+        name, size, offset = match[1] or match[2], int(match[3] or 0), int(match[4])
+        if abs(offset) > MAX_OFFSET:
+            raise InputError(f"template {template}: an offset is limited to ±{MAX_OFFSET}")
+        view = (size - 1, 0, 0) if name == "column" else (0, _encoding.VIEWS[name], size)
+        terms.append((view, offset))
+    return terms

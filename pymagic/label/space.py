@@ -1,0 +1,261 @@
+"""Labelled sequences as a `Space`, for the learners."""
+
+import copy
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from scipy.sparse.linalg import LinearOperator
+
+from pymagic import parallel
+from pymagic.label import _kernels
+from pymagic.label._kernels import Inputs
+from pymagic.label.decoding import Predictor, Scores
+from pymagic.label.examples import BadSequence
+from pymagic.label.layout import Layout
+from pymagic.label.states import Codes
+from pymagic.space import (
+    Direction,
+    Expectation,
+    Floats,
+    Indices,
+    Objective,
+    Outputs,
+    Product,
+    Space,
+)
+
+CHUNK_COST = 3e7
+"""In multiply-adds: about 10 ms."""
+
+
+class Masses(LinearOperator):  # type: ignore[misc]
+    """Rows that are never stored: each product with them runs a kernel over the batch again."""
+
+    def __init__(
+        self, space: "ChainSpace", kernel: str, scale: Floats | float = 1.0, **job: Any
+    ) -> None:
+        super().__init__(np.float64, (len(space), space.dimension))
+        self.space, self.kernel, self.scale, self.job = space, kernel, scale, job
+        self._known: tuple[Floats, Floats] | None = None
+
+    def run_ahead(self, **outputs: Any) -> Floats:
+        """Return the totals, and on the way take the product that was last asked of the space."""
+        coefficients = self.space.last_coefficients
+        if coefficients is None:
+            coefficients = self.space.importance
+        totals, product = self.space.run(
+            self.kernel, coefficients * self.scale, **self.job, **outputs
+        )
+        self._known = coefficients.copy(), product
+        return totals
+
+    def _matvec(self, vector: Floats) -> Floats:
+        probed, probe = np.empty(len(self.space)), self.space.layout.spread(vector.ravel())
+        self.space.run(self.kernel, None, **self.job, probe=(probe, None, None), probed=probed)
+        return probed * self.scale
+
+    def _rmatvec(self, coefficients: Floats) -> Floats:
+        coefficients = coefficients.astype(float).ravel()
+        if self._known is not None:
+            self.space.last_coefficients = coefficients
+            if np.array_equal(coefficients, self._known[0]):
+                return self._known[1].copy()
+        return self.space.run(self.kernel, coefficients * self.scale, **self.job)[1]
+
+    def _transpose(self) -> Any:
+        return self._adjoint()
+
+
+class ChainSpace(Space):
+    """Some of the sequences of `inputs`, whose reference labels are `codes`."""
+
+    def __init__(
+        self, layout: Layout, inputs: Inputs, codes: Codes, threads: int, stepwise: bool = False
+    ) -> None:
+        self.layout, self.inputs, self.threads = layout, inputs, threads
+        self.tuning = replace(layout.kind.tuning, stiffness=layout.stiffness)
+        self.prior = np.zeros(layout.dimension)
+        self.groups = layout.groups() if layout.kind.generative else None
+        self._codes, self._marks, self._stepwise = codes, codes + 1, stepwise
+        self._path = layout.states.path_of(codes, inputs.starts)
+        self._whole, self.labelled = self, bool((codes >= 0).any())
+        self._select(np.arange(len(inputs)), np.ones(len(inputs)))
+
+    def _select(self, which: Indices, importance: Floats) -> None:
+        starts, chain = self.inputs.starts, self.layout.chain
+        self._which, self.importance = which, importance
+        self._origins = starts[which]
+        lengths = starts[which + 1] - self._origins
+        self._places = np.concatenate([[0], np.cumsum(lengths)])
+        self._positions = slice(None) if self._whole is self else np.repeat(
+            self._origins - self._places[:-1], lengths
+        ) + np.arange(self._places[-1])
+        self._known = self._sum_by_item(self._codes[self._positions] >= 0)
+        self._complete = np.array_equal(self._known, lengths)
+        self.last_coefficients: Floats | None = None
+        self._counted: tuple[Floats, Floats] | None = None
+        # Each chunk has a gradient of its own, which must be worth clearing and adding up.
+        costs = (lengths + 1) * (chain.stride**2 * 3 + chain.width * 40 + 100.0)
+        count = costs.sum() / max(CHUNK_COST, 60 * chain.size)
+        count = min(2 ** int(np.log2(max(count, 1))), 64, max(2, 2**25 // chain.size))
+        self._chunks = parallel.chunks(costs, costs.sum() / count + 1)
+
+    def _sum_by_item(self, flags: Any) -> Floats:
+        return np.diff(np.concatenate([[0], np.cumsum(flags)])[self._places]).astype(float)
+
+    def take(self, indices: Indices) -> Self:
+        part = copy.copy(self)
+        part._select(self._which[indices], self.importance[indices])
+        return part
+
+    def run(self, kernel: Any, coefficients: Floats | None, **job: Any) -> tuple[Floats, Floats]:
+        """Return each sequence's total, and the sum of its masses times its coefficient.
+
+        Arrays by position run through this batch, except that the references' own `path` runs
+        through all the inputs.
+        """
+        chain = self.layout.chain
+        places = self._origins if job.get("path") is self._path else self._places
+        by_item = {name: job.pop(name) for name in ("expected", "probed", "seeds") if name in job}
+        by_item |= {"which": self._which, "places": places}
+        if coefficients is not None:
+            by_item["coefficients"] = np.asarray(coefficients, float)
+
+        def work(chunk: slice) -> tuple[Floats, Any]:
+            gradient = None if coefficients is None else np.empty(chain.size)
+            arrays = {name: array[chunk] for name, array in by_item.items()}
+            totals = _kernels.run(kernel, chain, self.inputs, gradient=gradient, **arrays, **job)
+            return totals, gradient
+
+        results = parallel.spread(work, self._chunks, self.threads)
+        totals = np.concatenate([np.empty(0), *(totals for totals, _ in results)])
+        if coefficients is None or not results:
+            return totals, np.zeros(self.dimension)
+        masses = results[0][1]
+        for _, gradient in results[1:]:
+            masses += gradient
+        return totals, self.layout.gather(masses)
+
+    def _scores(self, theta: Floats) -> Scores:
+        if self._stepwise and theta.any():
+            return Predictor(self.layout, theta, True).scores(self.inputs)
+        return self.layout.parts(theta), None, None
+
+    def _against_reference(self, parts: Floats, right: float, wrong: float) -> Scores:
+        """Add a bonus at each position with a known label."""
+        states = self.layout.states
+        bonus = np.zeros((len(states.labels) + 1, self.layout.chain.width))
+        matches = np.arange(len(states.labels))[:, None] == states.label_of_column
+        bonus[1:, : matches.shape[1]] = np.where(matches, right, wrong)
+        return parts, self._marks, bonus
+
+    def _agreeing(self, theta: Floats) -> Scores:
+        return self._against_reference(self.layout.parts(theta), 0, -np.inf)
+
+    def _outputs(self, path: Codes) -> Outputs:
+        reference = self._codes[self._positions]
+        wrong = (self.layout.states.labels_of(path) != reference) & (reference >= 0)
+        return Outputs(Masses(self, "count", path=path), self._sum_by_item(wrong))
+
+    def _best_path(self, scores: Scores) -> tuple[Floats, Codes]:
+        path = np.empty(self._places[-1], np.int32)
+        return self.run("best", None, weights=scores, path=path)[0], path
+
+    def check_feasible(self) -> None:
+        """Refuse a partial reference that no allowed labelling completes."""
+        if self.layout.states.restricts and not self._complete:
+            scores = self._best_path(self._agreeing(self.prior))[0]
+            if np.isinf(scores).any():
+                cause = "the rules allow no labelling that has the known labels"
+                raise BadSequence(int(scores.argmin()), None, cause)
+
+    @cached_property
+    def _tie_breaker(self) -> Floats:
+        return 1e-9 * np.log1p(np.maximum(self.known_counts(), 0))
+
+    def features(self, theta: Floats) -> Masses:
+        """Where θ leaves the unknown labels open, they follow the counts of the known ones."""
+        if self._complete:
+            return Masses(self, "count", path=self._path)
+        scores = self._agreeing(theta + self._whole._tie_breaker)
+        return Masses(self, "count", path=self._best_path(scores)[1])
+
+    def known_counts(self) -> Floats:
+        if self._counted is None or not np.array_equal(self._counted[0], self.importance):
+            counts = self.run("count", self.importance, path=self._path)[1]
+            self._counted = self.importance.copy(), counts
+        return self._counted[1]
+
+    def best(self, theta: Floats, loss: float = 0.0) -> Outputs:
+        scores = self._scores(theta)
+        if loss:
+            scores = self._against_reference(scores[0], 0, loss)
+        return self._outputs(self._best_path(scores)[1])
+
+    def expect(self, theta: Floats, agree: bool = False) -> Expectation:
+        scores = self._agreeing(theta) if agree and self._known.any() else self._scores(theta)
+        mean = Masses(self, "sums", weights=scores)
+        return Expectation(mean.run_ahead(), mean)
+
+    def surprise(self, theta: Floats) -> tuple[float, Floats]:
+        if not self._complete:
+            return super().surprise(theta)
+        counts = self.known_counts()
+        totals, gradient = self.run("sums", self.importance, weights=self._scores(theta))
+        gradient -= counts
+        return float(self.importance @ totals - counts @ theta), gradient
+
+    def stepwise(self, memory: bool) -> Objective | None:
+        if len(self.layout.states) > len(self.layout.states.labels):
+            return None
+
+        def evaluate(theta: Floats) -> tuple[float, Floats]:
+            job = {"weights": self._scores(theta), "path": self._path, "memoryless": not memory}
+            losses, gradient = self.run("steps", self.importance, **job)
+            return float(self.importance @ losses), gradient
+
+        return evaluate
+
+    def product(self, theta: Floats, direction: Direction) -> Product:
+        scale: Floats | float = 1.0
+        if isinstance(direction, str):
+            values = self._against_reference(np.zeros(self.layout.chain.size), 1, 0)
+            scale = 1 / np.maximum(self._known, 1)
+        else:
+            values = self.layout.spread(direction), None, None
+        covariance = Masses(self, "sums", scale, weights=self._scores(theta), direction=values)
+        expected = np.empty(len(self))
+        covariance.run_ahead(expected=expected)
+        return Product(expected * scale, covariance)
+
+    def covariance(self, theta: Floats, scale: Floats) -> Floats:
+        return self.covariance_among(theta, scale, np.arange(self.dimension))
+
+    def covariance_among(self, theta: Floats, scale: Floats, weights: Indices) -> Floats:
+        """Return the covariance of some of the features: a product for each that can occur."""
+        scores, unit = self._scores(theta), np.zeros(self.dimension)
+        matrix = np.zeros((len(weights), len(weights)))
+        for row in np.flatnonzero(self.occurring()[weights]):
+            unit[weights[row]] = 1
+            direction = self.layout.spread(unit), None, None
+            matrix[row] = self.run("sums", scale, weights=scores, direction=direction)[1][weights]
+            unit[weights[row]] = 0
+        return (matrix + matrix.T) / 2
+
+    def occurring(self) -> Any:
+        """Mark the features that can occur, the rules aside."""
+        flat = np.zeros(self.layout.chain.size), None, None
+        return self.run("sums", np.ones(len(self)), weights=flat, squares=True)[1] > 1e-300
+
+    def sample(self, theta: Floats, rng: np.random.Generator) -> Outputs:
+        drawn = np.empty((self._places[-1], 1), np.int32)
+        seeds = rng.integers(2**64, size=len(self), dtype=np.uint64)
+        self.run("sums", None, weights=self._scores(theta), samples=drawn, seeds=seeds)
+        return self._outputs(drawn.ravel())
+
+    def variances(self, theta: Floats) -> Floats:
+        """The positions are taken as independent."""
+        job = {"weights": self._scores(theta), "squares": True}
+        return np.maximum(self.run("sums", self.importance, **job)[1], 0)
