@@ -9,6 +9,7 @@ No result depends on the number of threads, or on which other examples are in th
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, Self, TypeAlias
 
@@ -31,6 +32,12 @@ Direction: TypeAlias = Floats | Literal["accuracy"]
 A vector v stands for v·φ(y). "accuracy" stands for the task's own measure against the reference,
 from 0 to 1.
 """
+
+Objective: TypeAlias = Callable[[Floats], tuple[float, Floats]]
+"""Gives a value and its gradient."""
+
+IMPOSSIBLE = -1e12
+"""The weight that stands for the logarithm of probability 0."""
 
 
 class Outputs(NamedTuple):
@@ -69,6 +76,8 @@ class Tuning:
     """The most whole-batch steps; 0 leaves likelihood to its `epochs` alone."""
     dense: bool = False
     """Whether `Space.covariance` is cheap enough to steer an optimiser."""
+    rescaled: bool = False
+    """Whether `Space.variances` is cheap enough to steer one instead, again and again."""
     epochs: int = 0
     """Passes of stochastic descent to make before whole-batch steps."""
 
@@ -83,6 +92,8 @@ class Space(ABC):
     tuning: Tuning = Tuning()
     linear: bool = True
     """Whether the score is θ·φ with φ independent of θ."""
+    groups: Indices | None = None
+    """If the weights can be log-probabilities, the distribution that each belongs to, or -1."""
 
     def __len__(self) -> int:
         return len(self.importance)
@@ -121,4 +132,21 @@ class Space(ABC):
 
     def variances(self, theta: Floats) -> Floats | None:
         """Estimate the diagonal of Σ importanceᵢ Cov[φᵢ], if that is cheap, to scale steps."""
+        return None
+
+    def surprise(self, theta: Floats) -> tuple[float, Floats]:
+        """Return −Σ importanceᵢ log p(referenceᵢ) and its gradient; a task may know a shortcut."""
+        every, agreeing = self.expect(theta), self.expect(theta, agree=True)
+        value = self.importance @ (every.log_partition - agreeing.log_partition)
+        return float(value), every.mean.T @ self.importance - agreeing.mean.T @ self.importance
+
+    def known_counts(self) -> Floats:
+        """Return Σ importanceᵢ φ(referenceᵢ); a task may count only the known parts of each."""
+        return np.asarray(self.features(self.prior).T @ self.importance)
+
+    def stepwise(self, memory: bool) -> Objective | None:
+        """Return `surprise` with each step of an output normalised by itself, if it has steps.
+
+        With `memory`, a step also sees the one before it.
+        """
         return None

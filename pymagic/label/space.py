@@ -75,7 +75,7 @@ class ChainSpace(Space):
         self, layout: Layout, inputs: Inputs, codes: Codes, threads: int, stepwise: bool = False
     ) -> None:
         self.layout, self.inputs, self.threads = layout, inputs, threads
-        self.tuning = replace(layout.kind.tuning, stiffness=layout.stiffness)
+        self.tuning = replace(layout.kind.tuning, stiffness=layout.stiffness, rescaled=True)
         self.prior = np.zeros(layout.dimension)
         self.groups = layout.groups() if layout.kind.generative else None
         self._codes, self._marks, self._stepwise = codes, codes + 1, stepwise

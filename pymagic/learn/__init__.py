@@ -1,7 +1,8 @@
 """The learners. Each is one module here, written against `pymagic.space` alone.
 
 A module's name is its method's name. It defines `DECODER`, the decoder that it trains for, and
-`learn(space, report, *, options...) -> Fit`. Modules whose names start with "_" are shared parts.
+`learn(space, report, *, options...) -> Fit`. If its probabilities do not sum to 1 over whole
+outputs, `NORMALISES` says over what. Modules whose names start with "_" are shared parts.
 """
 
 import os
@@ -15,6 +16,7 @@ from pymagic.errors import InputError, check_choice, check_count
 from pymagic.space import Floats, Space
 
 DECODERS = ("posterior", "best")
+NORMALISES = ("output", "groups", "step", "position")
 _DEFAULT_METHODS = {"posterior": "likelihood", "best": "risk"}
 
 Report: TypeAlias = Callable[[str], None]
@@ -33,6 +35,7 @@ class Learner(NamedTuple):
     name: str
     decoder: str
     learn: Callable[..., Fit]
+    normalises: str
 
     def run(self, space: Space, options: Mapping[str, Any], progress: bool | None) -> Fit:
         from tqdm import tqdm
@@ -69,11 +72,11 @@ def choose(method: str | None, decoder: str | None, options: Mapping[str, Any]) 
         )
     for name, value in options.items():
         check_choice(f"option of {method}", name, module.learn.__kwdefaults__ or ())
-        if name in ("iterations", "epochs") and value is not None:
+        if name in ("iterations", "epochs", "seed") and value is not None:
             check_count(name, value, least=int(name == "iterations"))
         elif value is not None and not (isinstance(value, Real) and 0 <= float(value) < 1e300):
             raise InputError(f"{name} must be a number that is not negative, not {value!r}")
-    return Learner(method, module.DECODER, module.learn)
+    return Learner(method, module.DECODER, module.learn, getattr(module, "NORMALISES", "output"))
 
 
 def require_linear(space: Space, method: str) -> None:

@@ -1,12 +1,17 @@
 """Maximum conditional likelihood of the references, which may be partial.
 
-It minimises Σ importance · (log Z − log Z of the agreeing outputs) + l2 ‖θ − prior‖².
+It minimises Σ importance · (log Z − log Z of the agreeing outputs) + l2 ‖θ − prior‖²
++ l1 ‖θ − prior‖₁.
 """
 
+from collections.abc import Callable
 from functools import partial
+
+import numpy as np
 
 from pymagic.learn import Fit, Report
 from pymagic.learn._descent import Objective, curvature, minimize, thinned
+from pymagic.learn._orthant import descend_orthants
 from pymagic.learn._stochastic import descend
 from pymagic.space import Floats, Space
 
@@ -15,15 +20,34 @@ DECODER = "posterior"
 WARM_UP_EXAMPLES = 300
 
 
-def objective(space: Space, l2: float) -> Objective:
+def penalised(surprise: Objective, space: Space, l2: float) -> Objective:
+    stiffness, shifted = 2 * l2 * space.tuning.stiffness, space.prior.any()
+
     def evaluate(theta: Floats) -> tuple[float, Floats]:
-        every, agreeing = space.expect(theta), space.expect(theta, agree=True)
-        pull = l2 * space.tuning.stiffness * (theta - space.prior)
-        value = space.importance @ (every.log_partition - agreeing.log_partition)
-        gradient = every.mean.T @ space.importance - agreeing.mean.T @ space.importance
-        return float(value + pull @ (theta - space.prior)), gradient + 2 * pull
+        value, gradient = surprise(theta)
+        offset = theta - space.prior if shifted else theta
+        pull = stiffness * offset
+        value += float(pull @ offset) / 2
+        pull += gradient
+        return value, pull
 
     return evaluate
+
+
+def objective(space: Space, l2: float) -> Objective:
+    return penalised(space.surprise, space, l2)
+
+
+def diagonal_of(space: Space, l2: float) -> Callable[[Floats], Floats]:
+    """Return what estimates the diagonal of the objective's Hessian."""
+
+    def diagonal(theta: Floats) -> Floats:
+        variances = space.variances(theta)
+        if variances is None:
+            return np.ones(space.dimension)
+        return variances + np.maximum(2 * l2 * space.tuning.stiffness, 0.1)
+
+    return diagonal
 
 
 def learn(
@@ -31,6 +55,7 @@ def learn(
     report: Report,
     *,
     l2: float | None = None,
+    l1: float = 0.0,
     iterations: int | None = None,
     tolerance: float | None = None,
     epochs: int | None = None,
@@ -41,6 +66,17 @@ def learn(
     tolerance = tuning.tolerance if tolerance is None else tolerance
     epochs = tuning.epochs if epochs is None else epochs
     settings = {"l2": l2, "tolerance": tolerance, "epochs": epochs}
+    if l1 or (tuning.rescaled and not epochs):
+        result = descend_orthants(
+            objective(space, l2),
+            space.prior,
+            diagonal_of(space, l2),
+            report,
+            iterations=iterations or 500,
+            tolerance=tolerance,
+            l1=l1,
+        )
+        return Fit(*result, settings | {"l1": l1, "epochs": 0})
 
     theta = descend(partial(objective, l2=l2), space, space.prior, report, epochs)
     if not iterations:

@@ -1,0 +1,141 @@
+"""FASTA in which the labels follow the residues. Biopython would read them as more residues."""
+
+from collections.abc import Collection, Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+from pymagic.errors import InputError
+from pymagic.label.examples import UNKNOWN, Labeled
+
+_COMMENTS = ("#", ";")
+
+
+def is_fasta(lines: list[str]) -> bool:
+    """Whether a header comes early. A token ">" has further columns, as its neighbours do."""
+    head = list(islice(filter(None, map(str.strip, lines)), 20))
+    for index, line in enumerate(head):
+        if line.startswith(">"):
+            fields, after = line.split(), [other.split() for other in head[index + 1 : index + 3]]
+            if fields[0].strip(">=") and not index:
+                return True
+            in_columns = all(len(other) == len(fields) for other in after) and len(fields) > 1
+            if after and not in_columns and len(fields) + len(fields[0]) > 2:
+                return not index or len(head[index + 1]) > 20
+    return False
+
+
+class _Record(NamedTuple):
+    header: str
+    line: int
+    body: list[str]
+
+    @property
+    def name(self) -> str:
+        return f"line {self.line}, record {self.header!r:.60}"
+
+    def splits(self) -> dict[str, tuple[str, Sequence[str]]]:
+        """Return the residues and labels under each layout that fits."""
+        rows = ["".join(row.split()) for row in self.body]
+        half, found = len(rows) // 2, dict[str, tuple[str, Sequence[str]]]()
+        if len(rows) % 2 == 0:
+            layouts = {"blocks": (rows[:half], rows[half:]), "turns": (rows[::2], rows[1::2])}
+            for layout, (residues, labels) in layouts.items():
+                if list(map(len, residues)) == list(map(len, labels)):
+                    found[layout] = "".join(residues), "".join(labels)
+        if not found and len(rows) > 1:
+            residues_alone = "".join(rows[:-1])
+            for labels_alone in (rows[-1], self.body[-1].split()):
+                if len(labels_alone) == len(residues_alone):
+                    return dict.fromkeys(["blocks", "turns"], (residues_alone, labels_alone))
+        return found
+
+    def misfit(self) -> InputError:
+        lengths = [len("".join(row.split())) for row in self.body]
+        if len(lengths) < 2:
+            return InputError(f"{self.name}: there is no line of labels after the sequence")
+        if len(lengths) == 2:
+            return InputError(f"{self.name}: {lengths[1]:,} labels for {lengths[0]:,} residues")
+        return InputError(
+            f"{self.name}: its {len(lengths)} lines do not divide into residues and as many labels"
+        )
+
+
+class ThreeLine:
+    """The records of a file. Given a model's labels, it takes plain FASTA too."""
+
+    def __init__(self, lines: list[str], source: str, labels: Collection[str] | None) -> None:
+        records = list(_records(lines))
+        splits = [record.splits() for record in records]
+        if labels is None or _have_labels(records, splits, {*labels, UNKNOWN}):
+            pairs = _choose_layout(records, splits)
+        else:
+            pairs = [("".join("".join(record.body).split()), "") for record in records]
+        self.records = [Labeled(*pair) for pair in pairs]
+        for example, record in zip(self.records, records, strict=True):
+            example.name, example.origin = record.header, f"{source}: {record.name}"
+
+    def with_labels(self, labelings: Sequence[Sequence[str]], spaced: bool) -> Iterator[str]:
+        """Yield the file with these labels, which replace any that it had."""
+        for record, labels in zip(self.records, labelings, strict=True):
+            yield f">{record.name}\n{record.sequence}\n{(' ' if spaced else '').join(labels)}\n"
+
+
+def _records(lines: list[str]) -> Iterator[_Record]:
+    record = None
+    for number, line in enumerate(map(str.strip, lines), 1):
+        if line.startswith(">"):
+            if record:
+                yield record
+            record = _Record(line[1:].strip(), number, [])
+        elif not line or (line.startswith(_COMMENTS) and not _may_be_labels(line, record)):
+            continue
+        elif record is None:
+            raise InputError(f"line {number}: text before the first header; start it with #")
+        else:
+            record.body.append(line)
+    if record:
+        yield record
+
+
+def _may_be_labels(line: str, record: _Record | None) -> bool:
+    return record is not None and " " not in line and len(line) in map(len, record.body)
+
+
+def _choose_layout(
+    records: list[_Record], splits: list[dict[str, tuple[str, Sequence[str]]]]
+) -> list[tuple[str, Sequence[str]]]:
+    """Wrapped labels follow all the residues, or take turns with them; a file keeps to one way."""
+    layouts = {"blocks", "turns"}
+    for record, found in zip(records, splits, strict=True):
+        layouts &= set(found)
+        if not layouts:
+            raise record.misfit()
+    for record, found in zip(records, splits, strict=True):
+        if len(layouts) > 1 and found["blocks"] != found["turns"]:
+            raise InputError(
+                f"{record.name}: cannot tell its lines of residues from its lines of labels; "
+                "write each on one line"
+            )
+    return [found[min(layouts)] for found in splits]
+
+
+def _have_labels(
+    records: list[_Record], splits: list[dict[str, tuple[str, Sequence[str]]]], known: set[str]
+) -> bool:
+    """Tell lines of labels from wrapped residues, by what most of the records look like."""
+
+    def labelled(record: _Record, found: dict[str, tuple[str, Sequence[str]]]) -> bool:
+        if len(record.body) < 2:
+            return False
+        first, last = record.body[0], "".join(record.body[-1].split())
+        if set(first) <= known and len(first) > 10:  # the labels are no different from residues
+            return False
+        if any(set(labels) <= known for _, labels in found.values()):
+            return True
+        return len(last) > len(first) or (len(last) >= 20 and set(last) <= known - {"N", "X"})
+
+    if 2 * sum(map(labelled, records, splits)) >= len(records):
+        return True
+    # Another model's labels: wrapping would have given every first line the same length.
+    even = [r.body[0] for r, found in zip(records, splits, strict=True) if found and r.body]
+    return 2 * len(even) > len(records) and len(set(map(len, even))) > 1

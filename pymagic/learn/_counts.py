@@ -1,0 +1,26 @@
+"""Probabilities from counts, for the kinds whose weights normalise in groups."""
+
+import numpy as np
+
+from pymagic.errors import InputError
+from pymagic.space import IMPOSSIBLE, Floats, Indices, Space
+
+
+def require_groups(space: Space, method: str) -> Indices:
+    if space.groups is None:
+        raise InputError(f"{method} needs a kind of model whose weights can be log-probabilities")
+    return space.groups
+
+
+def log_shares(counts: Floats, groups: Indices, previous: Floats) -> Floats:
+    """Return the logarithm of each count's share of its group.
+
+    What is impossible in `previous` stays so, and a group without counts keeps its shares there.
+    """
+    member, group = (groups >= 0) & (previous > IMPOSSIBLE), np.maximum(groups, 0)
+    counts = np.where(member, counts, 0)
+    empty = np.bincount(group, counts)[group] == 0
+    counts = np.where(member & empty, np.exp(np.minimum(previous, 0)), counts)
+    totals, result = np.bincount(group, counts)[group], np.full(len(counts), IMPOSSIBLE)
+    result[counts > 0] = np.log(counts[counts > 0]) - np.log(totals[counts > 0])
+    return result

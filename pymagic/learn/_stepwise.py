@@ -1,0 +1,33 @@
+"""The training that the learners which normalise each step by itself share."""
+
+from pymagic.errors import InputError
+from pymagic.learn import Fit, Report
+from pymagic.learn._orthant import descend_orthants
+from pymagic.learn.likelihood import diagonal_of, penalised
+from pymagic.space import Space
+
+
+def learn_steps(
+    space: Space,
+    report: Report,
+    memory: bool,
+    l2: float | None,
+    l1: float,
+    iterations: int | None,
+    tolerance: float | None,
+) -> Fit:
+    surprise, tuning = space.stepwise(memory), space.tuning
+    if surprise is None:
+        raise InputError("this method needs a task that makes its output one step at a time")
+    l2 = tuning.l2 if l2 is None else l2
+    tolerance = tuning.tolerance if tolerance is None else tolerance
+    result = descend_orthants(
+        penalised(surprise, space, l2),
+        space.prior,
+        diagonal_of(space, l2),
+        report,
+        iterations=iterations or tuning.iterations,
+        tolerance=tolerance,
+        l1=l1,
+    )
+    return Fit(*result, {"l2": l2, "l1": l1, "tolerance": tolerance})

@@ -1,0 +1,46 @@
+"""Expectation-maximisation, which on a chain is Baum-Welch.
+
+Each step counts the features expected under the outputs that agree with the references, which may
+say nothing, and turns the smoothed counts into probabilities. It starts from the prior, if that is
+not zero. Otherwise it starts from the known counts, with noise to tell alike states apart.
+"""
+
+import numpy as np
+
+from pymagic.errors import InputError
+from pymagic.learn import Fit, Report
+from pymagic.learn._counts import log_shares, require_groups
+from pymagic.space import IMPOSSIBLE, Space
+
+DECODER = "best"
+NORMALISES = "groups"
+
+
+def learn(
+    space: Space,
+    report: Report,
+    *,
+    smoothing: float = 0.1,
+    iterations: int = 1000,
+    tolerance: float = 1e-7,
+    seed: int = 0,
+) -> Fit:
+    groups, theta = require_groups(space, "em"), space.prior
+    if not theta.any():
+        noise = np.random.default_rng(seed).uniform(0.2, 1, space.dimension)
+        theta = log_shares(space.known_counts() + noise, groups, theta)
+    settings = {"smoothing": smoothing, "tolerance": tolerance, "seed": seed}
+    before = -np.inf
+    for step in range(1, iterations + 1):
+        log_partition, mean = space.expect(theta, agree=True)
+        if log_partition.min() < IMPOSSIBLE / 2:
+            raise InputError(f"example {log_partition.argmin() + 1} is impossible under the prior")
+        likelihood = float(space.importance @ log_partition)
+        report(f"log-likelihood {likelihood:.8g}")
+        # Smoothing is a Dirichlet prior, and it is the posterior that no step can lower.
+        now = likelihood + smoothing * theta[(theta > IMPOSSIBLE) & (groups >= 0)].sum()
+        theta = log_shares(mean.T @ space.importance + smoothing, groups, theta)
+        if step > 2 and now - before <= tolerance * abs(now):
+            return Fit(theta, True, step, settings)
+        before = now
+    return Fit(theta, False, iterations, settings)
