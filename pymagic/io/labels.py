@@ -31,11 +31,15 @@ def read_labels(
 
 
 def read_document(
-    source: Source, encoding: str | None, labels: Collection[str] | None = None, columns: int = 0
+    source: Source,
+    encoding: str | None,
+    labels: Collection[str] | None = None,
+    columns: int | None = None,
 ) -> Columns | ThreeLine:
-    """Read one file, which must have labels unless those of a model are given as `labels`.
+    """Read one file, which by default must have labels.
 
-    Such a model takes the first `columns` of each token, or with 0 the first of any number.
+    FASTA need not if a model's `labels` are given. Columns need not if `columns` says how many of
+    them the model takes; 0 is the first of any number.
     """
     with reading(source, encoding) as stream:
         text = stream.read()
@@ -43,9 +47,7 @@ def read_document(
             raise UnicodeError
         lines, name = text.split("\n"), source_name(source)
         document = (
-            ThreeLine(lines, name, labels)
-            if is_fasta(lines)
-            else Columns(lines, name, None if labels is None else columns)
+            ThreeLine(lines, name, labels) if is_fasta(lines) else Columns(lines, name, columns)
         )
         if not document.records:
             raise InputError("the file holds no sequences")

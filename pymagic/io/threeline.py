@@ -1,27 +1,26 @@
 """FASTA in which the labels follow the residues. Biopython would read them as more residues."""
 
+import re
 from collections.abc import Collection, Iterator, Sequence
-from itertools import islice
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 from pymagic.errors import InputError
 from pymagic.label.examples import UNKNOWN, Labeled
 
 _COMMENTS = ("#", ";")
+_NAMED_HEADER = re.compile(r">[^\s,;>=]")
 
 
 def is_fasta(lines: list[str]) -> bool:
-    """Whether a header comes early. A token ">" has further columns, as its neighbours do."""
+    """Whether a header comes early, rather than a token such as ">" among columns."""
     head = list(islice(filter(None, map(str.strip, lines)), 20))
-    for index, line in enumerate(head):
-        if line.startswith(">"):
-            fields, after = line.split(), [other.split() for other in head[index + 1 : index + 3]]
-            if fields[0].strip(">=") and not index:
-                return True
-            in_columns = all(len(other) == len(fields) for other in after) and len(fields) > 1
-            if after and not in_columns and len(fields) + len(fields[0]) > 2:
-                return not index or len(head[index + 1]) > 20
-    return False
+    if head and _NAMED_HEADER.match(head[0]):
+        return True
+    return any(
+        line.startswith(">") and after.isalnum() and (len(line) > 1 or len(after) > 30)
+        for line, after in pairwise(head)
+    )
 
 
 class _Record(NamedTuple):
@@ -69,7 +68,8 @@ class ThreeLine:
         if labels is None or _have_labels(records, splits, {*labels, UNKNOWN}):
             pairs = _choose_layout(records, splits)
         else:
-            pairs = [("".join("".join(record.body).split()), "") for record in records]
+            sequences = ["".join("".join(record.body).split()) for record in records]
+            pairs = [(sequence, UNKNOWN * len(sequence)) for sequence in sequences]
         self.records = [Labeled(*pair) for pair in pairs]
         for example, record in zip(self.records, records, strict=True):
             example.name, example.origin = record.header, f"{source}: {record.name}"

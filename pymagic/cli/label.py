@@ -1,0 +1,180 @@
+"""`pymagic label` and `pymagic train label`."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import click
+
+from pymagic import learn
+from pymagic.cli.common import fit_and_save, input_options, load_for, options, training_options
+from pymagic.errors import InputError
+from pymagic.io.labels import read_document, read_labels
+from pymagic.io.text import list_files, writing
+from pymagic.label.decoding import Labeling
+from pymagic.label.examples import Labeled
+from pymagic.label.labeler import Labeler
+
+rule_options = options(
+    click.option(
+        "--forbid",
+        nargs=2,
+        multiple=True,
+        metavar="A B",
+        help="Label B may not follow A; <start> and <end> are the two ends.",
+    ),
+    click.option(
+        "--min-length",
+        type=(str, click.IntRange(min=1)),
+        multiple=True,
+        metavar="LABEL N",
+        help="A run of LABEL has at least N positions.",
+    ),
+)
+
+
+@click.command()
+@click.argument("inputs", nargs=-1, required=True)
+@click.option("--model", "name", required=True, help="A model file from `pymagic train label`.")
+@click.option(
+    "--decoder",
+    type=click.Choice(learn.DECODERS),
+    help="[default: the one the model was trained for]",
+)
+@click.option(
+    "--format",
+    "layout",
+    type=click.Choice(["input", "tsv", "bed"]),
+    default="input",
+    show_default=True,
+    help="The input with labels added, a row a position with its confidence, or a row a segment.",
+)
+@rule_options
+@input_options
+def predict(
+    inputs: tuple[str, ...],
+    name: str,
+    decoder: str | None,
+    layout: str,
+    forbid: tuple[tuple[str, str], ...],
+    min_length: tuple[tuple[str, int], ...],
+    output: str | None,
+    threads: int | None,
+    encoding: str | None,
+) -> None:
+    """Label each position of INPUTS: FASTA, or a token a line in columns; - is standard input."""
+    model = _reads_files(load_for(Labeler, name))
+    if forbid or min_length:
+        model = model.constrained(forbid=forbid, min_length=dict(min_length))
+    spaced = any(len(label) > 1 for label in model.labels)
+    with writing(output) as stream:
+        if layout == "tsv":
+            stream.write("name\tposition\tsymbol\tlabel\tconfidence\n")
+        for source in list_files(inputs):
+            document = read_document(source, encoding, model.labels, model.columns or 0)
+            _check_format(model, document.records)
+            results = model.label_many(document.records, decoder=decoder, threads=threads)
+            if layout == "input":
+                stream.writelines(document.with_labels(results, spaced))
+            else:
+                for record, result in zip(document.records, results, strict=True):
+                    stream.writelines((_positions if layout == "tsv" else _segments)(record, result))
+
+
+def _first_word(record: Labeled) -> str:
+    return (record.name.split() or ["."])[0]
+
+
+def _positions(record: Labeled, result: Labeling) -> Iterator[str]:
+    name, rows = _first_word(record), zip(record[0], result, result.confidence.tolist(), strict=True)
+    for position, (token, label, confidence) in enumerate(rows, 1):
+        symbol = token if isinstance(token, str) else token[0]
+        yield f"{name}\t{position}\t{symbol}\t{label}\t{confidence:.4f}\n"
+
+
+def _segments(record: Labeled, result: Labeling) -> Iterator[str]:
+    """BED's score, from 0 to 1000, is the mean confidence."""
+    name, sums = _first_word(record), [0, *result.confidence.cumsum().tolist()]
+    for label, start, stop in result.segments:
+        score = round(1000 * (sums[stop] - sums[start]) / (stop - start))
+        yield f"{name}\t{start}\t{stop}\t{label}\t{score}\n"
+
+
+@click.command()
+@training_options
+@click.option(
+    "--kind",
+    type=click.Choice(["window", "text", "hmm"]),
+    help="[default: window for FASTA, text for columns, hmm for generative and em]",
+)
+@click.option("--l1", type=float, help="A penalty that sets weights to zero.")
+@click.option("--smoothing", type=float, help="For generative and em: added to every count.")
+@click.option("--seed", type=int, help="For em: of its starting point.")
+@click.option("--labels", metavar="A,B,...", help="[default: those of the references]")
+@click.option("--alphabet", metavar="LETTERS", help="[default: those of the references]")
+@click.option("--radius", type=int, help="For window: the residues seen on each side. [default: 8]")
+@click.option("--templates", metavar="'T T ...'", help="For text. [default: 'words columns']")
+@click.option("--bio/--no-bio", default=None, help="Allow only valid entities. [default: if BIO]")
+@rule_options
+def train(
+    references: tuple[str, ...],
+    encoding: str | None,
+    kind: str | None,
+    labels: str | None,
+    bio: bool | None,
+    forbid: tuple[tuple[str, str], ...],
+    min_length: tuple[tuple[str, int], ...],
+    **settings: Any,
+) -> None:
+    """Learn to label from REFERENCES: three-line FASTA, or columns with the label last."""
+    names = None if labels is None else [label.strip() for label in labels.split(",")]
+    learns_hmm = learn.choose(settings["method"], settings["decoder"], {}).normalises == "groups"
+    examples = []
+    for source in list_files(references):  # given the labels, em can start from plain FASTA
+        examples += read_document(source, encoding, names if learns_hmm else None).records
+    if kind is None:
+        kind = "hmm" if learns_hmm else "window" if isinstance(examples[0][0], str) else "text"
+    given = {name: settings.pop(name) for name in ("alphabet", "radius", "templates")}
+    features = {name: value for name, value in given.items() if value is not None}
+    model = Labeler(
+        kind, labels=names, forbid=forbid, min_length=dict(min_length), bio=bio, **features
+    )
+    fit_and_save(model, lambda: _check_format(model, examples), **settings)
+
+
+def _reads_files(model: Labeler) -> Labeler:
+    if model.kind == "given":
+        raise InputError("a model of the kind given takes its features from Python, not from files")
+    return model
+
+
+def _check_format(model: Labeler, records: list[Labeled]) -> list[Labeled]:
+    for record in records if model.kind == "text" else ():
+        if isinstance(record.sequence, str):
+            raise InputError(f"{record.origin}: a text model takes columns of tokens, not FASTA")
+    return records
+
+
+def read_references(
+    model: Labeler, paths: Sequence[str], encoding: str | None, pairs: bool
+) -> list[Labeled]:
+    if pairs:
+        raise InputError("--pairs is for alignments")
+    return _check_format(_reads_files(model), read_labels(paths, encoding=encoding))
+
+
+def report(result: dict[str, Any]) -> str:
+    lines = [f"{result['examples']:,} sequences, {result['positions']:,} labelled positions"]
+    lines.append(f"accuracy  {result['accuracy']:.2f}")
+    if "f1" in result:
+        lines.append(
+            f"entity F1 {result['f1']:.2f} "
+            f"(precision {result['precision']:.2f}, recall {result['recall']:.2f})"
+        )
+    title, rows = ("entity", result["by_entity"]) if "f1" in result else ("label", result["by_label"])
+    width = max(map(len, [title, *rows]))
+    lines += ["", f"{title:<{width}}  precision  recall      F1      count"]
+    lines += [
+        f"{name:<{width}}  {x['precision']:9.2f}  {x['recall']:6.2f}  {x['f1']:6.2f}  {x['count']:9,}"
+        for name, x in rows.items()
+    ]
+    return "\n".join(lines)

@@ -1,0 +1,49 @@
+import numpy as np
+
+import pymagic as pm
+
+from ..label.enumeration import listing
+from . import Case, Listing
+
+NUMBERS = np.random.default_rng(0).normal(size=(9, 1))
+RESIDUES = [("ACCAC", "xxyyz"), ("CAAC", "z??x"), ("A", "x")]
+RULED = [("ACCACA", "xyyyzx"), ("CAACC", "z?y?z"), ("A", "x")]
+MEASURED = [(("ACCAC", NUMBERS[:5]), "xxyyx"), (("CAAC", NUMBERS[5:]), "y?xx")]
+SENTENCES = [
+    ([("Ana", "N"), ("Paz", "N"), ("vio", "V"), ("Lima", "N")], ["B-P", "I-P", "O", "B-L"]),
+    ([("vio", "V"), ("a", "A"), ("Paz", "N")], ["O", None, "B-P"]),
+]
+GIVEN = [
+    ([{"a": 1, "b": -0.5}, {"c": 2.0}, {"a": 1, "d": 1}], ["p", "q", "r"]),
+    ([{"e": 1.5, "a": 1}, {}, {"b": 1, "c": 1}], ["s", "?", "t"]),
+    ([{"b": 3}, {"f": 1}], ["u", "v"]),
+]
+
+
+def case(name, kind, examples, rules=None, **options):
+    rules = rules or {}
+
+    def enumerate_outputs(model, example):
+        sequence, reference = example
+        every, features = listing(model, sequence, len(reference), **rules)
+        known = [t for t, label in enumerate(reference) if label not in (None, "?")]
+        loss = np.array([sum(y[t] != reference[t] for t in known) for y in every])
+        return Listing(features, loss == 0, loss, 1 - loss / len(known))
+
+    return Case(
+        f"label-{name}",
+        model=lambda: pm.Labeler(kind, **rules, **options),
+        examples=lambda: examples,
+        inputs=lambda example: example[:1],
+        enumerate=enumerate_outputs,
+        predict=lambda model, example: model.label(example[0]),
+    )
+
+
+CASES = [
+    case("hmm", "hmm", RESIDUES),
+    case("rules", "hmm", RULED, {"forbid": [("x", "z"), ("y", "<end>")], "min_length": {"y": 3}}),
+    case("window", "window", MEASURED, radius=1, phases=2, context=False),
+    case("text", "text", SENTENCES, {"bio": True}, templates="bias word[0] shape[-1]|column2[0]"),
+    case("given", "given", GIVEN),
+]
