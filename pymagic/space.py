@@ -76,8 +76,8 @@ class Tuning:
     """The most whole-batch steps; 0 leaves likelihood to its `epochs` alone."""
     dense: bool = False
     """Whether `Space.covariance` is cheap enough to steer an optimiser."""
-    rescaled: bool = False
-    """Whether `Space.variances` is cheap enough to steer one instead, again and again."""
+    block: int = 0
+    """Failing that, among how many weights `Space.rough_covariance` is cheap enough."""
     epochs: int = 0
     """Passes of stochastic descent to make before whole-batch steps."""
 
@@ -133,6 +133,10 @@ class Space(ABC):
     def variances(self, theta: Floats) -> Floats | None:
         """Estimate the diagonal of Σ importanceᵢ Cov[φᵢ], if that is cheap, to scale steps."""
         return None
+
+    def rough_covariance(self, theta: Floats, weights: Indices) -> Floats:
+        """Estimate Σ importanceᵢ Cov[φᵢ] among some of the weights, to scale steps."""
+        return self.covariance(theta, self.importance)[np.ix_(weights, weights)]
 
     def surprise(self, theta: Floats) -> tuple[float, Floats]:
         """Return −Σ importanceᵢ log p(referenceᵢ) and its gradient; a task may know a shortcut."""

@@ -91,6 +91,11 @@ typedef struct {
     int64_t draws;
     const uint64_t *seeds; /* per item */
     int32_t *samples;      /* by position: a state per draw */
+
+    const int64_t *spans; /* per item: a first position, one past the last, and a draw */
+    int64_t links, chosen;
+    const int32_t *link_parts, *link_targets; /* link k adds a part to one of `chosen` features */
+    float *contrasts;                         /* per item: a row of those features, at first 0 */
 } pm_job;
 
 /* Each returns 0, or -1 if memory ran out. */
@@ -104,6 +109,8 @@ typedef struct {
     pm_chain_kernel *steps; /* totals are -log p(`path`) normalised step by step; masses are the
                                gradient of that */
     pm_chain_kernel *emissions; /* writes `table` */
+    pm_chain_kernel *contrast;  /* writes `contrasts`: over a span, the counts of a draw less
+                                   those of the next draw; `gradient` is its scratch */
 } pm_chain_kernels;
 
 PM_DECLARE_VARIANTS(pm_chain_kernels, pm_chain)

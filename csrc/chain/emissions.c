@@ -6,7 +6,7 @@
  */
 #include "block.h"
 
-enum { BLOCK_CELLS = 1 << 15, WAITING = 256 };
+enum { BLOCK_CELLS = 1 << 15, WAITING = 256, AHEAD = 24 };
 
 typedef enum { LISTED, VALUED, TAPPED, NUMBERS } source;
 
@@ -72,6 +72,8 @@ PM_INLINE void walk_tile(int nv, int pulling, source kind, const walk *w, int le
     const int squares = w->squares;
     const f64 coefficient = w->coefficient;
     f64 *const parts = w->parts + left, *row = w->rows + left;
+    const i64 prefetched =
+        kind == LISTED || kind == VALUED ? inputs.offsets[block.origin + block.length] - AHEAD : 0;
 
     for (int t = 0; t < block.rows; t++, row += width) {
         i64 here = block.first + t, from = 0, to = window.taps, shift = 0;
@@ -95,6 +97,11 @@ PM_INLINE void walk_tile(int nv, int pulling, source kind, const walk *w, int le
                                                      block.codes[block.tap_places[k] + t])
                                              : (u32)inputs.attributes[k];
             if (kind == LISTED || kind == VALUED) attribute = attribute < none ? attribute : none;
+            if (kind <= VALUED && nv * LANES > 8 && k < prefetched) {
+                const u32 later = (u32)inputs.attributes[k + AHEAD];
+                const f64 *cells = parts + (later < none ? later : none) * width;
+                for (int j = 0; j < nv * LANES; j += 8) __builtin_prefetch(cells + j);
+            }
             f64 value = kind == VALUED ? inputs.values[k] : kind == NUMBERS ? inputs.numbers[k] : 1;
             if (pulling && squares) value *= value;
             f64 *part = parts + attribute * width;

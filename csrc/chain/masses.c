@@ -165,5 +165,44 @@ static int emissions(const pm_job *job, pm_arena *arena) {
     return 0;
 }
 
-const pm_chain_kernels PM_VARIANT(pm_chain) = {pm_chain_best, pm_chain_sums, count, steps,
-                                               emissions};
+static void contrast_block(const pm_block *block, f64 *masses, i64 draw) {
+    const pm_job *job = block->job;
+    const pm_chain *chain = job->chain;
+    f64 *moves = job->gradient + chain->moves;
+    memset(masses, 0, sizeof(f64) * (size_t)(block->rows * chain->width));
+    for (int t = 0; t < block->rows; t++)
+        for (int side = 0; side < 2; side++) {
+            const i32 *state = job->samples + (pm_place(block) + t) * job->draws + draw + side;
+            const int before = block->first + t ? state[-job->draws] : chain->stride;
+            const f64 sign = side ? -1 : 1, mass = sign * job->coefficients[block->item];
+            masses[t * chain->width + chain->column_of_state[*state]] += sign;
+            moves[before * chain->stride + *state] += mass;
+            if (block->first + t + 1 == block->length)
+                moves[(chain->stride + 1) * chain->stride + *state] += mass;
+        }
+    pm_pull(block, masses);
+}
+
+/* Only the linked parts are read, so only they are cleared between items. */
+static int contrast(const pm_job *job, pm_arena *arena) {
+    pm_block block = pm_open_block(job, 0, arena);
+    if (arena->failed) return -1;
+    pm_clear_gradient(job);
+    for (i64 item = 0; item < job->count; item++) {
+        const i64 *span = job->spans + 3 * item;
+        pm_start_item(&block, item);
+        for (block.first = span[0]; block.first < span[1]; block.first += block.room) {
+            block.rows = (int)smaller(block.room, span[1] - block.first);
+            contrast_block(&block, block.columns, span[2]);
+        }
+        f32 *row = job->contrasts + item * job->chosen;
+        for (i64 k = 0; k < job->links; k++)
+            row[job->link_targets[k]] += (f32)job->gradient[job->link_parts[k]];
+        for (i64 k = 0; k < job->links; k++) job->gradient[job->link_parts[k]] = 0;
+    }
+    return 0;
+}
+
+const pm_chain_kernels PM_VARIANT(pm_chain) = {
+    pm_chain_best, pm_chain_sums, count, steps, emissions, contrast,
+};

@@ -57,7 +57,7 @@ class Inputs:
     def __len__(self) -> int: ...
 
 def run(
-    kernel: Literal["best", "sums", "count", "steps", "emissions"],
+    kernel: Literal["best", "sums", "count", "steps", "emissions", "contrast"],
     chain: Chain,
     inputs: Inputs,
     weights: _Scores | None = None,

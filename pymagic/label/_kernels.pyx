@@ -65,11 +65,16 @@ cdef extern from "chain/chain.h" nogil:
         int32_t *path
         const uint64_t *seeds
         int32_t *samples
+        const int64_t *spans
+        int64_t links, chosen
+        const int32_t *link_parts
+        const int32_t *link_targets
+        float *contrasts
 
     ctypedef int (*pm_kernel "pm_chain_kernel *")(const pm_job *job, pm_arena *arena) noexcept nogil
 
     ctypedef struct pm_chain_kernels:
-        pm_kernel best, sums, count, steps, emissions
+        pm_kernel best, sums, count, steps, emissions, contrast
 
     const pm_chain_kernels *pm_chain_for(int level)
 
@@ -180,7 +185,7 @@ def run(
     str kernel, Chain chain not None, Inputs inputs not None, weights=None, *, which=None,
     places=None, direction=None, probe=None, expected=None, probed=None, coefficients=None,
     gradient=None, bint squares=False, bint memoryless=False, table=None, path=None, seeds=None,
-    samples=None,
+    samples=None, spans=None, links=None, contrasts=None,
 ):
     """Run a kernel on the sequences `which`, or on all, and return its total for each."""
     cdef pm_job job
@@ -200,6 +205,10 @@ def run(
     job.table, job.path = doubles(table), ints(path)
     job.seeds, job.samples = <uint64_t *> address(seeds, cnp.NPY_UINT64), ints(samples)
     job.draws = 0 if samples is None else samples.shape[1]
+    if contrasts is not None:
+        job.spans, job.links, job.chosen = longs(spans), len(links[0]), contrasts.shape[1]
+        job.link_parts, job.link_targets = ints(links[0]), ints(links[1])
+        job.contrasts = <float *> address(contrasts, cnp.NPY_FLOAT32)
 
     # Rows of 4 or 12 doubles do not fill the widest vectors.
     cdef int level = isa_level()
@@ -211,7 +220,8 @@ def run(
         else kernels.sums if kernel == "sums"
         else kernels.count if kernel == "count"
         else kernels.steps if kernel == "steps"
-        else kernels.emissions
+        else kernels.emissions if kernel == "emissions"
+        else kernels.contrast
     )
     cdef pm_arena *arena = borrow_arena()
     cdef int status

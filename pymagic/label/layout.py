@@ -66,9 +66,15 @@ class Layout(Sequence[str]):
         self._weights = np.concatenate([weights for _, weights in links], dtype=np.int32)
         self.barred = bar_moves(states, chain.stride)
 
+    def blank(self) -> Floats:
+        """Return room for the parts, aligned so that no vector straddles two cache lines."""
+        memory = np.empty(self.chain.size + 7)
+        return memory[-memory.__array_interface__["data"][0] % 64 // 8 :][: self.chain.size]
+
     def spread(self, vector: Floats) -> Floats:
         """Return the parts of a direction."""
-        parts = np.zeros(self.chain.size)
+        parts = self.blank()
+        parts.fill(0)
         _kernels.add_at(parts, self._parts, np.ascontiguousarray(vector, float), self._weights)
         return parts
 
@@ -83,6 +89,13 @@ class Layout(Sequence[str]):
         vector = np.zeros(self.dimension)
         _kernels.add_at(vector, self._weights, masses, self._parts)
         return vector
+
+    def links(self, weights: Indices) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
+        """Return the parts that some weights add to, and for each the weight's place among them."""
+        places = np.full(self.dimension, -1, np.int32)
+        places[weights] = np.arange(len(weights))
+        targets = places[self._weights]
+        return self._parts[targets >= 0], targets[targets >= 0]
 
     @cached_property
     def stiffness(self) -> Floats | float:

@@ -29,6 +29,8 @@ from pymagic.space import (
 CHUNK_COST = 3e7
 """In multiply-adds: about 10 ms."""
 
+CONTRASTS_PER_WEIGHT = 8
+
 
 class Masses(LinearOperator):  # type: ignore[misc]
     """Rows that are never stored: each product with them runs a kernel over the batch again."""
@@ -75,7 +77,9 @@ class ChainSpace(Space):
         self, layout: Layout, inputs: Inputs, codes: Codes, threads: int, stepwise: bool = False
     ) -> None:
         self.layout, self.inputs, self.threads = layout, inputs, threads
-        self.tuning = replace(layout.kind.tuning, stiffness=layout.stiffness, rescaled=True)
+        # Factorising the block should cost about as much as a pass over the batch.
+        block = min(int(15 * np.cbrt(inputs.positions)), 1200) + 1
+        self.tuning = replace(layout.kind.tuning, stiffness=layout.stiffness, block=block)
         self.prior = np.zeros(layout.dimension)
         self.groups = layout.groups() if layout.kind.generative else None
         self._codes, self._marks, self._stepwise = codes, codes + 1, stepwise
@@ -124,7 +128,7 @@ class ChainSpace(Space):
             by_item["coefficients"] = np.asarray(coefficients, float)
 
         def work(chunk: slice) -> tuple[Floats, Any]:
-            gradient = None if coefficients is None else np.empty(chain.size)
+            gradient = None if coefficients is None else self.layout.blank()
             arrays = {name: array[chunk] for name, array in by_item.items()}
             totals = _kernels.run(kernel, chain, self.inputs, gradient=gradient, **arrays, **job)
             return totals, gradient
@@ -250,12 +254,52 @@ class ChainSpace(Space):
         return self.run("sums", np.ones(len(self)), weights=flat, squares=True)[1] > 1e-300
 
     def sample(self, theta: Floats, rng: np.random.Generator) -> Outputs:
-        drawn = np.empty((self._places[-1], 1), np.int32)
+        return self._outputs(self._draw(theta, rng, 1).ravel())
+
+    def _draw(self, theta: Floats, rng: np.random.Generator, draws: int) -> Codes:
+        drawn = np.empty((self._places[-1], draws), np.int32)
         seeds = rng.integers(2**64, size=len(self), dtype=np.uint64)
         self.run("sums", None, weights=self._scores(theta), samples=drawn, seeds=seeds)
-        return self._outputs(drawn.ravel())
+        return drawn
 
     def variances(self, theta: Floats) -> Floats:
         """The positions are taken as independent."""
         job = {"weights": self._scores(theta), "squares": True}
         return np.maximum(self.run("sums", self.importance, **job)[1], 0)
+
+    def rough_covariance(self, theta: Floats, weights: Indices) -> Floats:
+        """Two draws differ in separate stretches, and each stretch's difference d in φ is
+        uncorrelated with the others'. So Cov[φ] is half the expected sum of d dᵀ.
+        """
+        wanted = CONTRASTS_PER_WEIGHT * len(weights)
+        step = int(min(max(1, self._places[-1] // (10 * wanted)), max(1, len(self) // 100)))
+        part = self.take(np.arange(0, len(self), step))
+        places, positions = part._places, part._places[-1]
+        draws = int(np.clip(30 * wanted // max(positions, 1), 1, 64)) + 1
+        drawn = part._draw(theta, np.random.default_rng(0), draws)
+
+        differs = np.zeros((draws - 1, positions + 1), bool)
+        differs[:, :-1] = (drawn[:, 1:] != drawn[:, :-1]).T
+        joined = differs & np.roll(differs, 1, axis=1)
+        joined[:, places] = False
+        draw, first = np.nonzero(differs & ~joined)
+        stop = np.nonzero(differs & ~np.roll(joined, -1, axis=1))[1] + 2  # with the move out
+        kept = np.linspace(0, len(first), min(len(first), wanted), endpoint=False).astype(int)
+        item = np.searchsorted(places, first[kept], side="right") - 1
+        stop = np.minimum(stop[kept], places[item + 1])
+        contrasts = np.zeros((len(kept), len(weights)), np.float32)
+        _kernels.run(
+            "contrast",
+            self.layout.chain,
+            self.inputs,
+            which=part._which[item],
+            places=places[item],
+            spans=np.stack([first[kept] - places[item], stop - places[item], draw[kept]], axis=1),
+            coefficients=np.sqrt(part.importance[item]),
+            samples=drawn,
+            gradient=self.layout.blank(),
+            links=self.layout.links(weights),
+            contrasts=contrasts,
+        )
+        share = len(kept) / max(len(first), 1) * positions / max(self._places[-1], 1)
+        return np.asarray(contrasts.T @ contrasts, float) / (2 * (draws - 1) * (share or 1))

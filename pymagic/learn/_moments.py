@@ -1,5 +1,6 @@
 """The linear system that the paper's learners share, on uniform moments."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ from scipy.sparse.linalg import LinearOperator, aslinearoperator, cg
 
 from pymagic.learn import Report
 from pymagic.learn._descent import thinned
+from pymagic.learn._scaling import scaling
 from pymagic.space import Floats, Rows, Space
 
 RIDGES = 10.0 ** np.arange(-3, 2.1, 0.5)
@@ -90,12 +92,15 @@ class MomentSystem:
             self.report("conjugate gradients")
 
         shape = (space.dimension, space.dimension)
-        variances = space.variances(self.uniform)
-        diagonal = 1.0 if variances is None else variances + ridge
+        if space.tuning.block:
+            inverse = scaling(space, self.uniform, ridge)
+        else:
+            variances = space.variances(self.uniform)
+            inverse = partial(np.multiply, 1.0 if variances is None else 1 / (variances + ridge))
         theta, status = cg(
             LinearOperator(shape, multiply, dtype=np.float64),
             target,
-            M=LinearOperator(shape, lambda vector: vector / diagonal, dtype=np.float64),
+            M=LinearOperator(shape, inverse, dtype=np.float64),
             rtol=self.tolerance,
             maxiter=self.iterations,
             callback=step_done,

@@ -5,43 +5,44 @@ a million weights outweighs the objective's. The history here is kept in single 
 """
 
 from collections import deque
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from scipy.linalg.blas import saxpy, sdot
 
 from pymagic.learn import Report
-from pymagic.space import Floats, Objective
+from pymagic.learn._scaling import Scaling, scaling
+from pymagic.space import Floats, Objective, Space
 
-HISTORY = 8
+HISTORY = 10
+RESCALE_AT = (0, 3, 8, 16, 32, 80, 200)
 PATIENCE = 4
 """The gain of one step is erratic, so it is averaged over this many."""
 
 
 def descend_orthants(
     objective: Objective,
-    start: Floats,
-    diagonal: Callable[[Floats], Floats],
+    space: Space,
     report: Report,
     *,
+    l2: float,
+    l1: float,
     iterations: int,
     tolerance: float,
-    l1: float = 0.0,
 ) -> tuple[Floats, bool, int]:
-    """Minimise objective + l1 ‖θ − start‖₁; return θ, whether it converged, and the steps taken.
+    """Minimise objective + l1 ‖θ − prior‖₁; return θ, whether it converged, and the steps taken.
 
-    `diagonal` estimates the Hessian's at a point. It is asked less and less often.
+    The objective curves as the space's likelihood does, and includes the penalty `l2`.
     """
-    theta = start
+    theta = start = space.prior
     value, gradient = objective(theta)
     values = deque([value], PATIENCE + 1)
     history: deque[tuple[Any, Any, float]] = deque(maxlen=HISTORY)
-    next_rescaling = 0
+    reach = 1.0
     for step in range(iterations):
-        if step == next_rescaling:
-            inverse = (1 / diagonal(theta)).astype(np.float32)
-            next_rescaling += max(2, step)
+        if step in RESCALE_AT:
+            free = theta != start if l1 else True
+            inverse = scaling(space, theta, 2 * l2 * space.tuning.stiffness, free)
         slope = _steepest(gradient, theta - start, l1) if l1 else gradient
         direction = _newton_step(slope.astype(np.float32), history, inverse).astype(np.float64)
         if l1:
@@ -50,7 +51,9 @@ def descend_orthants(
         if not (descent := float(direction @ slope)) < 0:
             return theta, True, step
 
-        size = 1.0 if history else min(1.0, 1 / np.abs(direction).max())
+        # Far from the optimum a Newton step overshoots, so steps may only grow by degrees.
+        longest = max(direction.max(), -direction.min())
+        size = min(1.0, reach / longest)
         for _ in range(30):
             trial = theta + (direction if size == 1 else size * direction)
             if l1:
@@ -66,8 +69,9 @@ def descend_orthants(
         else:  # rounding hides any gain
             return theta, True, step
 
-        moved = np.subtract(trial, theta, out=np.empty_like(inverse))
-        changed = np.subtract(trial_gradient, gradient, out=np.empty_like(inverse))
+        reach = max(2 * size * longest, 1.0)
+        moved = np.subtract(trial, theta, out=np.empty(len(theta), np.float32))
+        changed = np.subtract(trial_gradient, gradient, out=np.empty(len(theta), np.float32))
         if (curvature := sdot(moved, changed)) > 1e-30:
             history.append((moved, changed, curvature))
         theta, value, gradient = trial, trial_value, trial_gradient
@@ -84,16 +88,16 @@ def _steepest(gradient: Floats, offset: Floats, l1: float) -> Floats:
     return np.where(offset == 0, at_zero, gradient + l1 * np.sign(offset))
 
 
-def _newton_step(vector: Any, history: deque[tuple[Any, Any, float]], inverse: Any) -> Any:
-    """Multiply by minus the inverse Hessian that the history implies, in place."""
+def _newton_step(vector: Any, history: deque[tuple[Any, Any, float]], inverse: Scaling) -> Any:
+    """Multiply by minus the inverse Hessian that the history implies; `vector` is overwritten."""
     shares = []
     for moved, changed, curvature in reversed(history):
         shares.append(sdot(moved, vector) / curvature)
         vector = saxpy(changed, vector, a=-shares[-1])
-    vector *= inverse
+    vector = inverse(vector)
     if history:
         _, changed, curvature = history[-1]
-        vector *= curvature / max(sdot(changed, changed * inverse), 1e-30)
+        vector *= curvature / max(sdot(changed, inverse(changed)), 1e-30)
     for moved, changed, curvature in history:
         vector = saxpy(moved, vector, a=shares.pop() - sdot(changed, vector) / curvature)
     return np.negative(vector, out=vector)

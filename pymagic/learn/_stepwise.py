@@ -3,7 +3,7 @@
 from pymagic.errors import InputError
 from pymagic.learn import Fit, Report
 from pymagic.learn._orthant import descend_orthants
-from pymagic.learn.likelihood import diagonal_of, penalised
+from pymagic.learn.likelihood import penalised
 from pymagic.space import Space
 
 
@@ -23,9 +23,9 @@ def learn_steps(
     tolerance = tuning.tolerance if tolerance is None else tolerance
     result = descend_orthants(
         penalised(surprise, space, l2),
-        space.prior,
-        diagonal_of(space, l2),
+        space,
         report,
+        l2=l2,
         iterations=iterations or tuning.iterations,
         tolerance=tolerance,
         l1=l1,

@@ -4,10 +4,7 @@ It minimises Σ importance · (log Z − log Z of the agreeing outputs) + l2 ‖
 + l1 ‖θ − prior‖₁.
 """
 
-from collections.abc import Callable
 from functools import partial
-
-import numpy as np
 
 from pymagic.learn import Fit, Report
 from pymagic.learn._descent import Objective, curvature, minimize, thinned
@@ -38,18 +35,6 @@ def objective(space: Space, l2: float) -> Objective:
     return penalised(space.surprise, space, l2)
 
 
-def diagonal_of(space: Space, l2: float) -> Callable[[Floats], Floats]:
-    """Return what estimates the diagonal of the objective's Hessian."""
-
-    def diagonal(theta: Floats) -> Floats:
-        variances = space.variances(theta)
-        if variances is None:
-            return np.ones(space.dimension)
-        return variances + np.maximum(2 * l2 * space.tuning.stiffness, 0.1)
-
-    return diagonal
-
-
 def learn(
     space: Space,
     report: Report,
@@ -66,12 +51,12 @@ def learn(
     tolerance = tuning.tolerance if tolerance is None else tolerance
     epochs = tuning.epochs if epochs is None else epochs
     settings = {"l2": l2, "tolerance": tolerance, "epochs": epochs}
-    if l1 or (tuning.rescaled and not epochs):
+    if l1 or (tuning.block and not epochs):
         result = descend_orthants(
             objective(space, l2),
-            space.prior,
-            diagonal_of(space, l2),
+            space,
             report,
+            l2=l2,
             iterations=iterations or 500,
             tolerance=tolerance,
             l1=l1,
