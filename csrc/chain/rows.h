@@ -120,6 +120,35 @@ PM_INLINE void multiply(int nv, product how, f64 *out, const f64 *x, int step, c
     else multiply_wide(how, out, x, step, matrix, rows, stride);
 }
 
+#if LANES == 4
+/* Up to four states are one vector, and a step is all waiting. It is shortest if the vector stays
+ * in its register: lane j of pairs[r] is matrix[j ^ r][j], to meet x with its lanes swapped. */
+typedef struct {
+    vf64 pairs[4];
+} four;
+
+#define SWAPPED(x, r) ((vf64){(x)[0 ^ r], (x)[1 ^ r], (x)[2 ^ r], (x)[3 ^ r]})
+
+PM_INLINE four four_of(const f64 *matrix) {
+    four m;
+    for (int r = 0; r < 4; r++)
+        for (int j = 0; j < 4; j++) m.pairs[r][j] = matrix[(j ^ r) * 4 + j];
+    return m;
+}
+
+/* (x m) scale + offset */
+PM_INLINE vf64 four_times(vf64 x, four m, vf64 scale, vf64 offset) {
+    vf64 near = x * (m.pairs[0] * scale) + offset, far = SWAPPED(x, 2) * (m.pairs[2] * scale);
+    return (SWAPPED(x, 1) * (m.pairs[1] * scale) + near) +
+           (SWAPPED(x, 3) * (m.pairs[3] * scale) + far);
+}
+
+PM_INLINE vf64 four_max_plus(vf64 x, four m) {
+    vf64 near = max_f64(x + m.pairs[0], SWAPPED(x, 1) + m.pairs[1]);
+    return max_f64(max_f64(near, SWAPPED(x, 2) + m.pairs[2]), SWAPPED(x, 3) + m.pairs[3]);
+}
+#endif
+
 /* The stride and the number of states as the compiler may know them. Up to four states run as
  * four, since padding moves are forbidden, so that the loop over them unrolls. */
 #define KNOWN_SHAPE(nv, chain)                                                                   \

@@ -95,6 +95,37 @@ PM_INLINE f64 find_odds(int nv, pm_sweep *s) {
     return total;
 }
 
+/* Return the power of two that brings `total` to about 1, and count its halvings. */
+PM_INLINE f64 rescaling(f64 total, i64 *halvings) {
+    uint64_t bits;
+    memcpy(&bits, &total, sizeof bits);
+    bits = bits >> 52 & 2047;
+    *halvings += (i64)bits - 1023;
+    bits = (2046 - bits) << 52;
+    memcpy(&total, &bits, sizeof bits);
+    return total;
+}
+
+#if LANES == 4
+/* Rows 1 and on of the recurrence below, in whole runs of RESCALE; return the last row done. A run
+ * finds its factor while it works, and applies it at its end. */
+PM_INLINE int forward_by_fours(const pm_sweep *s, i64 *halvings) {
+    const four matrix = four_of(s->odds);
+    vf64 f = load_f64(s->forward);
+    int t = 0;
+    for (; t + RESCALE < s->block.rows; t += RESCALE) {
+        f64 *odds = s->emissions + 4 * (t + 1), *row = s->forward + 4 * (t + 1), factor = 1;
+        _Pragma("GCC unroll 8") for (int k = 0; k < RESCALE; k++) {
+            vf64 emission = load_f64(odds + 4 * k);
+            if (k == RESCALE - 4) factor = rescaling(sum_f64(f), halvings);
+            if (k == RESCALE - 1) store_f64(odds + 4 * k, emission *= factor);
+            store_f64(row + 4 * k, f = four_times(f, matrix, emission, splat_f64(FLOOR)));
+        }
+    }
+    return t;
+}
+#endif
+
 /* With A the odds of the moves, e those of the emissions, d the direction, and ' a tangent:
  *
  *     f_t  = (f_t-1 A) e_t                               f_0 = start e_0
@@ -112,9 +143,7 @@ PM_INLINE f64 forward_rows(int nv, int tangent, pm_sweep *sweep) {
         f64 *row_tangent = tangent ? s.forward_tangent + t * stride : NULL, factor = 1;
         const f64 *before = row - stride, *before_tangent = tangent ? row_tangent - stride : NULL;
         if (t % RESCALE == 0 && s.block.first + t) {
-            vi64 exponent = ((vi64)splat_f64(sum_of(before, stride)) >> 52 & 2047) - 1023;
-            halvings += exponent[0];
-            factor = ((vf64)(((1023 - exponent) & 2047) << 52))[0];
+            factor = rescaling(sum_of(before, stride), &halvings);
             EACH_VECTOR(j, stride) {
                 store_f64(row + j, load_f64(before + j) * factor);
                 if (tangent) store_f64(row_tangent + j, load_f64(before_tangent + j) * factor);
@@ -139,6 +168,9 @@ PM_INLINE f64 forward_rows(int nv, int tangent, pm_sweep *sweep) {
                                                reached * load_f64(s.values + t * stride + j));
             if (t % RESCALE == 0) store_f64(odds + j, emission * factor);
         }
+#if LANES == 4
+        if (nv == 1 && !tangent && !t) t = forward_by_fours(&s, &halvings);
+#endif
     }
     log_factor += s.block.first ? s.move_top : s.start_top;
     return log_factor + (s.block.rows - 1) * s.move_top + (f64)halvings * 0x1.62e42fefa39efp-1;
@@ -189,17 +221,22 @@ PM_INLINE void add_pairs(int nv, const pm_sweep *s, f64 *pairs, const f64 *befor
 PM_INLINE int backward_rows(int nv, int tangent, const pm_sweep *sweep) {
     const pm_sweep s = *sweep;
     KNOWN_SHAPE(nv, s.block.job->chain);
-    f64 after[PM_MOST_STATES], after_tangent[PM_MOST_STATES];
+    f64 narrow[TILE * LANES], wide[PM_MOST_STATES], after_tangent[PM_MOST_STATES];
+    f64 *const after = nv ? narrow : wide; /* a small array can live in registers */
     vf64 peak = {0};
+#if LANES == 4
+    const four matrix = four_of(s.arrivals);
+#endif
     EACH_VECTOR(j, stride) {
         store_f64(after + j, load_f64(s.backward + j));
         if (tangent) store_f64(after_tangent + j, load_f64(s.backward_tangent + j));
     }
     for (int row = (s.block.rows - 1) * stride; row >= 0; row -= stride) {
+        __attribute__((unused)) vf64 onward = {0};
         EACH_VECTOR(j, stride) {
             vf64 b = load_f64(after + j), f = load_f64(s.forward + row + j), mass = f * b;
             vf64 emission = load_f64(s.emissions + row + j);
-            store_f64(s.emissions + row + j, emission * b);
+            store_f64(s.emissions + row + j, onward = emission * b);
             mask_f64 matters = (mask_f64)(mass > NEGLIGIBLE);
             if (tangent) {
                 vf64 b_tangent = load_f64(after_tangent + j), d = load_f64(s.values + row + j);
@@ -209,7 +246,11 @@ PM_INLINE int backward_rows(int nv, int tangent, const pm_sweep *sweep) {
             store_f64(s.masses + row + j, (vf64)(matters & (mask_f64)mass));
             peak += b;
         }
-        multiply(nv, SET, after, s.emissions + row, 1, s.arrivals, states, stride);
+#if LANES == 4
+        if (nv == 1) store_f64(after, four_times(onward, matrix, splat_f64(1), splat_f64(-0.)));
+        else
+#endif
+            multiply(nv, SET, after, s.emissions + row, 1, s.arrivals, states, stride);
         if (tangent) {
             multiply(nv, SET, after_tangent, s.emissions + row, 1, s.arrivals_tangent, states,
                      stride);

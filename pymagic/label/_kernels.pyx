@@ -1,8 +1,8 @@
 """Marshal arrays into the chain kernels; csrc/chain/chain.h describes every field."""
 
 cimport numpy as cnp
-from cpython.list cimport PyList_GET_ITEM, PyList_SET_ITEM
-from cpython.ref cimport Py_DECREF, Py_INCREF
+from cpython.list cimport PyList_New, PyList_SET_ITEM
+from cpython.ref cimport Py_INCREF
 from libc.stdint cimport int32_t, int64_t, uint64_t
 from libc.string cimport memset
 
@@ -77,6 +77,19 @@ cdef extern from "chain/chain.h" nogil:
         pm_kernel best, sums, count, steps, emissions, contrast
 
     const pm_chain_kernels *pm_chain_for(int level)
+
+cdef extern from *:
+    """
+    /* A subclass of list cannot be made at its full length, but it can take over a list's items. */
+    static void swap_items(PyObject *a, PyObject *b) {
+        PyListObject *x = (PyListObject *)a, *y = (PyListObject *)b;
+        PyObject **items = x->ob_item;
+        Py_ssize_t size = Py_SIZE(x), allocated = x->allocated;
+        x->ob_item = y->ob_item, x->allocated = y->allocated, Py_SET_SIZE(x, Py_SIZE(y));
+        y->ob_item = items, y->allocated = allocated, Py_SET_SIZE(y, size);
+    }
+    """
+    void swap_items(object a, object b)
 
 MOST_STATES = PM_MOST_STATES
 
@@ -250,14 +263,12 @@ def name_paths(cls, batch, tuple names not None, path, starts):
     cdef list results = []
     for i in range(len(starts) - 1):
         length = cuts[i + 1] - cuts[i]
-        result = list.__new__(cls)
-        result._batch, result._index = batch, i
-        (<list> result).append(None)
-        result *= length
+        result, items = list.__new__(cls), PyList_New(length)
         for t in range(length):
             name = names[codes[cuts[i] + t]]
             Py_INCREF(name)
-            Py_DECREF(<object> PyList_GET_ITEM(result, t))
-            PyList_SET_ITEM(result, t, name)
+            PyList_SET_ITEM(items, t, name)
+        swap_items(result, items)
+        result._batch, result._index = batch, i
         results.append(result)
     return results

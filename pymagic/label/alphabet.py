@@ -15,11 +15,11 @@ from pymagic.label.states import Codes, Starts
 
 def plain_symbols(sequence: Any) -> Any:
     """Return a string, an array of whole numbers, or a list of tokens."""
-    if (letters := as_letters(sequence)) is not None:
-        return letters
-    if isinstance(sequence, dict | set) or not isinstance(sequence, Iterable):
-        raise ValueError(f"expected residues or a list of tokens, not {sequence!r:.60}")
     if not isinstance(sequence, np.ndarray):
+        if (letters := as_letters(sequence)) is not None:
+            return letters
+        if isinstance(sequence, dict | set) or not isinstance(sequence, Iterable):
+            raise ValueError(f"expected residues or a list of tokens, not {sequence!r:.60}")
         sequence = list(sequence)
         if not (sequence and isinstance(sequence[0], int | np.integer)):
             return [t[0] if isinstance(t, tuple | list) and t else t for t in sequence]
@@ -76,9 +76,9 @@ class Alphabet:
         return cls(sorted(found, key=lambda s: (s.isdecimal() and len(s), s)))
 
     def encode(self, sequences: list[Any]) -> tuple[Starts, Codes]:
-        try:
+        if all(map(isinstance, sequences, repeat(str))):
             starts, codes, faulty = encode_letters(sequences, self._letters)
-        except TypeError:
+        else:
             starts = np.cumsum([0, *map(len, sequences)], dtype=np.int64)
             codes = self._encode_mixed(sequences)
             faulty = codes.min(initial=0) < 0

@@ -34,6 +34,8 @@ def labels_in(references: References) -> list[str]:
 
 def encode_labels(references: References, starts: Starts, labels: Sequence[str]) -> Codes:
     """Number the labels of a batch; "?" is unknown unless it is one of `labels`."""
+    if all(reference is None for reference in references):
+        return np.full(starts[-1], -1, np.int32)
     given: list[Any] = []
     for index, (reference, length) in enumerate(zip(references, np.diff(starts), strict=True)):
         if reference is not None and len(reference) != length:

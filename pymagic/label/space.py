@@ -107,6 +107,8 @@ class ChainSpace(Space):
         self._chunks = parallel.chunks(costs, costs.sum() / count + 1)
 
     def _sum_by_item(self, flags: Any) -> Floats:
+        if flags.all() or not flags.any():
+            return np.diff(self._places) * float(flags.any())
         return np.diff(np.concatenate([[0], np.cumsum(flags)])[self._places]).astype(float)
 
     def take(self, indices: Indices) -> Self:
