@@ -43,14 +43,18 @@ class Listed(Kind):
     """An attribute has a weight for each label that it was seen with.
 
     One that occurs at least `common` times has a weight for every label, and so can count against
-    one.
+    one. One that occurs fewer than `min_count` times has none.
     """
 
-    def __init__(self, common: int | None) -> None:
+    def __init__(self, min_count: int | None, common: int | None) -> None:
+        self.min_count = None if min_count is None else check_count("min_count", min_count)
         self.common = None if common is None else check_count("common", common)
 
     @abstractmethod
     def _encode(self, sequences: list[Any], vocabulary: Vocabulary) -> Inputs: ...
+
+    def _least_count(self, positions: int) -> int:
+        return self.min_count or 1
 
     def encode(self, sequences: list[Any]) -> Inputs:
         return self._encode(sequences, self._vocabulary)
@@ -70,14 +74,15 @@ class Listed(Kind):
         filled = np.bitwise_count(seen).sum(axis=1, dtype=np.int64)
         dense = (counts * filled >= 4 * label_count) | (3 * filled > label_count)
         order = np.argsort(np.where(dense, -counts, 0), kind="stable")
-        numbers = np.empty(len(order), np.int32)
+        order = order[counts[order] >= self._least_count(inputs.positions)]
+        numbers = np.full(len(names), -1, np.int32)
         numbers[order] = np.arange(len(order))
         _encoding.renumber(inputs.attributes, numbers)
 
         learned = copy.copy(self)
         lengths = np.fromiter(map(len, names), np.int32, len(names))[order]
         text = "".join([names[k] for k in order.tolist()])
-        learned._adopt(text, lengths, seen[order], int(dense.sum()))
+        learned._adopt(text, lengths, seen[order], int(dense[order].sum()))
         return learned, inputs
 
     def _adopt(
@@ -130,8 +135,8 @@ class Given(Listed):
     tuning = Tuning(l2=1.0, ridge=10.0, tolerance=1e-6, iterations=1000)
     weighs_start = weighs_end = False
 
-    def __init__(self, *, common: int | None = None) -> None:
-        super().__init__(common)
+    def __init__(self, *, min_count: int | None = None, common: int | None = None) -> None:
+        super().__init__(min_count, common)
 
     def plain(self, sequence: Any) -> Any:
         if type(sequence) is list:
@@ -156,9 +161,10 @@ class Text(Listed):
         self,
         *,
         templates: str | Sequence[str] = ("words", "columns"),
+        min_count: int | None = None,
         common: int | None = 20,
     ) -> None:
-        super().__init__(common)
+        super().__init__(min_count, common)
         if not isinstance(templates, str | list | tuple) or not templates:
             raise InputError(f"templates is a name or a list of templates, not {templates!r:.60}")
         self.templates = templates.split() if isinstance(templates, str) else list(templates)

@@ -41,7 +41,7 @@ def descend_orthants(
     reach = 1.0
     for step in range(iterations):
         if step in RESCALE_AT:
-            free = theta != start if l1 else True
+            free = theta != start if l1 else gradient != 0
             inverse = scaling(space, theta, 2 * l2 * space.tuning.stiffness, free)
         slope = _steepest(gradient, theta - start, l1) if l1 else gradient
         direction = _newton_step(slope.astype(np.float32), history, inverse).astype(np.float64)
