@@ -1,6 +1,6 @@
 """Time labelling beside python-crfsuite and hmmlearn, on one thread.
 
-    OPENBLAS_NUM_THREADS=1 python benchmarks/label_speed.py [crf] [raw] [hmm] [soda]
+OPENBLAS_NUM_THREADS=1 python benchmarks/label_speed.py [crf] [raw] [hmm] [soda]
 """
 
 import gc
@@ -81,7 +81,9 @@ def raw(path):
 
 
 def tag_raw(name, train, test, path):
-    tagger, _ = train_crfsuite(((FEATURES[name](x), list(y)) for x, y in train), path, max_iterations=5)
+    tagger, _ = train_crfsuite(
+        ((FEATURES[name](x), list(y)) for x, y in train), path, max_iterations=5
+    )
     with warnings.catch_warnings(action="ignore"):
         model = pm.Labeler("window" if name == "structure" else "text").fit(train, iterations=5)
     test = [x for x, _ in test]

@@ -77,18 +77,26 @@ def predict(
                 stream.writelines(document.with_labels(results, spaced))
             else:
                 for record, result in zip(document.records, results, strict=True):
-                    stream.writelines((_positions if layout == "tsv" else _segments)(record, result))
+                    stream.writelines(
+                        (_positions if layout == "tsv" else _segments)(record, result)
+                    )
 
 
 def _first_word(record: Labeled) -> str:
     return (record.name.split() or ["."])[0]
 
 
+def _cell(text: str) -> str:
+    """Keep a spreadsheet from reading text as a formula or as the start of a quotation."""
+    return f"'{text}" if text[0] in '=+-@"' else text
+
+
 def _positions(record: Labeled, result: Labeling) -> Iterator[str]:
-    name, rows = _first_word(record), zip(record[0], result, result.confidence.tolist(), strict=True)
+    name = _cell(_first_word(record))
+    rows = zip(record[0], result, result.confidence.tolist(), strict=True)
     for position, (token, label, confidence) in enumerate(rows, 1):
-        symbol = token if isinstance(token, str) else token[0]
-        yield f"{name}\t{position}\t{symbol}\t{label}\t{confidence:.4f}\n"
+        symbol = _cell(token if isinstance(token, str) else token[0])
+        yield f"{name}\t{position}\t{symbol}\t{_cell(label)}\t{confidence:.4f}\n"
 
 
 def _segments(record: Labeled, result: Labeling) -> Iterator[str]:
@@ -170,11 +178,12 @@ def report(result: dict[str, Any]) -> str:
             f"entity F1 {result['f1']:.2f} "
             f"(precision {result['precision']:.2f}, recall {result['recall']:.2f})"
         )
-    title, rows = ("entity", result["by_entity"]) if "f1" in result else ("label", result["by_label"])
+    title, rows = (
+        ("entity", result["by_entity"]) if "f1" in result else ("label", result["by_label"])
+    )
     width = max(map(len, [title, *rows]))
     lines += ["", f"{title:<{width}}  precision  recall      F1      count"]
-    lines += [
-        f"{name:<{width}}  {x['precision']:9.2f}  {x['recall']:6.2f}  {x['f1']:6.2f}  {x['count']:9,}"
-        for name, x in rows.items()
-    ]
+    for name, row in rows.items():
+        rates = f"{row['precision']:9.2f}  {row['recall']:6.2f}  {row['f1']:6.2f}"
+        lines.append(f"{name:<{width}}  {rates}  {row['count']:9,}")
     return "\n".join(lines)

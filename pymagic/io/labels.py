@@ -4,8 +4,8 @@ from collections.abc import Collection, Iterable
 
 from pymagic.errors import InputError
 from pymagic.io.columns import Columns
-from pymagic.io.threeline import ThreeLine, is_fasta
 from pymagic.io.text import Source, list_files, reading, source_name
+from pymagic.io.threeline import ThreeLine, is_fasta
 from pymagic.label.examples import Labeled
 
 

@@ -432,23 +432,28 @@ cdef class Templates:
             pieces[v] = piece_of(letters, length)
         return 0
 
-    cdef inline uint64_t key_at(
-        self, int template, const Piece *pieces, Py_ssize_t t, Py_ssize_t length
+    cdef void find_keys(
+        self, const Piece *pieces, Py_ssize_t t, Py_ssize_t length, uint64_t *keys
     ) noexcept nogil:
-        cdef uint64_t key = self.keys[template]
+        """Write the key of each template at token t of a sentence."""
+        cdef const int32_t *term = &self.terms[0, 0]
+        cdef const int32_t *ends = &self.term_starts[1]
+        cdef const uint64_t *prefixes = &self.keys[0]
         cdef const Piece *piece
-        cdef Py_ssize_t at
-        cdef int term
-        for term in range(self.term_starts[template], self.term_starts[template + 1]):
-            at = t + self.terms[term, 1]
-            if <size_t> at < <size_t> length:
-                piece = pieces + at * self.views.shape[0] + self.terms[term, 0]
-            else:
-                piece = &self.before if at < 0 else &self.after
-            if term > self.term_starts[template]:
-                key = key * BASE + ord(" ") + 1
-            key = key * piece.scale + piece.key
-        return key
+        cdef Py_ssize_t at, template, k = 0, views = self.views.shape[0]
+        cdef uint64_t key
+        for template in range(self.keys.shape[0]):
+            key = prefixes[template]
+            while k < ends[template]:
+                at, k = t + term[1], k + 1
+                if <size_t> at < <size_t> length:
+                    piece = pieces + at * views + term[0]
+                else:
+                    piece = &self.before if at < 0 else &self.after
+                key, term = key * piece.scale + piece.key, term + 2
+                if k < ends[template]:
+                    key = key * BASE + ord(" ") + 1
+            keys[template] = key
 
     cdef str name_at(self, int template, object tokens, Py_ssize_t t):
         cdef Token read
@@ -468,23 +473,22 @@ cdef class Templates:
 
     cdef void look_up(
         self, Vocabulary vocabulary, const Piece *pieces, const int64_t *cuts, Py_ssize_t count,
-        int32_t *out
+        uint64_t *keys, int32_t *out
     ) noexcept nogil:
-        cdef uint64_t keys[AHEAD]
-        cdef Py_ssize_t i, t, waiting = 0
-        cdef const Piece *first
-        cdef int template
+        """Each token's slots are fetched while those of the token before are searched."""
+        cdef Py_ssize_t i, t, k, templates = self.keys.shape[0]
+        cdef uint64_t *waiting = keys + templates
         for i in range(count):
-            first = pieces + cuts[i] * self.views.shape[0]
             for t in range(cuts[i + 1] - cuts[i]):
-                for template in range(self.keys.shape[0]):
-                    keys[waiting] = self.key_at(template, first, t, cuts[i + 1] - cuts[i])
-                    prefetch(vocabulary.home(keys[waiting]))
-                    waiting += 1
-                    if waiting == AHEAD:
-                        vocabulary.find_all(keys, AHEAD, out)
-                        out, waiting = out + AHEAD, 0
-        vocabulary.find_all(keys, waiting, out)
+                self.find_keys(pieces + cuts[i] * self.views.shape[0], t, cuts[i + 1] - cuts[i], keys)
+                if cuts[i] + t:
+                    for k in range(templates):
+                        prefetch(vocabulary.home(keys[k]))
+                        out[k] = vocabulary.find(waiting[k]).number
+                    out += templates
+                keys, waiting = waiting, keys
+        if cuts[count]:
+            vocabulary.find_all(waiting, templates, out)
 
     def encode(self, list sequences, Vocabulary vocabulary not None):
         """Return starts, offsets and attributes for lists of tokens."""
@@ -496,7 +500,8 @@ cdef class Templates:
         cdef cnp.ndarray attributes = empty(positions * templates, cnp.NPY_INT32)
         cdef Piece *pieces = <Piece *> data(memory)
         cdef int32_t *out = <int32_t *> data(attributes)
-        cdef uint64_t key
+        cdef cnp.ndarray scratch = empty(2 * templates, cnp.NPY_UINT64)
+        cdef uint64_t *keys = <uint64_t *> data(scratch)
         try:
             for i in range(count):
                 tokens = sequences[i]
@@ -507,16 +512,18 @@ cdef class Templates:
 
         if vocabulary.names is None:
             with nogil:
-                self.look_up(vocabulary, pieces, cuts, count, out)
+                self.look_up(vocabulary, pieces, cuts, count, keys, out)
         else:
             for i in range(count):
                 for t in range(cuts[i + 1] - cuts[i]):
+                    self.find_keys(pieces + cuts[i] * views, t, cuts[i + 1] - cuts[i], keys)
                     for template in range(templates):
-                        key = self.key_at(template, pieces + cuts[i] * views, t,
-                                          cuts[i + 1] - cuts[i])
-                        out[0] = vocabulary.find(key).number
+                        prefetch(vocabulary.home(keys[template]))
+                    for template in range(templates):
+                        out[0] = vocabulary.find(keys[template]).number
                         if out[0] < 0:
-                            out[0] = vocabulary.add(key, self.name_at(template, sequences[i], t))
+                            name = self.name_at(template, sequences[i], t)
+                            out[0] = vocabulary.add(keys[template], name)
                         out += 1
         offsets = cnp.PyArray_Arange(0, positions * templates + 1, templates, cnp.NPY_INT64)
         return starts, offsets, attributes

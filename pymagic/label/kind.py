@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +11,9 @@ from pymagic.label._kernels import Inputs
 from pymagic.label.examples import BadSequence, Labeled
 from pymagic.label.states import Codes, States
 from pymagic.space import Floats, Tuning
+
+Kept: TypeAlias = Sequence[tuple[str, int]]
+"""Attributes that must have a weight for a label, since a prior names them."""
 
 
 class Emissions(NamedTuple):
@@ -43,7 +46,9 @@ class Kind(ABC):
         """Return a sequence in the form that `encode` takes, with a `len`; or raise ValueError."""
 
     @abstractmethod
-    def learn(self, sequences: list[Any], codes: Codes, label_count: int) -> tuple[Self, Inputs]:
+    def learn(
+        self, sequences: list[Any], codes: Codes, label_count: int, kept: Kept
+    ) -> tuple[Self, Inputs]:
         """Return a copy that has its attributes, and the sequences encoded by it."""
 
     @abstractmethod

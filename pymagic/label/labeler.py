@@ -14,7 +14,7 @@ from pymagic.label._kernels import Inputs
 from pymagic.label.decoding import Labeling, Predictor
 from pymagic.label.examples import BadSequence, as_batch, split_example
 from pymagic.label.kind import Kind
-from pymagic.label.layout import Layout
+from pymagic.label.layout import Layout, emissions_named, labels_named
 from pymagic.label.listed import Given, Text
 from pymagic.label.states import Rules, Starts, States
 from pymagic.label.windows import Hmm, Window
@@ -48,7 +48,7 @@ class Labeler(Model):
         Whether to allow only valid entities. By default, if the labels are such as B-X and I-X.
     **options
         Of the kind. "hmm": `alphabet`. "window": `alphabet`, `radius`, `context`, `phases`.
-        "text": `templates`, `common`. "given": `common`.
+        "text": `templates`, `min_count`, `common`. "given": `min_count`, `common`.
 
     Examples
     --------
@@ -78,6 +78,7 @@ class Labeler(Model):
         self._fixed_labels = None if labels is None else _checked_labels(labels)
         self._rules = Rules.checked(forbid, min_length, bio)
         self._normalises = "output"
+        self._prior_names: Sequence[str] = ()
         self._layout: Layout | None = None
         self._predictor: Predictor | None = None
         if self._fixed_labels and self._options.get("alphabet") is not None:
@@ -208,9 +209,12 @@ class Labeler(Model):
 
         return self._map(tables, sequences, threads)
 
-    def sample(self, sequence: Any, count: int = 1, *, seed: Any = None) -> list[Labeling]:
+    def sample(
+        self, sequence: Any, count: int = 1, *, seed: int | np.random.Generator | None = None
+    ) -> list[Labeling]:
         """Draw `count` labellings exactly from the model; `seed` is as NumPy's generators take."""
-        predictor, rng, count = self._ready(), np.random.default_rng(seed), check_count("count", count)
+        predictor, count = self._ready(), check_count("count", count)
+        rng = np.random.default_rng(seed)
 
         def draw(inputs: Inputs) -> list[Labeling]:
             if count * max(inputs.positions, 100) > MAX_SAMPLED_LABELS:
@@ -358,19 +362,24 @@ class Labeler(Model):
         """Learn the weights from pairs (sequence, labels), and return the model.
 
         The labels are a string or a list, where "?" or None is unknown. The methods and their
-        options are those of `pymagic.model.Model.fit`.
+        options are those of `pymagic.model.Model.fit`. The labels and attributes that a `prior`
+        names are kept, even if the examples lack them.
         """
         trained = copy.copy(self)
         trained._normalises = learn.choose(method, options.get("decoder"), {}).normalises
-        self.__dict__ = Model.fit(trained, examples, method, **options).__dict__
+        if isinstance(prior := options.get("prior"), Mapping):
+            trained._prior_names = [name for name in prior if isinstance(name, str)]
+        Model.fit(trained, examples, method, **options)
+        trained.decoder, trained._prior_names = options.get("decoder") or trained.decoder, ()
+        self.__dict__ = trained.__dict__
         return self
 
     def _prepare(self, records: list[Any], threads: int = 1) -> "ChainSpace | None":
         """Fix the labels, rules and attributes; return the space if there are examples."""
         try:
             sequences, wanted, starts = _split(self._blank, records)
-            found = references.labels_in(wanted)
-            labels = self._fixed_labels or found
+            found = {*references.labels_in(wanted), *labels_named(self._prior_names)}
+            labels = self._fixed_labels or sorted(found)
             if not labels:
                 raise InputError("no label is known: give labelled examples, or `labels`")
             States(labels, self._rules._replace(bio=False))  # refuses too many, before any work
@@ -380,13 +389,15 @@ class Labeler(Model):
             phases = min(self._blank.phases, max(1, 64 // len(labels))) if whole else 1
             states = States(labels, rules, self._options.get("phases", phases) if whole else 1)
             references.check_rules(states, codes, starts)
-            kind, inputs = self._blank.learn(sequences, codes, len(labels))
+            kind, inputs = self._blank.learn(
+                sequences, codes, len(labels), emissions_named(self._prior_names, labels)
+            )
             self._layout = Layout(kind, states)
             if not records:
                 return None
             from pymagic.label.space import ChainSpace
 
-            # Minimum lengths are beyond a model that is normalised in parts: they wait for decoding.
+            # A model that is normalised in parts leaves minimum lengths to decoding.
             layout = self._layout
             if not whole and rules.min_length:
                 layout = Layout(kind, States(labels, rules._replace(min_length={})))

@@ -1,6 +1,6 @@
 """Where each weight goes among the parts that the kernels score, and what it is called."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from pymagic.errors import InputError
 from pymagic.label import _kernels
-from pymagic.label.kind import Kind
+from pymagic.label.kind import Kept, Kind
 from pymagic.label.states import END, START, States
 from pymagic.space import Floats, Indices
 
@@ -138,3 +138,15 @@ def bar_moves(states: States, stride: int) -> NDArray[np.float64]:
     allowed[:count, :count] = states.moves[:-1, :-1]
     allowed[stride:, :count] = states.moves[-1, :-1], states.moves[:-1, -1]
     return np.where(allowed, 0, -np.inf).ravel()
+
+
+def labels_named(names: Iterable[str]) -> set[str]:
+    """Return the labels that the moves among some names of weights lead to."""
+    return {name.partition(" -> ")[2] for name in names if " | " not in name} - {"", END}
+
+
+def emissions_named(names: Iterable[str], labels: Sequence[str]) -> Kept:
+    """Return the attribute and the label of each emission among some names of weights."""
+    numbers = {label: number for number, label in enumerate(labels)}
+    parts = (name.partition(" | ") for name in names)
+    return [(rest, numbers[label]) for label, bar, rest in parts if bar and label in numbers]

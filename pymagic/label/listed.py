@@ -15,27 +15,28 @@ from pymagic.label import _encoding
 from pymagic.label._encoding import Vocabulary
 from pymagic.label._kernels import Inputs
 from pymagic.label.examples import as_letters
-from pymagic.label.kind import Emissions, Kind
+from pymagic.label.kind import Emissions, Kept, Kind
 from pymagic.label.states import Codes, States
 from pymagic.space import Tuning
 
 MAX_OFFSET = 100
 
-PRESETS = {
-    "S1": ["word[0]"],
-    "S2": ["word[-1]", "word[0]", "word[1]"],
-    "words": """
-        bias word[0] lower[-2] lower[-1] lower[0] lower[1] lower[2]
-        shape[-2] shape[-1] shape[0] shape[1] shape[2] shape[-1]|shape[0]|shape[1]
-        prefix2[0] prefix3[0] prefix4[0] prefix5[0] suffix1[0] suffix2[0] suffix3[0] suffix4[0]
-        suffix2[-1] suffix2[1] lower[-1]|lower[0] lower[0]|lower[1]
-        lower[-1]|shape[0] shape[0]|lower[1] lower[-2]|lower[-1]|shape[0]
-    """.split(),
-}
+_WORD_TEMPLATES = """
+    bias word[0] lower[-2] lower[-1] lower[0] lower[1] lower[2]
+    shape[-2] shape[-1] shape[0] shape[1] shape[2] shape[-1]|shape[0]|shape[1]
+    prefix2[0] prefix3[0] prefix4[0] prefix5[0] suffix1[0] suffix2[0] suffix3[0] suffix4[0]
+    suffix2[-1] suffix2[1] lower[-1]|lower[0] lower[0]|lower[1]
+    lower[-1]|shape[0] shape[0]|lower[1] lower[-2]|lower[-1]|shape[0]
+"""
 _COLUMN_TEMPLATES = """
     c[-2] c[-1] c[0] c[1] c[2] c[-2]|c[-1] c[-1]|c[0] c[0]|c[1] c[1]|c[2]
     c[-2]|c[-1]|c[0] c[-1]|c[0]|c[1] c[0]|c[1]|c[2] c[-1]|lower[0] lower[0]|c[1] lower[-1]|c[0]
-""".split()
+"""
+PRESETS = {
+    "S1": ["word[0]"],
+    "S2": ["word[-1]", "word[0]", "word[1]"],
+    "words": _WORD_TEMPLATES.split(),
+}
 _TERM = re.compile(r"(?:(word|lower|shape)|(prefix|suffix|column)([1-9]\d?))\[([+-]?\d{1,9})\]")
 
 
@@ -53,19 +54,23 @@ class Listed(Kind):
     @abstractmethod
     def _encode(self, sequences: list[Any], vocabulary: Vocabulary) -> Inputs: ...
 
-    def _least_count(self, positions: int) -> int:
-        return self.min_count or 1
-
     def encode(self, sequences: list[Any]) -> Inputs:
         return self._encode(sequences, self._vocabulary)
 
-    def learn(self, sequences: list[Any], codes: Codes, label_count: int) -> tuple[Self, Inputs]:
+    def learn(
+        self, sequences: list[Any], codes: Codes, label_count: int, kept: Kept
+    ) -> tuple[Self, Inputs]:
         growing = Vocabulary()
         inputs = self._encode(sequences, growing)
+        named = _encoding.encode_given([[[name for name, _ in kept]]], growing)[2]
         names = growing.names
         counts, seen = _encoding.tally(
             inputs.offsets, inputs.attributes, codes, len(names), label_count
         )
+        owners = np.array([label for _, label in kept], int)
+        np.bitwise_or.at(seen, (named, owners // 8), (128 >> owners % 8).astype(np.uint8))
+        wanted = counts >= (self.min_count or 1)
+        wanted[named] = True
         every = ~seen.any(axis=1)  # at unlabelled positions only
         if self.common:
             every |= counts >= self.common
@@ -74,7 +79,7 @@ class Listed(Kind):
         filled = np.bitwise_count(seen).sum(axis=1, dtype=np.int64)
         dense = (counts * filled >= 4 * label_count) | (3 * filled > label_count)
         order = np.argsort(np.where(dense, -counts, 0), kind="stable")
-        order = order[counts[order] >= self._least_count(inputs.positions)]
+        order = order[wanted[order]]
         numbers = np.full(len(names), -1, np.int32)
         numbers[order] = np.arange(len(order))
         _encoding.renumber(inputs.attributes, numbers)
@@ -100,13 +105,14 @@ class Listed(Kind):
         attributes = (pairs // count).astype(np.int32)
         if len(attributes) and attributes[-1] + 1 != len(self._seen):
             raise ValueError("an attribute has no weight")
-        return Emissions(attributes, (pairs - attributes * count).astype(np.int32), self._dense_rows)
+        labels = (pairs % count).astype(np.int32)
+        return Emissions(attributes, labels, self._dense_rows)
 
     def attribute_names(self) -> Sequence[str]:
         return [self._text[start:stop] for start, stop in pairwise(self._cuts.tolist())]
 
     def state(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
-        arrays = {
+        arrays: dict[str, NDArray[Any]] = {
             "attribute_names": np.frombuffer(self._text.encode(errors="surrogatepass"), np.uint8),
             "attribute_lengths": np.diff(self._cuts).astype(np.int32),
             "attribute_labels": self._seen,
@@ -155,14 +161,14 @@ class Given(Listed):
 class Text(Listed):
     """Templates over words and any further columns."""
 
-    tuning = Tuning(l2=0.3, ridge=10.0, tolerance=2e-5, iterations=1000)
+    tuning = Tuning(l2=0.3, ridge=10.0, tolerance=1e-4, iterations=1000)
 
     def __init__(
         self,
         *,
         templates: str | Sequence[str] = ("words", "columns"),
         min_count: int | None = None,
-        common: int | None = 20,
+        common: int | None = None,
     ) -> None:
         super().__init__(min_count, common)
         if not isinstance(templates, str | list | tuple) or not templates:
@@ -179,11 +185,17 @@ class Text(Listed):
             raise ValueError(f"expected a list of tokens, not {sequence!r:.60}")
         return sequence.tolist() if isinstance(sequence, np.ndarray) else list(sequence)
 
-    def learn(self, sequences: list[Any], codes: Codes, label_count: int) -> tuple[Self, Inputs]:
+    def learn(
+        self, sequences: list[Any], codes: Codes, label_count: int, kept: Kept
+    ) -> tuple[Self, Inputs]:
         token = next((sequence[0] for sequence in sequences if sequence), "")
         compiled = copy.copy(self)
         compiled._compile(len(token) if isinstance(token, tuple | list) and token else 1)
-        return Listed.learn(compiled, sequences, codes, label_count)
+        # In a large set, the attributes seen once are half the model and add next to nothing.
+        large = len(codes) > 100_000 and len(compiled.templates) > 10
+        compiled.min_count = self.min_count or 1 + large
+        compiled.common = self.common or max(10, label_count)
+        return Listed.learn(compiled, sequences, codes, label_count, kept)
 
     def _encode(self, sequences: list[Any], vocabulary: Vocabulary) -> Inputs:
         starts, offsets, attributes = self._compiled.encode(sequences, vocabulary)
@@ -206,7 +218,7 @@ class Text(Listed):
                 raise InputError(f"a template is a string, not {template!r:.60}")
             if template == "columns":
                 for column in range(2, min(columns or 0, 99) + 1):
-                    spelled += [t.replace("c[", f"column{column}[") for t in _COLUMN_TEMPLATES]
+                    spelled += _COLUMN_TEMPLATES.replace("c[", f"column{column}[").split()
             else:
                 spelled += PRESETS.get(template, [template])
         parsed = {template: _parse(template) for template in spelled}

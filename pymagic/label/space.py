@@ -93,9 +93,11 @@ class ChainSpace(Space):
         self._origins = starts[which]
         lengths = starts[which + 1] - self._origins
         self._places = np.concatenate([[0], np.cumsum(lengths)])
-        self._positions = slice(None) if self._whole is self else np.repeat(
-            self._origins - self._places[:-1], lengths
-        ) + np.arange(self._places[-1])
+        self._positions = (
+            slice(None)
+            if self._whole is self
+            else np.repeat(self._origins - self._places[:-1], lengths) + np.arange(self._places[-1])
+        )
         self._known = self._sum_by_item(self._codes[self._positions] >= 0)
         self._complete = np.array_equal(self._known, lengths)
         self.last_coefficients: Floats | None = None
@@ -108,7 +110,7 @@ class ChainSpace(Space):
 
     def _sum_by_item(self, flags: Any) -> Floats:
         if flags.all() or not flags.any():
-            return np.diff(self._places) * float(flags.any())
+            return np.asarray(np.diff(self._places) * float(flags.any()))
         return np.diff(np.concatenate([[0], np.cumsum(flags)])[self._places]).astype(float)
 
     def take(self, indices: Indices) -> Self:
@@ -124,7 +126,7 @@ class ChainSpace(Space):
         """
         chain = self.layout.chain
         places = self._origins if job.get("path") is self._path else self._places
-        by_item = {name: job.pop(name) for name in ("expected", "probed", "seeds") if name in job}
+        by_item = {name: job.pop(name) for name in job.keys() & {"expected", "probed", "seeds"}}
         by_item |= {"which": self._which, "places": places}
         if coefficients is not None:
             by_item["coefficients"] = np.asarray(coefficients, float)
@@ -304,4 +306,4 @@ class ChainSpace(Space):
             contrasts=contrasts,
         )
         share = len(kept) / max(len(first), 1) * positions / max(self._places[-1], 1)
-        return np.asarray(contrasts.T @ contrasts, float) / (2 * (draws - 1) * (share or 1))
+        return np.asarray(contrasts.T @ contrasts / (2 * (draws - 1) * (share or 1)), float)

@@ -65,8 +65,8 @@ class States:
         self.labels, self.rules, self.phases = tuple(labels), rules, phases
         count = len(labels)
         least = [1] * count
-        for label, length in rules.min_length.items():
-            least[labels.index(check_choice("label in min_length", label, labels))] = length
+        for name, length in rules.min_length.items():
+            least[labels.index(check_choice("label in min_length", name, labels))] = length
         if (needed := sum(max(length, phases) for length in least)) > MOST_STATES:
             raise InputError(
                 f"{count:,} labels with their phases and minimum lengths need {needed:,} states, "

@@ -14,7 +14,7 @@ from pymagic.label._encoding import MAX_VALUE
 from pymagic.label._kernels import Inputs
 from pymagic.label.alphabet import Alphabet, plain_symbols
 from pymagic.label.examples import BadSequence, is_pair
-from pymagic.label.kind import Emissions, Kind
+from pymagic.label.kind import Emissions, Kept, Kind
 from pymagic.label.states import Codes, States
 from pymagic.space import Floats, Tuning
 
@@ -72,13 +72,21 @@ class Windowed(Kind):
             return sequence if not self.alphabet or self.alphabet.lettered else sequence.split()
         return plain_symbols(sequence)
 
-    def learn(self, sequences: list[Any], codes: Codes, label_count: int) -> tuple[Self, Inputs]:
+    def learn(
+        self, sequences: list[Any], codes: Codes, label_count: int, kept: Kept
+    ) -> tuple[Self, Inputs]:
         learned = copy.copy(self)
         symbols = [s.symbols if isinstance(s, Measured) else s for s in sequences]
-        learned.alphabet = self.alphabet or Alphabet.of(symbols)
+        learned.alphabet = self.alphabet or Alphabet.of([*symbols, self._symbols_in(kept)])
         learned._design(learned.alphabet, sequences)
         learned._compile(learned.alphabet)
         return learned, learned.encode(sequences)
+
+    def _symbols_in(self, kept: Kept) -> list[str]:
+        names = {
+            name.removeprefix("residue[0]=") for name, _ in kept if name.startswith("residue[0]=")
+        }
+        return list(names - {OTHER, BEYOND})
 
     def _design(self, alphabet: Alphabet, sequences: list[Any]) -> None:
         """Choose the patterns, boxes and numbers."""
@@ -176,6 +184,14 @@ class Hmm(Windowed):
     def attribute_names(self) -> Sequence[str]:
         return self._alphabet.symbols
 
+    def _symbols_in(self, kept: Kept) -> list[str]:
+        return [name for name, _ in kept]
+
+    def restore(self, settings: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> None:
+        super().restore(settings, arrays)
+        if self.patterns != [Pattern([0], [0])] or self.boxes or self.numbers:
+            raise ValueError("the kind hmm sees one symbol at a time")
+
 
 class Window(Windowed):
     """The residues around a position, alone and together, and any numbers that come with them."""
@@ -247,7 +263,9 @@ class Window(Windowed):
     def emissions(self, states: States) -> Emissions:
         templates = [pattern for pattern in self.patterns for _ in pattern.shifts]
         stiffness = [p.stiffness for p in templates] + [0.02] * len(self.boxes) + [0.1]
-        phased = np.repeat([p.phased for p in templates] + [False] * (len(self.boxes) + 1), self._runs)
+        phased = np.repeat(
+            [p.phased for p in templates] + [False] * (len(self.boxes) + 1), self._runs
+        )
         has = np.zeros((len(phased), len(states.labels), states.phases), bool)
         has[:, :, 0], has[phased] = True, True
         attributes, labels, phases = np.array(has.nonzero(), np.int32)

@@ -19,7 +19,9 @@ def allowed(labeling, forbid=(), min_length=None, bio=False):
 
 
 def shape(word):
-    kinds = ["X" if c.isupper() else "x" if c.islower() else "d" if c.isdigit() else c for c in word]
+    kinds = [
+        "X" if c.isupper() else "x" if c.islower() else "d" if c.isdigit() else c for c in word
+    ]
     return "".join(kind for kind, _ in groupby(kinds))
 
 

@@ -95,7 +95,10 @@ def test_train_label_and_evaluate_on_fasta(run, saved, tmp_path):
     confidence = pm.load(model).label("MKKLLLIVAKKDE").confidence[3]
     assert table[4] == f"a\t4\tL\tM\t{confidence:.4f}"
     assert "M" * 8 in run("label", "--model", model, references, "--min-length", "M", 8).stdout
-    assert json.loads(run("evaluate", "--model", model, references, "--json").stdout)["accuracy"] == 100
+    assert (
+        json.loads(run("evaluate", "--model", model, references, "--json").stdout)["accuracy"]
+        == 100
+    )
 
     failed = run("label", "--model", model, saved(">x\nMK!L\n"), "-o", tmp_path / "out")
     assert failed.returncode == 2
@@ -120,7 +123,10 @@ def test_a_method_alone_picks_its_kind(run, saved, tmp_path):
     run("train", "label", saved(COLUMNS), "-o", model, "--method", "generative")
     assert pm.load(model).kind == "hmm"
     rolls = saved(">r\n" + "123451234566666666661234512345" * 3 + "\n")
-    assert run("train", "label", rolls, "-o", model, "--method", "em", "--labels", "F,L").returncode == 0
+    assert (
+        run("train", "label", rolls, "-o", model, "--method", "em", "--labels", "F,L").returncode
+        == 0
+    )
     assert len(pm.load(model).label("123451234566666666661234512345").segments) > 1
 
 

@@ -34,7 +34,9 @@ def reference(theta, symbols, count):
     total = logsumexp(forward[-1])
     posterior, counts = np.exp(forward + backward - total), np.zeros_like(table)
     for t in range(1, len(symbols)):
-        counts[:count] += np.exp(forward[t - 1][:, None] + moves + emissions[t] + backward[t] - total)
+        counts[:count] += np.exp(
+            forward[t - 1][:, None] + moves + emissions[t] + backward[t] - total
+        )
     counts[count] = posterior[0]
     np.add.at(counts, count + 1 + symbols, posterior)
     return Reference(total, posterior, counts.ravel(), best.max())
@@ -77,7 +79,9 @@ def test_any_number_of_labels_at_mild_and_wild_weights(isa, count, spread):
         np.testing.assert_allclose(covariance.T @ np.ones(1), slope, atol=2e-5)
 
 
-@pytest.mark.parametrize(("count", "length", "spread"), [(3, 8200, 1), (45, 1400, 1), (45, 700, 400)])
+@pytest.mark.parametrize(
+    ("count", "length", "spread"), [(3, 8200, 1), (45, 1400, 1), (45, 700, 400)]
+)
 def test_a_sequence_of_several_blocks(count, length, spread):
     model, theta = random_model(count, spread)
     symbols = np.random.default_rng(0).integers(4, size=length)

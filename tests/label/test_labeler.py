@@ -53,7 +53,9 @@ def test_u_and_t_are_one_nucleotide():
     assert model.log_likelihood("acguuu") == model.log_likelihood("ACGTTT")
 
 
-@pytest.mark.parametrize("rules", [{}, {"forbid": [("a", "c"), ("<start>", "b")], "min_length": {"b": 3}}])
+@pytest.mark.parametrize(
+    "rules", [{}, {"forbid": [("a", "c"), ("<start>", "b")], "min_length": {"b": 3}}]
+)
 def test_decoders_scores_and_confidence_against_enumeration(isa, rules):
     model = pm.Labeler("window", labels="abc", alphabet="AC", radius=1, phases=2, **rules)
     model, theta = with_random_weights(model, 0.4)
@@ -78,7 +80,9 @@ def test_decoders_scores_and_confidence_against_enumeration(isa, rules):
 def test_batches_threads_and_single_calls_agree_exactly():
     rng = np.random.default_rng(0)
     sequences = ["".join(rng.choice(list("ACGT"), n)) for n in rng.integers(0, 600, 300)]
-    examples = [(x, x[1:].translate(str.maketrans("ACGT", "xy?z")) + "x"[: len(x)]) for x in sequences]
+    examples = [
+        (x, x[1:].translate(str.maketrans("ACGT", "xy?z")) + "x"[: len(x)]) for x in sequences
+    ]
     with pytest.warns(pm.ConvergenceWarning):
         one, three = (pm.Labeler("window").fit(examples, iterations=3, threads=n) for n in (1, 3))
     assert one.weights == three.weights
@@ -141,7 +145,9 @@ def test_rules_added_after_training(window, tmp_path):
 
 
 def test_generative_counts_only_what_is_known():
-    model = pm.Labeler("hmm", forbid=[("o", "i")]).fit([("AACA", "ii?o")], "generative", smoothing=1)
+    model = pm.Labeler("hmm", forbid=[("o", "i")]).fit(
+        [("AACA", "ii?o")], "generative", smoothing=1
+    )
     start, transitions, emissions = model.to_hmm()
     np.testing.assert_allclose(start, [2 / 3, 1 / 3])
     np.testing.assert_allclose(transitions, [[2 / 3, 1 / 3], [0, 1]])
@@ -154,13 +160,17 @@ def test_generative_counts_only_what_is_known():
 def test_em_finds_hidden_states_without_labels():
     rng = np.random.default_rng(0)
     hidden = np.repeat(np.arange(60) % 2, 50)
-    rolls = "".join(np.where(rng.random(3000) < 0.6 * hidden, "6", rng.choice(list("123456"), 3000)))
+    rolls = "".join(
+        np.where(rng.random(3000) < 0.6 * hidden, "6", rng.choice(list("123456"), 3000))
+    )
     model = pm.Labeler("hmm", labels="FL").fit([rolls], "em")
     agreement = np.mean((np.array(model.label(rolls)) == "L") == hidden)
     assert max(agreement, 1 - agreement) > 0.9
 
 
-@pytest.mark.parametrize("method", ["likelihood", "maxent", "memm", "generative", "em", "zscore", "soda"])
+@pytest.mark.parametrize(
+    "method", ["likelihood", "maxent", "memm", "generative", "em", "zscore", "soda"]
+)
 def test_every_method_trains_on_what_is_known(method, tmp_path):
     examples = [("AAACCCAAA", "ii?oo?iii"), ("CCCAAACC", "?ooiii?o"), ("", "")] * 3
     model = pm.Labeler("hmm").fit(examples, method)
@@ -201,8 +211,13 @@ def test_a_memm_multiplies_the_probabilities_of_its_steps(spread):
     every = listing(model, sequence, 4, forbid=[("i", "o")])[0]
     logs = np.array([sum(map(step, ["<start>", *y], y, sequence)) for y in every])
     result = model.label_many(["KK", sequence])[1]
-    assert (tuple(result), result.score) == (every[logs.argmax()], pytest.approx(logs.max(), abs=1e-9))
-    np.testing.assert_allclose(result.confidence, np.exp(logs) @ (np.array(every) == result), atol=1e-9)
+    assert (tuple(result), result.score) == (
+        every[logs.argmax()],
+        pytest.approx(logs.max(), abs=1e-9),
+    )
+    np.testing.assert_allclose(
+        result.confidence, np.exp(logs) @ (np.array(every) == result), atol=1e-9
+    )
     assert model.moments(sequence, weighted=True).log_partition == pytest.approx(0, abs=1e-9)
 
 
@@ -238,6 +253,37 @@ def test_the_papers_templates():
     for name, offsets in [("S1", {"word[0]"}), ("S2", {"word[-1]", "word[0]", "word[1]"})]:
         weights = pm.Labeler("text", templates=name).fit(SENTENCES, "soda").weights
         assert {w.split(" | ")[1].split("=")[0] for w in weights if " | " in w} == offsets
+
+
+@pytest.mark.parametrize(
+    ("kind", "examples"), [("text", SENTENCES), ("hmm", SENTENCES), ("window", PROTEINS)]
+)
+def test_a_prior_keeps_what_the_new_examples_lack(kind, examples):
+    first, (sequence, labels) = pm.Labeler(kind).fit(examples, l2=0.1), examples[0]
+    tuned = pm.Labeler(kind).fit([(sequence[:1], labels[:1])], prior=first.weights, l2=100)
+    assert tuned.weights.keys() >= first.weights.keys()
+    assert tuned.label(sequence) == first.label(sequence)
+
+
+def test_rare_attributes_can_be_dropped():
+    model = pm.Labeler("text", templates="S1", min_count=2).fit(SENTENCES)
+    assert [name for name in model.weights if " | " in name and model.weights[name] > 0] == [
+        "B-PER | word[0]=Ana",
+        "B-LOC | word[0]=Lima",
+    ]
+    assert not any("Paz" in name for name in model.weights)
+
+
+def test_the_rough_covariance_is_near_the_exact_one(isa):
+    model = pm.Labeler("window", radius=1, phases=2, min_length={"y": 3})
+    space = model._training_space([("ACCAACAC", "xxyyyzzx"), ("CAC", "zzx")] * 100, 1)
+    space.importance = space.importance * np.resize([1, 3], 200)
+    theta = with_random_weights(model, 0.1)[1]
+    weights = np.argsort(-space.variances(theta))[:150]
+    exact = space.take(np.arange(2)).covariance_among(theta, np.array([100.0, 300]), weights)
+    assert np.linalg.norm(space.rough_covariance(theta, weights) - exact) < 0.2 * np.linalg.norm(
+        exact
+    )
 
 
 def test_moments_need_no_fit():
@@ -302,6 +348,8 @@ def test_bad_input_is_named_and_leaves_the_model_whole(window, call, message):
 def test_a_model_file_whose_parts_do_not_fit_is_refused(tmp_path):
     contents = pm.Labeler("text").fit(SENTENCES).__getstate__()
     for name, array in contents.arrays.items():
-        modelfile.write(tmp_path / "m", contents._replace(arrays=contents.arrays | {name: array[1:]}))
+        modelfile.write(
+            tmp_path / "m", contents._replace(arrays=contents.arrays | {name: array[1:]})
+        )
         with pytest.raises(pm.InputError, match="not a usable model"):
             pm.load(tmp_path / "m")

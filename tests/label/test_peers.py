@@ -64,7 +64,9 @@ def test_the_crf_reaches_the_objective_and_predictions_of_crfsuite(tmp_path, l1,
 def test_hmm_likelihoods_paths_and_baum_welch_steps_equal_hmmlearns(isa, count):
     hmm = pytest.importorskip("hmmlearn.hmm")
     rng = np.random.default_rng(count)
-    tables = [rng.dirichlet(np.ones(n), size) for n, size in [(count, None), (count, count), (4, count)]]
+    tables = [
+        rng.dirichlet(np.ones(n), size) for n, size in [(count, None), (count, count), (4, count)]
+    ]
     tables[1][0] = np.eye(count)[1]
     peer = hmm.CategoricalHMM(count, init_params="", n_iter=3, tol=-1, implementation="scaling")
     peer.startprob_, peer.transmat_, peer.emissionprob_ = tables
