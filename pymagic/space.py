@@ -68,7 +68,7 @@ class Tuning:
     l2: float = 1.0
     """Likelihood pays l2 · Σ stiffness · (θ − prior)²."""
     stiffness: Floats | float = 1.0
-    ridge: float = 1.0
+    ridge: Floats | float = 1.0
     """The paper's λ, where the system is not dense and so cannot be solved for many."""
     tolerance: float = 1e-5
     """Stop when the objective improves by less than this share."""

@@ -11,6 +11,7 @@ from pymagic.label.examples import Labeled
 
 _TOKEN_TITLES = {"word", "words", "token", "tokens", "form", "residue", "symbol", "text"}
 _OTHER_TITLES = {"label", "labels", "tag", "tags", "ner", "ne", "chunk", "class", "pos", "entity"}
+_QUOTED = re.compile(r'"([^"]|"")+"')
 _COMMENT = re.compile(r"# ?[\w.]+ ?[=:] |# new(doc|par)")
 
 
@@ -76,7 +77,11 @@ def _quoted(field: str, separator: str) -> str:
 
 def _is_title(row: list[str]) -> bool:
     names = [name.lower().lstrip("#") for name in row]
-    return names[0] in _TOKEN_TITLES and names[-1] in _OTHER_TITLES
+    if not (_TOKEN_TITLES.intersection(names) and _OTHER_TITLES.intersection(names)):
+        return False
+    if names[0] not in _TOKEN_TITLES or names[-1] not in _OTHER_TITLES:
+        raise InputError(f"the columns are {', '.join(row)}: put the token first and the label last")
+    return True
 
 
 def _split(lines: list[str]) -> tuple[str, list[list[str]]]:
@@ -88,6 +93,9 @@ def _split(lines: list[str]) -> tuple[str, list[list[str]]]:
 
     if usual("\t"):
         rows = [[f.strip(" ") for f in line.split("\t") if f.strip(" ")] for line in lines]
+        for row, line in zip(rows, lines, strict=True):
+            if '"' in line:  # as a spreadsheet quotes; a lone " is a token
+                row[:] = [f[1:-1].replace('""', '"') if _QUOTED.fullmatch(f) else f for f in row]
         return "\t", rows
     for separator in ",;":
         if usual(separator) and (not usual(" ") or usual(separator + " ")):

@@ -41,6 +41,7 @@ class Layout(Sequence[str]):
         labels, early = len(states.labels), states.phases - 1
         sizes = [labels**2, labels**2 * early, labels * kind.weighs_start, labels * kind.weighs_end]
         _, phased, start, end, self._first_emission = np.cumsum([0, *sizes]).tolist()
+        self._first_start = start
         self.dimension = self._first_emission + len(attributes)
 
         # Each link adds one weight to one part.
@@ -102,6 +103,13 @@ class Layout(Sequence[str]):
         if isinstance(self._emissions.stiffness, float):
             return self._emissions.stiffness
         return np.concatenate([np.full(self._first_emission, 0.01), self._emissions.stiffness])
+
+    def spanning(self) -> NDArray[np.bool_]:
+        """Mark the weights that look at more than one label: moves, and the emissions of phases."""
+        marks = np.arange(self.dimension) < self._first_start
+        if self._emissions.phases is not None:
+            marks[self._first_emission :] = self._emissions.phases >= 0
+        return marks
 
     def groups(self) -> Indices:
         """Number the distributions of a hidden Markov model; a forbidden move is in none."""

@@ -138,7 +138,7 @@ class Listed(Kind):
 class Given(Listed):
     """The user's own features, as python-crfsuite takes them."""
 
-    tuning = Tuning(l2=1.0, ridge=10.0, tolerance=1e-6, iterations=1000)
+    tuning = Tuning(l2=1.0, ridge=0.3, tolerance=1e-6, iterations=1000)
     weighs_start = weighs_end = False
 
     def __init__(self, *, min_count: int | None = None, common: int | None = None) -> None:
@@ -161,7 +161,7 @@ class Given(Listed):
 class Text(Listed):
     """Templates over words and any further columns."""
 
-    tuning = Tuning(l2=0.3, ridge=10.0, tolerance=1e-4, iterations=1000)
+    tuning = Tuning(l2=0.3, ridge=0.3, tolerance=1e-4, iterations=1000)
 
     def __init__(
         self,

@@ -79,7 +79,13 @@ class ChainSpace(Space):
         self.layout, self.inputs, self.threads = layout, inputs, threads
         # Factorising the block should cost about as much as a pass over the batch.
         block = min(int(15 * np.cbrt(inputs.positions)), 1200) + 1
-        self.tuning = replace(layout.kind.tuning, stiffness=layout.stiffness, block=block)
+        # Under uniform moments a move is rarer than a label by the number of labels, and so gets
+        # that much more weight: left alone, the commonest label would take every position.
+        ridge = layout.kind.tuning.ridge * layout.stiffness
+        ridge = ridge + 3 * inputs.positions * layout.spanning()
+        self.tuning = replace(
+            layout.kind.tuning, stiffness=layout.stiffness, ridge=ridge, block=block
+        )
         self.prior = np.zeros(layout.dimension)
         self.groups = layout.groups() if layout.kind.generative else None
         self._codes, self._marks, self._stepwise = codes, codes + 1, stepwise

@@ -170,7 +170,7 @@ class Windowed(Kind):
 class Hmm(Windowed):
     """A weight per label and symbol. A symbol outside the alphabet says nothing."""
 
-    tuning = Tuning(l2=0.1, ridge=1.0, tolerance=1e-7, iterations=1000)
+    tuning = Tuning(l2=0.1, ridge=0.3, tolerance=1e-7, iterations=1000)
     weighs_end, generative = False, True
 
     def __init__(self, *, alphabet: Any = None) -> None:
@@ -196,7 +196,7 @@ class Hmm(Windowed):
 class Window(Windowed):
     """The residues around a position, alone and together, and any numbers that come with them."""
 
-    tuning = Tuning(l2=10.0, ridge=100.0, tolerance=1e-5, iterations=1000)
+    tuning = Tuning(l2=10.0, ridge=30.0, tolerance=5e-5, iterations=1000)
 
     def __init__(
         self,
@@ -240,8 +240,8 @@ class Window(Windowed):
             else:
                 patterns += [Pattern([0, gap], around(gap, 3), 30) for gap in (1, 2, 3, 4)]
             if len(set("DEFHIKLMPQRSVWY") & {s.upper() for s in alphabet.symbols}) > 10:
-                patterns.append(Pattern([0, 1, 2, 3], around(3, 4)[::2], 10, False, _PACKING))
-                patterns.append(Pattern(list(range(9)), around(8, 8)[::4], 10, False, _BURIAL))
+                patterns.append(Pattern([0, 1, 2, 3], around(3, 4)[::2], 10, True, _PACKING))
+                patterns.append(Pattern(list(range(9)), around(8, 8)[::4], 10, True, _BURIAL))
         self.patterns = [pattern for pattern in patterns if pattern.shifts]
 
     def encode(self, sequences: list[Any]) -> Inputs:

@@ -78,13 +78,15 @@ class MomentSystem:
 
     def _iteratively(self, spread: Floats, outer: Floats, target: Floats) -> Solution:
         space, margins, steps = self.space, self.margins, 0
-        ridge = max(space.tuning.ridge if self.l2 is None else self.l2, 1e-9)
+        ridge = np.maximum(space.tuning.ridge if self.l2 is None else self.l2, 1e-9)
+        slack = ridge * space.prior  # as `free`, for a ridge that varies by weight
+        slack *= np.sqrt(0.999 / (slack @ space.prior or 1.0))
 
         def multiply(vector: Floats) -> Floats:
             result = space.product(self.uniform, vector).covariance.T @ spread
             if outer.any():
                 result = result + margins.T @ (outer * (margins @ vector))
-            return np.asarray(result + ridge * (vector - self.free * (self.free @ vector)))
+            return np.asarray(result + ridge * vector - slack * (slack @ vector))
 
         def step_done(_: Floats) -> None:
             nonlocal steps
@@ -105,4 +107,4 @@ class MomentSystem:
             maxiter=self.iterations,
             callback=step_done,
         )
-        return Solution(theta, status == 0, steps, {"l2": ridge})
+        return Solution(theta, status == 0, steps, {"l2": float(ridge.min())})

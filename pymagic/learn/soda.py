@@ -31,8 +31,9 @@ def learn(
         margin = system.margins @ theta
         ahead = margin > 0
         if ahead.any():
-            second_moment = system.variances(theta) + margin**2
-            scale = np.divide(margin, second_moment, out=0 * scale, where=ahead)
-            scale /= np.sqrt(np.mean(scale**2))
+            variances = system.variances(theta)
+            scale = np.divide(margin, variances + margin**2, out=0 * scale, where=ahead)
+            # Keep the summed variance, so that the ridge means the same in the second solve.
+            scale /= np.sqrt(np.average(scale**2, weights=np.maximum(variances, 1e-300)))
     theta, converged, steps, settings = system.solve(scale**2, scale**2, scale)
     return Fit(theta, converged, steps, {**settings, "scaled": bool(scaled)})

@@ -46,6 +46,7 @@ def test_three_line_fasta_as_people_save_it(saved, text):
         COLUMNS.replace(" ", "   ").rstrip(),
         "word,pos,label\n" + COLUMNS.replace(" ", ",").replace("\n\n", "\n,,\n"),
         COLUMNS.replace(" ", ";"),
+        re.sub(r"(\S+)", r'"\1"', COLUMNS).replace(" ", "\t"),
         "-DOCSTART- -X- O\n\n# sent_id = 1\n# id: 7\n" + COLUMNS,
     ],
 )
@@ -70,6 +71,7 @@ def test_tokens_that_look_like_something_else(saved):
         (">a\nMK\nKL\nii\noo\n", "cannot tell its lines of residues"),
         ("My proteins\n" + FASTA, "line 1: text before the first header"),
         (COLUMNS.replace("Paz N", "Paz"), "input: line 2: 2 column(s) in 'Paz I-PER'"),
+        ("label word\nO vio\n", "put the token first"),
         ("Ana\nPaz\n", "line 1: expected a token and then its label"),
         ("año O\n".encode("latin-1"), "--encoding"),
         (COLUMNS.encode("utf-16-le"), "--encoding"),

@@ -286,6 +286,14 @@ def test_the_rough_covariance_is_near_the_exact_one(isa):
     )
 
 
+@pytest.mark.parametrize("method", ["zscore", "soda"])
+def test_the_papers_learners_find_entities_among_many_other_tokens(data, method):
+    sentences = pm.read_labels(data / "labeling" / "conll2002" / "esp.train")[:900]
+    model = pm.Labeler("text", templates="S2", common=1).fit(sentences[:700], method)
+    assert len(model._names()) > 100_000
+    assert model.evaluate(sentences[700:])["f1"] > 25
+
+
 def test_moments_need_no_fit():
     moments = pm.Labeler("hmm", labels="ab").moments("A" * 2000)
     assert moments.log_partition == pytest.approx(2000 * np.log(2))
