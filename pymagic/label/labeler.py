@@ -212,8 +212,10 @@ class Labeler(Model):
     def sample(
         self, sequence: Any, count: int = 1, *, seed: int | np.random.Generator | None = None
     ) -> list[Labeling]:
-        """Draw `count` labellings exactly from the model; `seed` is as NumPy's generators take."""
+        """Draw `count` labellings exactly from the model."""
         predictor, count = self._ready(), check_count("count", count)
+        if not isinstance(seed, np.random.Generator | None):
+            seed = check_count("seed", seed, 0)
         rng = np.random.default_rng(seed)
 
         def draw(inputs: Inputs) -> list[Labeling]:
