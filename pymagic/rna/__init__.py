@@ -1,0 +1,1 @@
+"""RNA secondary structure: weighted grammars, and a nearest-neighbour model written as one."""
