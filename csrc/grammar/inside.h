@@ -29,24 +29,24 @@ PM_INLINE int plan_step(const chart *c, int k, int i, step *s) {
     return 1;
 }
 
-PM_INLINE V step_weights(const step *s, int count, int j, V constant) {
+PM_INLINE V step_weights(const step *s, int count, ptrdiff_t j, V constant) {
     for (int f = 0; f < count; f++) constant = vmul(constant, load(s->rows[f] + j));
     return constant;
 }
 
-PM_INLINE N step_weight(const step *s, int j) {
+PM_INLINE N step_weight(const step *s, ptrdiff_t j) {
     N weight = s->count > 1 ? mul(s->rows[0][j], s->rows[1][j]) : s->rows[0][j];
     return mul(s->count > 2 ? mul(weight, s->rows[2][j]) : weight, s->constant);
 }
 
-/* Run `body` on each vector j of a step, with `constant` zero in the lanes that are not in it. */
-#define ALONG_STEP(c, s, body)                                                                   \
+/* Run a statement on each vector j of a step, with `constant` zero in the lanes that are not in it. */
+#define ALONG_STEP(c, s, ...)                                                                    \
     do {                                                                                         \
-        int j = ALIGNED((s).first), end = ALIGNED((s).last);                                     \
+        ptrdiff_t j = ALIGNED((s).first), end = ALIGNED((s).last);                               \
         V whole = splat((s).constant), constant = vmul(whole, from_lane(c, j, (s).first));       \
-        for (; j < end; j += LANES, constant = whole) body;                                      \
+        for (; j < end; j += LANES, constant = whole) __VA_ARGS__;                               \
         constant = vmul(constant, to_lane(c, j, (s).last));                                      \
-        body;                                                                                    \
+        __VA_ARGS__;                                                                             \
     } while (0)
 
 /* A rule such as A -> A a reads what it has just written. */
@@ -60,7 +60,7 @@ PM_INLINE void inside_step(const chart *c, int k, int i) {
     if (!plan_step(c, k, i, &s)) return;
     if (is_scan(rule)) {
         N value = target[s.first - 1];
-        for (int j = s.first; j <= s.last; j++)
+        for (ptrdiff_t j = s.first; j <= s.last; j++)
             target[j] = value = add(target[j], mul(value, step_weight(&s, j)));
         return;
     }
@@ -104,7 +104,7 @@ static void inside_split(const chart *c, int k, int i) {
         const N *rows[BLOCK];
         at = next_splits(c, source, c->weights[k][0], at, count, ks, weights);
         for (int u = 0; u < BLOCK; u++) rows[u] = inside(c, rule->second, ks[u]);
-        for (int j = ALIGNED(ks[0]); j <= last; j += LANES) {
+        for (ptrdiff_t j = ALIGNED(ks[0]); j <= last; j += LANES) {
             V sum = load(target + j);
             for (int u = 0; u < BLOCK; u++) sum = vadd(sum, vmul(weights[u], load(rows[u] + j)));
             store(target + j, sum);
@@ -125,11 +125,11 @@ PM_INLINE int plan_loop(const chart *c, int k, int i, const N **sources) {
     N *restrict planned = c->scratch;
     const N *restrict weights = c->weights[k];
     for (int b = 0; b < rule->rights; b++, planned += rule->lefts, weights += rule->lefts)
-        for (int a = 0; a < usable; a++) planned[a] = mul(weights[a], unpaired[a]);
+        for (ptrdiff_t a = 0; a < usable; a++) planned[a] = mul(weights[a], unpaired[a]);
     return usable;
 }
 
-PM_INLINE void loop_block(const chart *c, const pm_rule *rule, int i, int j, int vectors, int lefts,
+PM_INLINE void loop_block(const chart *c, const pm_rule *rule, int i, ptrdiff_t j, int vectors, int lefts,
                           const N **sources, N *target) {
     V total[BLOCK];
     int room = j + vectors * LANES - i - rule->left - rule->right;
@@ -138,7 +138,7 @@ PM_INLINE void loop_block(const chart *c, const pm_rule *rule, int i, int j, int
         V sum[BLOCK];
         const N *weights = c->scratch + b * rule->lefts;
         for (int u = 0; u < vectors; u++) sum[u] = splat(ZERO);
-        for (int a = 0, end = MIN(lefts, room - b); a < end; a++) {
+        for (ptrdiff_t a = 0, end = MIN(lefts, room - b); a < end; a++) {
             V weight = splat(weights[a]);
             const N *from = sources[a] + j - r;
             for (int u = 0; u < vectors; u++) sum[u] = vadd(sum[u], vmul(weight, load(from + u * LANES)));

@@ -35,7 +35,7 @@ PM_INLINE void outside_step(const chart *c, int k, int i, int counting) {
     int scan = is_scan(rule), users = 0;
     if (scan) {
         N value = target[s.last];
-        for (int j = s.last; j >= s.first; j--)
+        for (ptrdiff_t j = s.last; j >= s.first; j--)
             target[j - 1] = value = add(target[j - 1], mul(value, step_weight(&s, j)));
         if (!counting) return;
     }
@@ -84,7 +84,7 @@ static void outside_split(const chart *c, int k, int i) {
             seconds[u] = outside(c, rule->second, ks[u]);
             sums[u] = splat(ZERO);
         }
-        for (int j = ALIGNED(ks[0]); j <= last; j += LANES) {
+        for (ptrdiff_t j = ALIGNED(ks[0]); j <= last; j += LANES) {
             V flow = load(target + j);
             for (int u = 0; u < BLOCK; u++) {
                 sums[u] = vadd(sums[u], vmul(flow, load(rows[u] + j)));
@@ -101,15 +101,16 @@ static void outside_split(const chart *c, int k, int i) {
     add_use((N *)c->uses[k], total);
 }
 
-PM_INLINE void unloop_block(const chart *c, const pm_rule *rule, int m, int vectors, const N *weights,
+PM_INLINE void unloop_block(const chart *c, const pm_rule *rule, ptrdiff_t m, int vectors, const N *weights,
                             const N *flows, const N *source, N *out, V *uses) {
     V sum[BLOCK], values[BLOCK];
     for (int u = 0; u < vectors; u++) {
         sum[u] = load(out + m + u * LANES);
         values[u] = load(source + m + u * LANES);
     }
-    for (int b = 0; b < rule->rights; b++, flows += c->ring_line) {
-        V weight = splat(weights[b * rule->lefts]), use = splat(ZERO);
+    const ptrdiff_t lefts = rule->lefts, rights = rule->rights, line = c->ring_line;
+    for (ptrdiff_t b = 0; b < rights; b++, flows += line) {
+        V weight = splat(weights[b * lefts]), use = splat(ZERO);
         for (int u = 0; u < vectors; u++) {
             V flow = load(flows + m + u * LANES);
             sum[u] = vadd(sum[u], vmul(weight, flow));
@@ -175,9 +176,9 @@ static void hand_over_pairs(const chart *c, int i, const pm_parses *out) {
     int last = MIN(c->reach[i], i + c->strand->max_span);
     const N *uses = c->pair_uses + 1;
     if (out->probabilities)
-        for (int j = i; j < last; j++) out->probabilities[row + j] = plain(uses[j]) * (1 / HEADROOM);
+        for (ptrdiff_t j = i; j < last; j++) out->probabilities[row + j] = plain(uses[j]) * (1 / HEADROOM);
     if (out->pair_covariances)
-        for (int j = i; j < last; j++) out->pair_covariances[row + j] = slope(uses[j]) * (1 / HEADROOM);
+        for (ptrdiff_t j = i; j < last; j++) out->pair_covariances[row + j] = slope(uses[j]) * (1 / HEADROOM);
     clear(c->pair_uses + ALIGNED(i), (size_t)(c->reach[i] + 1 - ALIGNED(i)));
 }
 
