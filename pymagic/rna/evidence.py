@@ -1,0 +1,67 @@
+"""What is known of a structure before folding: hard constraints, and probing data."""
+
+import re
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pymagic.errors import InputError, check_choice
+from pymagic.rna.engine import CLOSES, FREE, OPENS, PAIRED, UNPAIRED, Codes, Singles
+from pymagic.rna.program import BASES, PAIRS, Ints
+from pymagic.rna.structure import read_brackets
+
+PROBES = ("shape", "dms")
+MISSING = -500
+"""A reactivity below this, such as the usual -999, is missing."""
+
+_DEMANDS = {".": FREE, "x": UNPAIRED, "|": PAIRED, "<": OPENS, ">": CLOSES}
+
+
+def can_pair(codes: Codes, i: int, j: int) -> bool:
+    return codes[i] < 4 and codes[j] < 4 and BASES[codes[i]] + BASES[codes[j]] in PAIRS
+
+
+def demands(constraint: str, codes: Codes, min_hairpin: int, span: int) -> Ints:
+    """Read a constraint in ViennaRNA's notation into a partner or a demand for each base."""
+    if not isinstance(constraint, str):
+        raise InputError(f"a constraint is dot-bracket text, not {constraint!r:.60}")
+    constraint = constraint.strip().replace("X", "x")
+    if len(constraint) != len(codes):
+        raise InputError(f"the constraint has {len(constraint):,} marks for {len(codes):,} bases")
+    if wrong := re.search(r"[^.x|<>()]", constraint):
+        raise InputError(f"constraint, position {wrong.end()}: {wrong[0]!r} is none of . x | < > ( )")
+    try:
+        pairs = read_brackets(re.sub(r"[^()]", ".", constraint))
+    except InputError as error:
+        raise InputError(f"constraint, {error}") from None
+    wishes = np.array([_DEMANDS.get(mark, FREE) for mark in constraint], np.int32)
+    for i, j in pairs:
+        causes = {
+            "only AU, GC and GU can pair": not can_pair(codes, i, j),
+            f"a hairpin needs {min_hairpin} unpaired bases": j - i <= min_hairpin,
+            f"max_span is {span}": j - i >= span,
+        }
+        for cause in filter(causes.get, causes):
+            raise InputError(f"the constraint pairs positions {i + 1} and {j + 1}, but {cause}")
+        wishes[i], wishes[j] = j, i
+    return wishes
+
+
+def pairing_scores(reactivities: ArrayLike, codes: Codes, probe: str) -> Singles:
+    """Return what each base gains by being paired: 1 - 2.9 ln(1 + reactivity), or 0 if unknown.
+
+    That is the usual pseudo-energy, 1.8 ln(1 + reactivity) - 0.6 kcal/mol, in units of kT.
+    """
+    check_choice("probe", probe, PROBES)
+    try:
+        values = np.array(reactivities, np.float64)
+    except (TypeError, ValueError):
+        raise InputError("reactivities are numbers, with NaN or -999 where missing") from None
+    if values.shape != codes.shape:
+        raise InputError(f"there are {values.size:,} reactivities for {len(codes):,} bases")
+    if np.isinf(values).any():
+        raise InputError(f"position {np.isinf(values).argmax() + 1}: the reactivity is infinite")
+    known = values > MISSING
+    if probe == "dms":  # it reports only on A and C
+        known &= codes < 2
+    return np.where(known, 1 - 2.9 * np.log1p(np.fmax(values, 0)), 0).astype(np.float32)

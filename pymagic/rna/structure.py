@@ -1,0 +1,184 @@
+"""An RNA sequence with its base pairs."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterable
+from dataclasses import dataclass
+from string import ascii_lowercase, ascii_uppercase
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+
+from pymagic.errors import InputError
+from pymagic.rna.engine import Codes
+
+Pair: TypeAlias = tuple[int, int]
+
+_OPENING, _CLOSING = "([{<" + ascii_uppercase, ")]}>" + ascii_lowercase
+_UNPAIRED = ".,:_-~"
+_AMBIGUOUS = "RYSWKMBDHV"
+_NO_BASE = re.compile(f"[^ACGUTNX{_AMBIGUOUS}]", re.IGNORECASE | re.ASCII)
+_CODES = bytes("ACGU".find(chr(byte).upper().replace("T", "U")) % 5 for byte in range(128))
+_CODES = _CODES.ljust(256)
+
+
+def check_sequence(sequence: str) -> None:
+    """Refuse anything but bases and their ambiguity codes, in either case."""
+    if not sequence:
+        raise InputError("the sequence is empty")
+    if wrong := _NO_BASE.search(sequence):
+        hint = "; is this a protein?" if wrong[0] in "EFILPQefilpq" else ""
+        hint = "; remove the gaps" if wrong[0] in "-." else hint
+        raise InputError(f"position {wrong.end()}: {wrong[0]!r} is not a nucleotide{hint}")
+    upper = sequence.upper()
+    if len(upper) >= 20 and "U" not in upper and 2 * sum(map(upper.count, _AMBIGUOUS)) > len(upper):
+        raise InputError("most letters are not A, C, G, T or U; is this a protein?")
+
+
+def encode(sequence: str) -> Codes:
+    """Number the bases of a checked sequence: ACGU as 0 to 3, T as U, and any other as 4."""
+    return np.frombuffer(sequence.encode().translate(_CODES), np.uint8)
+
+
+def unpack(record: Any) -> tuple[str, str]:
+    """Return the name and the letters of a str, Seq, SeqRecord or Structure."""
+    if isinstance(record, str):
+        return "", record.strip()
+    if isinstance(record, Structure):
+        return record.name, record.sequence
+    if hasattr(record, "seq") and hasattr(record, "id"):
+        return "" if record.id == "<unknown id>" else str(record.id), str(record.seq or "").strip()
+    if hasattr(record, "reverse_complement"):
+        return "", str(record).strip()
+    raise InputError(f"expected a sequence as a str, Seq or SeqRecord, not {record!r:.60}")
+
+
+def read_brackets(text: str) -> list[Pair]:
+    """Return the pairs of dot-bracket or WUSS notation; A opens a pair, and a closes it."""
+    opened: dict[str, list[int]] = {}
+    pairs = []
+    for place, mark in enumerate(text):
+        if mark in _UNPAIRED:
+            continue
+        if mark in _OPENING:
+            opened.setdefault(_CLOSING[_OPENING.index(mark)], []).append(place)
+        elif opened.get(mark):
+            pairs.append((opened[mark].pop(), place))
+        else:
+            cause = "closes no pair" if mark in _CLOSING else "is no mark of a structure"
+            raise InputError(f"position {place + 1}: {mark!r} {cause}")
+    if left := [places[-1] for places in opened.values() if places]:
+        raise InputError(f"position {min(left) + 1}: {text[min(left)]!r} is never closed")
+    return sorted(pairs)
+
+
+def layers(pairs: Iterable[Pair]) -> list[list[Pair]]:
+    """Deal sorted pairs into sets that do not cross, each pair into the first that takes it."""
+    found: list[tuple[list[Pair], list[int]]] = []
+    for i, j in pairs:
+        for members, ends in found:  # `ends` are those of the open pairs, negated and so ascending
+            del ends[bisect_right(ends, -i) :]
+            if not ends or j < -ends[-1]:
+                members.append((i, j))
+                ends.append(-j)
+                break
+        else:
+            found.append(([(i, j)], [-j]))
+    return [members for members, _ in found]
+
+
+@dataclass
+class Structure:
+    """An RNA sequence with its base pairs: a reference, or a prediction.
+
+    Attributes
+    ----------
+    sequence : str
+        The letters as they were given.
+    pairs : list of (int, int)
+        Positions from 0, with i < j, sorted. Those of a reference may cross.
+    name : str
+    score : float or None
+        The model's score of a prediction. Higher is better; it is not an energy.
+
+    Examples
+    --------
+    >>> Structure.from_dot_bracket("GGGAAACCC", "((.....))").pairs
+    [(0, 8), (1, 7)]
+    """
+
+    sequence: str
+    pairs: list[Pair]
+    name: str = ""
+    score: float | None = None
+
+    @classmethod
+    def from_dot_bracket(cls, sequence: str, dot_bracket: str, name: str = "") -> Self:
+        """Build a structure from dot-bracket or WUSS notation, with any pseudoknots."""
+        check_sequence(sequence)
+        if len(dot_bracket) != len(sequence):
+            raise InputError(
+                f"the structure has {len(dot_bracket):,} marks for {len(sequence):,} bases"
+            )
+        return cls(sequence, read_brackets(dot_bracket), name)
+
+    @classmethod
+    def from_pairs(cls, sequence: str, pairs: Iterable[Pair], name: str = "") -> Self:
+        """Build a structure from pairs of positions counted from 0, in any order."""
+        check_sequence(sequence)
+        try:
+            ordered = sorted((min(i, j).__index__(), max(i, j).__index__()) for i, j in pairs)
+        except (AttributeError, TypeError, ValueError):
+            raise InputError("a structure is dot-bracket text, or pairs of whole numbers") from None
+        seen: set[int] = set()
+        for place in (place for pair in ordered for place in pair):
+            if place in seen or not 0 <= place < len(sequence):
+                cause = "is paired twice" if place in seen else "lies outside the sequence"
+                raise InputError(f"position {place + 1} {cause}")
+            seen.add(place)
+        return cls(sequence, ordered, name)
+
+    @property
+    def dot_bracket(self) -> str:
+        """The structure as text. Pairs that cross take [], {}, <>, and then Aa to Zz."""
+        marks, sets = ["."] * len(self.sequence), layers(self.pairs)
+        if len(sets) > len(_OPENING):
+            raise InputError("too many pairs cross each other for dot-bracket; write CT or BPSEQ")
+        for pairs, opening, closing in zip(sets, _OPENING, _CLOSING, strict=False):
+            for i, j in pairs:
+                marks[i], marks[j] = opening, closing
+        return "".join(marks)
+
+    def __str__(self) -> str:
+        """The lines that RNAfold would write, with a score in place of the energy."""
+        header = f">{' '.join(self.name.splitlines())}\n" if self.name else ""
+        score = "" if self.score is None else f" (score={round(self.score, 2) + 0:.2f})"
+        return f"{header}{self.sequence}\n{self.dot_bracket}{score}"
+
+
+def label(name: str, index: int | None = None) -> str:
+    """Name a record for a message."""
+    number = "" if index is None else f" {index + 1}"
+    return f"record{number} {name!r:.80}" if name else f"sequence{number}"
+
+
+def as_references(examples: Iterable[Any]) -> list[Structure]:
+    """Check structures, or (sequence, dot-bracket or pairs) tuples."""
+    if isinstance(examples, str | bytes) or not isinstance(examples, Iterable):
+        raise InputError(f"expected structures, as read_structures returns, not {examples!r:.60}")
+    references = []
+    for index, example in enumerate(examples):
+        name = ""
+        try:
+            if isinstance(example, Structure):
+                example = example, example.pairs
+            if not (isinstance(example, tuple | list) and len(example) == 2):
+                raise InputError(f"expected a sequence with its structure, not {example!r:.60}")
+            (name, sequence), pairs = unpack(example[0]), example[1]
+            if isinstance(pairs, str):
+                references.append(Structure.from_dot_bracket(sequence, pairs.strip(), name))
+            else:
+                references.append(Structure.from_pairs(sequence, pairs, name))
+        except InputError as error:
+            raise InputError(f"{label(name, index)}: {error}") from None
+    return references
