@@ -59,12 +59,17 @@ _QUARTERS = np.full((4, 1), 0.25, np.float32)
 class Network:
     """The shape of the network. Its weights are a part of the model's."""
 
-    def __init__(self, channels: int, dilations: Sequence[int], rank: int) -> None:
+    def __init__(
+        self, channels: int = 32, dilations: Sequence[int] = (1, 2, 4, 8), rank: int = 8
+    ) -> None:
         self.channels, self.dilations, self.rank = channels, list(dilations), rank
         hidden = [(3 * channels + 1, channels)] * len(dilations)
         self.shapes = [(_INPUTS + 1, channels), *hidden, (channels + 1, 2 * rank)]
         self._cuts = np.cumsum([0, *(rows * columns for rows, columns in self.shapes)]).tolist()
         self.size: int = self._cuts[-1]
+
+    def settings(self) -> dict[str, Any]:
+        return {"channels": self.channels, "dilations": self.dilations, "rank": self.rank}
 
     def names(self) -> list[str]:
         return [
@@ -88,7 +93,9 @@ class Network:
             layer[:-1] = rng.normal(0, 0.5 / np.sqrt(len(layer)), layer[:-1].shape)
         # Two constant entries let each base of a pair score by itself.
         last[-1, 0] = last[-1, self.rank + 1] = 1
-        last[:-1, 2 : self.rank] = rng.normal(0, 0.3 / np.sqrt(len(last)), (len(last) - 1, self.rank - 2))
+        last[:-1, 2 : self.rank] = rng.normal(
+            0, 0.3 / np.sqrt(len(last)), (len(last) - 1, self.rank - 2)
+        )
         return weights
 
     def forward(self, layers: Layers, codes: Codes, keep: Singles | None = None) -> Activations:
@@ -110,7 +117,9 @@ class Network:
             hidden += gain
             gains.append(gain)
         out = hidden @ layers[-1][:-1] + layers[-1][-1]
-        return Activations([*inputs, hidden], gains, out[:, : self.rank].copy(), out[:, self.rank :].T.copy())
+        return Activations(
+            [*inputs, hidden], gains, out[:, : self.rank].copy(), out[:, self.rank :].T.copy()
+        )
 
     def backward(
         self, layers: Layers, seen: Activations, pairs: Singles, keep: Singles | None = None

@@ -63,9 +63,14 @@ def best(weighed: Weighed, strand: Strand, counts: Floats | None = None) -> Pars
 
 
 def sample(
-    weighed: Weighed, strand: Strand, draws: int, seed: int, counts: Floats | None = None
+    weighed: Weighed,
+    strand: Strand,
+    numbers: int,
+    draws: int,
+    seed: int,
+    counts: Floats | None = None,
 ) -> Parses | None:
-    return _trace(weighed, strand, DOUBLE, draws, seed, counts)
+    return _trace(weighed, strand, numbers, draws, seed, counts)
 
 
 def _trace(

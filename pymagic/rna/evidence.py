@@ -5,7 +5,7 @@ import re
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pymagic.errors import InputError, check_choice
+from pymagic.errors import InputError
 from pymagic.rna.engine import CLOSES, FREE, OPENS, PAIRED, UNPAIRED, Codes, Singles
 from pymagic.rna.program import BASES, PAIRS, Ints
 from pymagic.rna.structure import read_brackets
@@ -17,8 +17,8 @@ MISSING = -500
 _DEMANDS = {".": FREE, "x": UNPAIRED, "|": PAIRED, "<": OPENS, ">": CLOSES}
 
 
-def can_pair(codes: Codes, i: int, j: int) -> bool:
-    return codes[i] < 4 and codes[j] < 4 and BASES[codes[i]] + BASES[codes[j]] in PAIRS
+def can_pair(first: int, second: int) -> bool:
+    return first < 4 and second < 4 and BASES[first] + BASES[second] in PAIRS
 
 
 def demands(constraint: str, codes: Codes, min_hairpin: int, span: int) -> Ints:
@@ -29,7 +29,9 @@ def demands(constraint: str, codes: Codes, min_hairpin: int, span: int) -> Ints:
     if len(constraint) != len(codes):
         raise InputError(f"the constraint has {len(constraint):,} marks for {len(codes):,} bases")
     if wrong := re.search(r"[^.x|<>()]", constraint):
-        raise InputError(f"constraint, position {wrong.end()}: {wrong[0]!r} is none of . x | < > ( )")
+        raise InputError(
+            f"constraint, position {wrong.end()}: {wrong[0]!r} is none of . x | < > ( )"
+        )
     try:
         pairs = read_brackets(re.sub(r"[^()]", ".", constraint))
     except InputError as error:
@@ -37,7 +39,7 @@ def demands(constraint: str, codes: Codes, min_hairpin: int, span: int) -> Ints:
     wishes = np.array([_DEMANDS.get(mark, FREE) for mark in constraint], np.int32)
     for i, j in pairs:
         causes = {
-            "only AU, GC and GU can pair": not can_pair(codes, i, j),
+            "only AU, GC and GU can pair": not can_pair(codes[i], codes[j]),
             f"a hairpin needs {min_hairpin} unpaired bases": j - i <= min_hairpin,
             f"max_span is {span}": j - i >= span,
         }
@@ -52,7 +54,6 @@ def pairing_scores(reactivities: ArrayLike, codes: Codes, probe: str) -> Singles
 
     That is the usual pseudo-energy, 1.8 ln(1 + reactivity) - 0.6 kcal/mol, in units of kT.
     """
-    check_choice("probe", probe, PROBES)
     try:
         values = np.array(reactivities, np.float64)
     except (TypeError, ValueError):

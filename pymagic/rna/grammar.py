@@ -114,7 +114,9 @@ def _symbols(text: str) -> list[str]:
 def _own(target: str, symbols: list[str]) -> list[Weight]:
     """Without ties, an alternative has a table for each base or pair, or else one weight."""
     rule = f"{target} -> {' '.join(symbols) or 'empty'}"
-    units = [(s, f"{s}'") if f"{s}'" in symbols else (s,) for s in symbols if s.islower() and len(s) == 1]
+    units = [
+        (s, f"{s}'") if f"{s}'" in symbols else (s,) for s in symbols if s.islower() and len(s) == 1
+    ]
     if len(units) > 1:
         return [Weight(f"{rule} : {unit[0]}", unit) for unit in units]
     return [Weight(f"{rule} ", units[0])] if units else [Weight(rule, ())]
@@ -125,7 +127,9 @@ def _tied(text: str, symbols: list[str]) -> list[Weight]:
     for written in text.split("+") if text.strip() != "0" else []:
         match = _WEIGHT.fullmatch(written.strip())
         if not match:
-            raise InputError(f"expected a weight such as open or pair[a a'], not {written.strip()!r}")
+            raise InputError(
+                f"expected a weight such as open or pair[a a'], not {written.strip()!r}"
+            )
         letters = tuple((match[2] or "").replace(",", " ").replace("^", " ^ ^' ").split())
         for letter in letters:
             if letter not in _AROUND and not (letter in symbols and _BASE.fullmatch(letter)):
@@ -153,7 +157,9 @@ class _Binarizer(Builder):
         shared = {"part": self.part(*constants), "factors": factors, "line": self.line}
         before = next((k for k, s in enumerate(symbols) if not unpaired(s)), len(symbols))
         after = next((k for k, s in enumerate(reversed(symbols)) if not unpaired(s)), 0)
-        first = symbols.index(f"{symbols[0]}'") + 1 if symbols and f"{symbols[0]}'" in symbols else 1
+        first = (
+            symbols.index(f"{symbols[0]}'") + 1 if symbols and f"{symbols[0]}'" in symbols else 1
+        )
 
         if len(near) > 2 or (near and not (before or after) and first != len(symbols)):
             self.add(STEP, target, self._table(symbols, near[2:] + deeper, _AROUND), **shared)
@@ -170,7 +176,9 @@ class _Binarizer(Builder):
             halves = self._table(symbols[:first], ahead), self._table(symbols[first:], behind)
             self.add(SPLIT, target, *halves, **shared)
 
-    def _table(self, symbols: list[str], weights: list[Weight], around: tuple[str, ...] = ()) -> str:
+    def _table(
+        self, symbols: list[str], weights: list[Weight], around: tuple[str, ...] = ()
+    ) -> str:
         """Return a table for a part of an alternative, which can also see the bases `around`."""
         for weight in weights:
             if not set(weight.letters) <= {*symbols, *around}:

@@ -42,7 +42,9 @@ _SPAN_KNOTS = (5, 12, 20, 30, 45, 70, 100, 150, 250, 400)
 
 def _ramps(name: str, knots: Sequence[int], size: int) -> dict[str, float]:
     """A weight is what the score gains from one knot to the next, so shrinking it smooths."""
-    return {f"{name}[{a}-{b}]": min(1, (size - a) / (b - a)) for a, b in pairwise(knots) if size > a}
+    return {
+        f"{name}[{a}-{b}]": min(1, (size - a) / (b - a)) for a, b in pairwise(knots) if size > a
+    }
 
 
 def _mismatch(loop: str, pair: str, after: str, before: str) -> list[str]:
@@ -136,7 +138,12 @@ class _Loops(Builder):
 
     def hairpins(self) -> None:
         def triloop(a: str, b: str, c: str) -> list[str]:
-            return ["hairpin.length[3]", f"triloop[{a}{b}.]", f"triloop[.{b}{c}]", f"triloop[{a}{b}{c}]"]
+            return [
+                "hairpin.length[3]",
+                f"triloop[{a}{b}.]",
+                f"triloop[.{b}{c}]",
+                f"triloop[{a}{b}{c}]",
+            ]
 
         def tetraloop(a: str, b: str, c: str, d: str) -> list[str]:
             motifs = (f"{a}{b}..", f"..{c}{d}", f"{a}..{d}", f"{a}.{c}{d}", f"{a}{b}{c}{d}")
@@ -163,8 +170,14 @@ class _Loops(Builder):
             return _stack("bulge.stack", a, c, d, b)
 
         pairs = [(0, 3), (1, 2)]
-        on_left = self.by_bases((-1, 1), (-1, 0), across, pairs), self.by_bases((-1, 0, 1), (), bulged)
-        on_right = self.by_bases((-1, 0), (-2, 0), across, pairs), self.by_bases((), (-2, -1, 0), bulged)
+        on_left = (
+            self.by_bases((-1, 1), (-1, 0), across, pairs),
+            self.by_bases((-1, 0, 1), (), bulged),
+        )
+        on_right = (
+            self.by_bases((-1, 0), (-2, 0), across, pairs),
+            self.by_bases((), (-2, -1, 0), bulged),
+        )
         self.step("loop", "stem", "bulge", "bulge.size[1x0]", left=1, factors=on_left)
         self.step("loop", "stem", "bulge", "bulge.size[0x1]", right=1, factors=on_right)
         for left, right in ((1, 1), (1, 2), (2, 1), (2, 2)):

@@ -21,4 +21,7 @@ def summarize(predicted: Iterable[list[Pair]], references: list[list[Pair]]) -> 
     """Return the mean of each measure over the sequences, in percent."""
     rows = [compare(*both) for both in zip(predicted, references, strict=True)]
     means = (100 * np.mean(rows, axis=0)).tolist()
-    return {"sequences": len(rows), **dict(zip(("sensitivity", "precision", "f1"), means, strict=True))}
+    return {
+        "sequences": len(rows),
+        **dict(zip(("sensitivity", "precision", "f1"), means, strict=True)),
+    }

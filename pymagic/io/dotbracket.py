@@ -1,0 +1,113 @@
+"""FASTA, with or without lines of dot-bracket after each sequence, as RNAfold reads and writes."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from pymagic.errors import InputError
+from pymagic.rna.structure import Structure, check_sequence, label
+
+_NUMBER = r"\s*(?:score\s*=\s*)?[-+]?(?:\d[\d.,]*|inf)"
+_ENERGY = re.compile(rf"\s*\({_NUMBER}[^()]*\)$|(?:\s{_NUMBER})+$")
+_SUMMARY = re.compile(rf"\s(?:\[{_NUMBER}\]|\{{{_NUMBER}[^{{}}]*\}})$|^frequency of mfe ")
+"""What RNAfold -p adds after a structure: the ensemble, its centroid and its MEA structure."""
+_SUBOPTIMAL = re.compile(r"\s+-?\d+\.\d+\s+\d+\.\d+$")
+_MARKS = re.compile(r"[][(){}<>.,:_~|A-Za-z-]+")
+_PUNCTUATION = re.compile(r"[][(){}<>.,:_~|x-]")
+
+
+class Entry(NamedTuple):
+    name: str
+    sequence: str
+    marks: str | None = None
+    line: int = 0
+
+    def where(self, index: int) -> str:
+        return (f"line {self.line}, " if self.line else "") + label(self.name, index)
+
+    def structure(self, index: int) -> Structure:
+        try:
+            if self.marks is None:
+                raise InputError("it has no structure")
+            return Structure.from_dot_bracket(self.sequence, self.marks, self.name)
+        except InputError as error:
+            raise InputError(f"{self.where(index)}: {error}") from None
+
+
+@dataclass
+class _Record:
+    name: str | None = None
+    line: int = 0
+    sequence: list[tuple[int, str]] = field(default_factory=list)
+    structures: list[list[str]] = field(default_factory=list)
+    length: int = 0
+    missing: int = 0
+    """How many marks the last structure still lacks."""
+
+    def entries(self) -> Iterator[Entry]:
+        if self.name is None and not self.structures:  # bare lines are a sequence each
+            yield from (Entry("", letters, None, line) for line, letters in self.sequence)
+            return
+        line = self.line or self.sequence[0][0]
+        sequence = "".join(letters for _, letters in self.sequence)
+        for marks in self.structures or [[]]:
+            yield Entry(self.name or "", sequence, "".join(marks) or None, line)
+
+
+def _records(lines: list[str]) -> Iterator[_Record]:
+    record, annotated = _Record(), False
+    for number, line in enumerate(lines, 1):
+        line = line.strip().removeprefix("\ufeff")
+        whole = bool(record.structures) and record.missing <= 0
+        marks = (
+            "".join(_ENERGY.sub("", line).split())
+            if record.sequence and not line.isalpha()
+            else line
+        )
+        if line.startswith("#Name:"):  # bpRNA's .st, which goes on to annotate the structure
+            yield record
+            record, annotated = _Record(line[6:].strip(), number), True
+        elif not line or line[0] in "#;" or (whole and (annotated or _SUMMARY.search(line))):
+            continue
+        elif record.sequence and _are_marks(marks, record):
+            if record.missing <= 0:
+                record.structures.append([])
+                record.missing = record.length
+            record.structures[-1].append(marks)
+            record.missing -= len(marks)
+        elif line[0] == ">":
+            yield record
+            record, annotated = _Record(line[1:].strip(), number), False
+        else:
+            if record.structures:
+                yield record
+                record = _Record()
+            letters = line if line.isalpha() else "".join(_SUBOPTIMAL.sub("", line).split())
+            record.sequence.append((number, letters))
+            record.length += len(letters)
+    yield record
+
+
+def _are_marks(text: str, record: _Record) -> bool:
+    """Tell a line of a structure from a header or a sequence. Letters can mark pseudoknots."""
+    if text.startswith(">") and (record.missing <= 0 or len(text) > record.missing):
+        return False
+    if record.missing > 0 and _MARKS.fullmatch(text) and not text.startswith(">"):
+        return True
+    if text.isalpha():
+        return len(text) == record.length and not text.strip("x")
+    return 2 * len(_PUNCTUATION.findall(text)) >= len(text) or bool(
+        re.search(r"[()]", text) and _MARKS.fullmatch(text) and not text.startswith(">")
+    )
+
+
+def read(lines: list[str]) -> Iterator[Entry]:
+    """Give an entry for each structure, and one for each sequence that has none."""
+    entries = (entry for record in _records(lines) for entry in record.entries())
+    for index, entry in enumerate(entries):
+        try:
+            check_sequence(entry.sequence)
+        except InputError as error:
+            raise InputError(f"{entry.where(index)}: {error}") from None
+        yield entry

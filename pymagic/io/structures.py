@@ -1,0 +1,104 @@
+"""Read and write RNA structures. A file's format is told from its content."""
+
+import io
+import re
+from collections.abc import Iterable, Iterator
+
+from pymagic.errors import InputError, check_choice
+from pymagic.io import dotbracket, pairtables
+from pymagic.io.dotbracket import Entry
+from pymagic.io.text import Source, list_files, reading, writing
+from pymagic.rna.structure import Structure, as_references, check_sequence, label, read_brackets
+
+FORMATS = ("dbn", "ct", "bpseq")
+
+
+def read_structures(
+    sources: Source | Iterable[Source], *, encoding: str | None = None
+) -> list[Structure]:
+    """Read RNA sequences with their structures.
+
+    Parameters
+    ----------
+    sources
+        A file, a folder, "-" for standard input, or several of them. Each file is dot-bracket
+        (RNAfold's output too), CT, BPSEQ or Stockholm.
+    encoding
+        UTF-8 by default.
+    """
+    structures = []
+    for source in list_files(sources):
+        with reading(source, encoding) as stream:
+            for index, entry in enumerate(_entries(stream.read())):
+                structures.append(entry if isinstance(entry, Structure) else entry.structure(index))
+    return structures
+
+
+def read_sequences(source: Source, encoding: str | None = None) -> list[Entry]:
+    """Read sequences from FASTA, from plain lines or from any file of structures.
+
+    An entry's `marks` are whatever dot-bracket line followed it, such as a constraint.
+    """
+    with reading(source, encoding) as stream:
+        return [
+            Entry(entry.name, entry.sequence, entry.dot_bracket)
+            if isinstance(entry, Structure)
+            else entry
+            for entry in _entries(stream.read())
+        ]
+
+
+def write_structures(target: Source, structures: Iterable[Structure], format: str = "dbn") -> None:
+    """Write structures as "dbn" (dot-bracket), "ct" or "bpseq"; "-" is standard output."""
+    check_choice("format", format, FORMATS)
+    structures = [structures] if isinstance(structures, Structure) else list(structures)
+    with writing(target) as stream:
+        for given, structure in zip(structures, as_references(structures), strict=True):
+            structure.score = getattr(given, "score", None)
+            stream.write(formatted(structure, format))
+
+
+def formatted(structure: Structure, format: str) -> str:
+    if format == "dbn":
+        return f"{structure}\n"
+    return pairtables.as_ct(structure) if format == "ct" else pairtables.as_bpseq(structure)
+
+
+def _entries(text: str) -> list[Entry | Structure]:
+    entries: Iterable[Entry | Structure]
+    if start := re.search(r"^[ \t]*# ?STOCKHOLM.*", text, re.MULTILINE | re.IGNORECASE):
+        if re.search(r"^\s*[^#\s]", text[: start.start()], re.MULTILINE):
+            raise InputError("only comments may come before the line # STOCKHOLM 1.0")
+        entries = _stockholm("# STOCKHOLM 1.0" + text[start.end() :])
+    elif pairtables.FIRST_ROW.search(text):
+        entries = pairtables.read(text.split("\n"))
+    else:
+        entries = dotbracket.read(text.split("\n"))
+    if not (found := list(entries)):
+        raise InputError("there are no sequences")
+    return found
+
+
+def _stockholm(text: str) -> Iterator[Entry | Structure]:
+    """Give each row its own structure, or else the consensus pairs whose bases it has."""
+    from Bio import AlignIO
+
+    if not text.rstrip().endswith("//"):
+        raise InputError("the Stockholm alignment does not end with //; is the file cut short?")
+    try:
+        alignments = list(AlignIO.parse(io.StringIO(text), "stockholm"))
+    except (ValueError, TypeError) as error:
+        raise InputError(f"not a whole Stockholm alignment: {error}") from None
+    rows = [(row, alignment) for alignment in alignments for row in alignment]
+    for index, (row, alignment) in enumerate(rows):
+        consensus = alignment.column_annotations.get("secondary_structure")
+        marks = row.letter_annotations.get("secondary_structure", consensus)
+        columns = [column for column, letter in enumerate(str(row.seq)) if letter not in "-._~"]
+        sequence, place = re.sub(r"[-._~]", "", str(row.seq)), {c: k for k, c in enumerate(columns)}
+        try:
+            check_sequence(sequence)
+            pairs = read_brackets(marks or "")
+        except InputError as error:
+            raise InputError(f"{label(row.id, index)}: {error}") from None
+        kept = [(place[i], place[j]) for i, j in pairs if i in place and j in place]
+        yield Structure(sequence, kept, row.id) if marks else Entry(row.id, sequence)

@@ -1,0 +1,219 @@
+"""A batch of RNAs with their references, as the `Space` that learners work on."""
+
+import copy
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from pymagic.parallel import chunks, spread
+from pymagic.rna import engine
+from pymagic.rna.context import Activations
+from pymagic.rna.engine import DOUBLE, DUAL, SINGLE, UNPAIRED, Parses, Singles, Strand
+from pymagic.rna.kinds import Kind, Scorer
+from pymagic.rna.program import Ints
+from pymagic.space import Direction, Expectation, Floats, Indices, Outputs, Product, Space, Tuning
+
+_CHUNK_CELLS = 100_000
+_LONGEST_IN_DOUBLE = 40
+"""Short sequences cost little in double precision, and give a small batch a smooth objective."""
+
+
+@dataclass(frozen=True, eq=False)
+class Example:
+    strand: Strand
+    partners: Ints
+    """The reference, as far as the kind can express it: a partner, or UNPAIRED."""
+    features: Floats | None = None
+    """The program's features of the reference, if it has only one parse."""
+
+    def errors(self) -> tuple[int, Floats]:
+        """Count the bases whose partner is wrong: with no pairs, and what each pair adds."""
+        alone = (self.partners == UNPAIRED).astype(np.float64)
+        added = alone[:, None] + alone
+        paired = np.flatnonzero(self.partners >= 0)
+        added[paired, self.partners[paired]] = -2
+        return len(paired), added
+
+    def loss(self, partners: Ints) -> int:
+        return int(np.count_nonzero(partners != np.maximum(self.partners, -1)))
+
+
+class _View(NamedTuple):
+    """One example under the current weights."""
+
+    example: Example
+    strand: Strand
+    seen: Activations | None
+    keep: Singles | None
+
+
+class Batch(Space):
+    """An output's loss is the number of its bases with the wrong partner, or wrongly with none.
+
+    Its accuracy is the share of the other bases.
+    """
+
+    def __init__(
+        self, kind: Kind, examples: list[Example], threads: int, exact: bool = False
+    ) -> None:
+        self.kind, self.examples, self.threads = kind, examples, threads
+        self.importance = np.ones(len(examples))
+        self.prior = np.zeros(len(kind.names))
+        self.linear = kind.network is None
+        self.tuning = Tuning(dense=len(kind.names) <= 100)
+        self._exact = exact or self.tuning.dense
+        self._noise: int | None = None
+
+    def take(self, indices: Indices) -> Self:
+        part = copy.copy(self)
+        part.examples = [self.examples[index] for index in indices]
+        part.importance = self.importance[indices]
+        return part
+
+    def features(self, theta: Floats) -> Floats:
+        return self._trace(theta, self._best_agreeing).features  # type: ignore[no-any-return]
+
+    def best(self, theta: Floats, loss: float = 0.0) -> Outputs:
+        def parse(scorer: Scorer, view: _View, counts: Floats, _: int) -> Parses | None:
+            added = loss * view.example.errors()[1] if loss else None
+            return engine.best(scorer.weighed, view.strand._replace(pair_scores=added), counts)
+
+        return self._trace(theta, parse)
+
+    def sample(self, theta: Floats, rng: np.random.Generator) -> Outputs:
+        seeds = rng.integers(1 << 63, size=len(self)).tolist()
+
+        def parse(scorer: Scorer, view: _View, counts: Floats, index: int) -> Parses | None:
+            numbers = self._numbers(view)
+            return engine.sample(scorer.weighed, view.strand, numbers, 1, seeds[index], counts)
+
+        return self._trace(theta, parse)
+
+    def expect(self, theta: Floats, agree: bool = False) -> Expectation:
+        def work(scorer: Scorer, view: _View, row: Floats, _: int) -> float:
+            example, strand, split = view.example, view.strand, len(self.kind.program.names)
+            if agree and example.features is not None:
+                row[:split] = example.features
+                return float(example.features @ theta[:split]) + self._hold(
+                    scorer, view, example.partners, row
+                )
+            counts, pairs = self._blanks(view)
+            if agree:
+                strand = strand._replace(demands=example.partners)
+            numbers = self._numbers(view)
+            total = engine.total(
+                scorer.weighed, strand, numbers, counts=counts, probabilities=pairs
+            )
+            self._pull(scorer, view, counts, pairs, row)
+            return total[0]
+
+        return Expectation(*self._each(theta, work))
+
+    def product(self, theta: Floats, direction: Direction) -> Product:
+        network, split = self.kind.network, len(self.kind.program.names)
+        parts = (
+            None if isinstance(direction, str) else self.kind.program.part_values(direction[:split])
+        )
+
+        def work(scorer: Scorer, view: _View, row: Floats, _: int) -> float:
+            offset, values, codes = 0.0, None, view.strand.codes
+            if isinstance(direction, str):
+                wrong, added = view.example.errors()
+                offset, values = 1 - wrong / len(codes), added / -len(codes)
+            elif network:
+                values = network.pair_slopes(theta[split:], direction[split:], codes)
+            counts, pairs = self._blanks(view)
+            arrays = {"part_covariances": counts, "pair_covariances": pairs, "pair_values": values}
+            expected = engine.total(scorer.weighed, view.strand, DUAL, part_values=parts, **arrays)
+            self._pull(scorer, view, counts, pairs, row)
+            return offset + expected[1]
+
+        return Product(*self._each(theta, work))
+
+    def covariance(self, theta: Floats, scale: Floats) -> Floats:
+        """Take a product for each weight that the batch can use, at O(cells) each."""
+        matrix = np.zeros((self.dimension, self.dimension))
+        usable = np.abs(self.expect(theta).mean).any(axis=0)
+        for weight in np.flatnonzero(usable):
+            unit = np.zeros(self.dimension)
+            unit[weight] = 1
+            matrix[weight] = scale @ self.product(theta, unit).covariance
+        return (matrix + matrix.T) / 2
+
+    def variances(self, theta: Floats) -> Floats | None:
+        """Counts of features vary about as much as their means."""
+        return self.importance @ self.expect(theta).mean if self.linear else None
+
+    def _each(
+        self, theta: Floats, work: Callable[[Scorer, _View, Floats, int], float]
+    ) -> tuple[Floats, Floats]:
+        """Return the number that `work` gives for each example, and the row that it fills."""
+        scorer = self._scorer(theta)
+        values, rows = np.zeros(len(self)), np.zeros((len(self), self.dimension))
+
+        def run(chunk: slice) -> None:
+            for index in range(len(self))[chunk]:
+                example, keep = self.examples[index], None
+                view = _View(example, *scorer.see(example.strand, keep), keep)
+                values[index] = work(scorer, view, rows[index], index)
+
+        costs = [len(example.partners) ** 2 / 2 + 2000 for example in self.examples]
+        spread(run, chunks(costs, _CHUNK_CELLS), self.threads)
+        return values, rows
+
+    _scored: tuple[Floats, Scorer] | None = None
+
+    def _scorer(self, theta: Floats) -> Scorer:
+        if self._scored is None or not np.array_equal(self._scored[0], theta):
+            self._scored = theta.copy(), self.kind.scorer(theta)
+        return self._scored[1]
+
+    def _trace(
+        self, theta: Floats, parse: Callable[[Scorer, _View, Floats, int], Parses | None]
+    ) -> Outputs:
+        def work(scorer: Scorer, view: _View, row: Floats, index: int) -> float:
+            counts = np.zeros(self.kind.program.part_count)
+            parses = parse(scorer, view, counts, index)
+            assert parses is not None  # an example is kept only if it has a parse
+            self._pull(scorer, view, counts, None, row)
+            self._hold(scorer, view, parses.partners[0], row)
+            return view.example.loss(parses.partners[0])
+
+        losses, rows = self._each(theta, work)
+        return Outputs(rows, losses)
+
+    @staticmethod
+    def _best_agreeing(scorer: Scorer, view: _View, counts: Floats, _: int) -> Parses | None:
+        strand = view.strand._replace(demands=view.example.partners)
+        return engine.best(scorer.weighed, strand, counts)
+
+    def _numbers(self, view: _View) -> int:
+        return DOUBLE if self._exact or len(view.strand.codes) <= _LONGEST_IN_DOUBLE else SINGLE
+
+    def _blanks(self, view: _View) -> tuple[Floats, Any]:
+        """Return zeros over parts, and over pairs if there is a network to need them."""
+        return np.zeros(self.kind.program.part_count), view.seen and view.strand.over_pairs()
+
+    def _pull(
+        self, scorer: Scorer, view: _View, counts: Floats, pairs: Floats | None, row: Floats
+    ) -> None:
+        """Turn a gradient over parts and pairs into one over weights."""
+        split = len(self.kind.program.names)
+        row[:split] = self.kind.program.features(counts)
+        if scorer.network and view.seen and pairs is not None:
+            # The tiny constant drowns subnormal numbers, which are slow.
+            singles = pairs.astype(np.float32) + np.float32(1e-20)
+            row[split:] = scorer.network.backward(scorer.layers, view.seen, singles, view.keep)
+
+    def _hold(self, scorer: Scorer, view: _View, partners: Ints, row: Floats) -> float:
+        """Return the network's score of one structure, and put its gradient in the row."""
+        if not (scorer.network and view.seen):
+            return 0.0
+        i = np.flatnonzero(partners > np.arange(len(partners)))
+        pairs = np.zeros((len(partners),) * 2, np.float32)
+        pairs[i, partners[i]] = 1
+        gradient = scorer.network.backward(scorer.layers, view.seen, pairs, view.keep)
+        row[len(self.kind.program.names) :] = gradient
+        return float(np.sum(view.seen.opening[i] * view.seen.closing.T[partners[i]], dtype=float))

@@ -1,0 +1,334 @@
+"""The model that folds RNA."""
+
+import os
+from collections.abc import Iterable, Sequence
+from numbers import Real
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from pymagic.errors import InputError, check_count
+from pymagic.model import Model
+from pymagic.parallel import chunks, spread
+from pymagic.rna import decoding, engine, kinds, metrics
+from pymagic.rna.batch import Batch, Example
+from pymagic.rna.context import Network
+from pymagic.rna.engine import SINGLE, UNPAIRED, Strand
+from pymagic.rna.program import Ints
+from pymagic.rna.query import Query
+from pymagic.rna.references import MAX_TRAINING_LENGTH, prepare
+from pymagic.rna.structure import Structure, as_references, unpack
+from pymagic.space import Floats, Space
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+DECODERS = ("posterior", "best", "centroid")
+
+MAX_SAMPLED_BASES = 200_000_000
+
+_GAMMAS = (3.0, 2.0, 4.0, 1.5, 6.0, 1.0, 8.0)
+_GAMMA_EXAMPLES = 300
+_CHUNK_CELLS = 200_000
+
+
+class Folder(Model):
+    """Predicts the secondary structure of RNA, and learns to from examples.
+
+    Parameters
+    ----------
+    kind
+        "loops", a nearest-neighbour model; a grammar by name: "g6", "g6-stacked", "g3", "g4" or
+        "g5"; or a grammar of your own, as text or as the path of a file.
+    min_hairpin
+        The fewest unpaired bases that a pair may enclose.
+    context
+        Whether a small neural network also scores each pair from its surroundings. It needs
+        thousands of examples, and makes the score non-linear in the weights.
+
+    Attributes
+    ----------
+    gamma : float
+        The default trade-off of posterior decoding, which `fit` chooses.
+
+    Examples
+    --------
+    >>> import pymagic as pm
+    >>> pm.load("rna").fold("GGGGCGAAAGCCCC").dot_bracket
+    '(((((....)))))'
+    """
+
+    task = "fold"
+
+    def __init__(
+        self, kind: str | os.PathLike[str] = "loops", *, min_hairpin: int = 3, context: bool = False
+    ) -> None:
+        if check_count("min_hairpin", min_hairpin, least=0) > 100:
+            raise InputError(f"min_hairpin may be at most 100, not {min_hairpin}")
+        self._start(kinds.find(kind, int(min_hairpin), Network() if context else None))
+
+    def _start(self, kind: kinds.Kind) -> None:
+        super().__init__(kind.name)
+        self._kind = kind
+        self.gamma = _GAMMAS[0]
+
+    # ---- Predicting ----
+
+    def fold(
+        self,
+        sequence: Any,
+        *,
+        decoder: str | None = None,
+        gamma: float | None = None,
+        max_span: int | None = None,
+        constraint: str | None = None,
+        reactivities: ArrayLike | None = None,
+        probe: str = "shape",
+    ) -> Structure:
+        """Predict the structure of one sequence.
+
+        Parameters
+        ----------
+        sequence : str, Seq or SeqRecord
+            T counts as U, in either case. An ambiguity code stays unpaired.
+        decoder
+            "posterior", "centroid" or "best"; by default the one the model was trained for.
+        gamma
+            For posterior decoding, how many false pairs one true pair is worth. A larger value
+            gives more pairs, and 1 gives the centroid.
+        max_span
+            The most bases from one side of a pair to the other, both included. With it, time and
+            memory grow linearly with the length.
+        constraint
+            A mark for each base: ``.`` free, ``x`` unpaired, ``|`` paired, ``<`` paired with a
+            later base, ``>`` with an earlier one, and ``( )`` paired with each other.
+        reactivities
+            A normalised reactivity for each base, with NaN or -999 where it is missing.
+        probe
+            "shape", or "dms", which reads only the reactivities of A and C.
+        """
+        gamma = self._trade_off(decoder, gamma)
+        return self._fold(
+            Query(self._kind, sequence, None, max_span, constraint, reactivities, probe), gamma
+        )
+
+    def fold_many(
+        self,
+        sequences: Iterable[Any],
+        *,
+        decoder: str | None = None,
+        gamma: float | None = None,
+        max_span: int | None = None,
+        constraints: Iterable[str | None] | None = None,
+        reactivities: Iterable[ArrayLike | None] | None = None,
+        probe: str = "shape",
+        threads: int | None = None,
+    ) -> list[Structure]:
+        """Predict the structure of each sequence, in order, on all cores by default.
+
+        `constraints` and `reactivities` have an entry for each sequence, which may be None. The
+        rest is as in `fold`. Every sequence is checked before any is folded.
+        """
+        gamma = self._trade_off(decoder, gamma)
+        if isinstance(sequences, str | bytes) or not isinstance(sequences, Iterable):
+            raise InputError("fold_many takes several sequences; give one to fold")
+        records = list(sequences)
+        known = [
+            [None] * len(records) if each is None else list(each)
+            for each in (constraints, reactivities)
+        ]
+        if any(len(each) != len(records) for each in known):
+            raise InputError("constraints and reactivities need an entry for each sequence")
+        queries = [
+            Query(self._kind, record, index, max_span, constraint, values, probe)
+            for index, (record, constraint, values) in enumerate(zip(records, *known, strict=True))
+        ]
+        costs = [len(query.sequence) * query.strand.span / 2 + 2000 for query in queries]
+        folded = spread(
+            lambda chunk: [self._fold(query, gamma) for query in queries[chunk]],
+            chunks(costs, _CHUNK_CELLS),
+            threads,
+        )
+        return [structure for chunk in folded for structure in chunk]
+
+    def posterior(self, sequence: Any, **options: Any) -> "Floats | csr_array[np.float64]":
+        """Return the symmetric matrix of the probability that base i pairs with base j.
+
+        `options` are `max_span`, `constraint`, `reactivities` and `probe`, as in `fold`. With
+        `max_span` the matrix is a SciPy sparse array.
+        """
+        n, i, j, p = self._pair_probabilities(sequence, options)
+        if options.get("max_span") is not None:
+            from scipy.sparse import csr_array
+
+            return csr_array((np.r_[p, p], (np.r_[i, j], np.r_[j, i])), (n, n))
+        matrix = np.zeros((n, n))
+        matrix[i, j] = matrix[j, i] = p
+        return matrix
+
+    def unpaired(self, sequence: Any, **options: Any) -> Floats:
+        """Return the probability that each base is unpaired; `options` are as in `posterior`."""
+        n, i, j, p = self._pair_probabilities(sequence, options)
+        return np.maximum(1.0 - np.bincount(i, p, n) - np.bincount(j, p, n), 0)
+
+    def sample(
+        self, sequence: Any, count: int = 1, *, seed: Any = None, **options: Any
+    ) -> list[Structure]:
+        """Draw structures exactly from the model's distribution.
+
+        `seed` is whatever `numpy.random.default_rng` takes; `options` are as in `posterior`.
+        """
+        query = Query(self._kind, sequence, **options)
+        if check_count("count", count) * len(query.sequence) > MAX_SAMPLED_BASES:
+            raise InputError(f"one call draws at most {MAX_SAMPLED_BASES:,} bases; lower count")
+        start = int(np.random.default_rng(seed).integers(1 << 63))
+        strand = query.with_evidence(self._see(query))
+        parses = query.possible(engine.sample(self._scorer.weighed, strand, SINGLE, count, start))
+        return [query.result(*parse) for parse in zip(*parses, strict=True)]
+
+    def score(self, sequence: Any, structure: Any) -> float:
+        """Return the score of a structure, given as dot-bracket or as pairs.
+
+        It is -inf if the model cannot express that structure.
+        """
+        (known,) = as_references([(sequence, structure)])
+        span = max((j - i + 1 for i, j in known.pairs), default=1)
+        partners = np.full(len(known.sequence), -1, np.int32)
+        for i, j in known.pairs:
+            partners[i], partners[j] = j, i
+        if not set(known.dot_bracket) <= set("(.)"):
+            return -np.inf
+        return self._score(self._see(Query(self._kind, known, None, span)), partners)
+
+    def evaluate(
+        self,
+        examples: Iterable[Any],
+        *,
+        decoder: str | None = None,
+        threads: int | None = None,
+        **options: Any,
+    ) -> dict[str, Any]:
+        """Return the mean sensitivity, precision and F1 of the predicted pairs, in percent.
+
+        Every pair of a reference counts, pseudoknots too. `options` are `gamma` and `max_span`.
+        """
+        references = as_references(examples)
+        if not references:
+            raise InputError("there are no references to evaluate against")
+        folded = self.fold_many(references, decoder=decoder, threads=threads, **options)
+        return metrics.summarize((s.pairs for s in folded), [s.pairs for s in references])
+
+    def describe(self) -> dict[str, Any]:
+        more = {"context": self._kind.network is not None, "gamma": self.gamma}
+        return {**super().describe(), "min_hairpin": self._kind.program.min_hairpin, **more}
+
+    def _trade_off(self, decoder: str | None, gamma: float | None) -> float | None:
+        """Return the gamma to decode with, or None for the best structure."""
+        self._fitted()
+        decoder = self._decoder("posterior" if decoder is None and gamma is not None else decoder)
+        if decoder != "posterior":
+            if gamma is not None:
+                raise InputError(f"gamma is for the posterior decoder, not for {decoder}")
+            return 1.0 if decoder == "centroid" else None
+        gamma = self.gamma if gamma is None else gamma
+        if not (isinstance(gamma, Real) and 0 < gamma < np.inf):
+            raise InputError(f"gamma must be a number above zero, not {gamma!r}")
+        return float(gamma)
+
+    def _see(self, query: Query) -> Strand:
+        self._fitted()
+        return self._scorer.see(query.strand)[0]
+
+    def _fold(self, query: Query, gamma: float | None) -> Structure:
+        strand = self._see(query)
+        informed = query.with_evidence(strand)
+        if gamma is None:
+            parse = query.possible(engine.best(self._scorer.weighed, informed))
+            return query.result(parse.partners[0], parse.scores[0])
+        partners = decoding.most_accurate(self._kind, strand, self._sum(query, informed), gamma)
+        pairs = decoding.pairs_of(partners)
+        return Structure(query.sequence, pairs, query.name, self._score(strand, partners))
+
+    def _sum(self, query: Query, strand: Strand) -> Floats:
+        probabilities = strand.over_pairs()
+        total = engine.total(self._scorer.weighed, strand, SINGLE, probabilities=probabilities)[0]
+        return query.possible(None if total == -np.inf else probabilities)
+
+    def _score(self, strand: Strand, partners: Ints) -> float:
+        demands = np.where(partners < 0, np.int32(UNPAIRED), partners)
+        parse = engine.best(self._scorer.weighed, strand._replace(demands=demands))
+        return -np.inf if parse is None else float(parse.scores[0])
+
+    def _pair_probabilities(
+        self, sequence: Any, options: dict[str, Any]
+    ) -> tuple[int, Any, Any, Floats]:
+        query = Query(self._kind, sequence, **options)
+        strand = query.with_evidence(self._see(query))
+        return len(query.sequence), *decoding.listed(strand, self._sum(query, strand))
+
+    # ---- What `Model` asks for ----
+
+    def _names(self) -> Sequence[str]:
+        return self._kind.names
+
+    def _decoders(self) -> Sequence[str]:
+        return DECODERS
+
+    def _adopt(self, theta: Floats) -> None:
+        super()._adopt(theta)
+        self._scorer = self._kind.scorer(theta)
+
+    def _training_space(self, examples: Iterable[Any], threads: int) -> Space:
+        usable, self._unused = prepare(self._kind, as_references(examples), threads)
+        return Batch(self._kind, usable, threads)
+
+    def _input_space(self, *inputs: Any) -> Space:
+        if len(inputs) != 1:
+            raise InputError("moments takes one sequence")
+        if len(unpack(inputs[0])[1]) > MAX_TRAINING_LENGTH:
+            raise InputError(f"moments takes at most {MAX_TRAINING_LENGTH:,} bases")
+        query = Query(self._kind, inputs[0])
+        query.possible(engine.best(self._kind.uniform, query.strand))
+        unknown = np.full(len(query.sequence), UNPAIRED, np.int32)
+        return Batch(self._kind, [Example(query.strand, unknown)], 1, exact=True)
+
+    def _finish_fit(self, theta: Floats, space: Space) -> None:
+        """Choose the gamma with the best F1 on a part of the training set."""
+        assert isinstance(space, Batch)
+        self._adopt(theta)
+        self.training["unused"] = self._unused
+
+        def measure(example: Example) -> list[float]:
+            strand = self._scorer.see(example.strand)[0]
+            p, truth = strand.over_pairs(), decoding.pairs_of(example.partners)
+            engine.total(self._scorer.weighed, strand, SINGLE, probabilities=p)
+            each = (decoding.most_accurate(self._kind, strand, p.copy(), g) for g in _GAMMAS)
+            return [metrics.compare(decoding.pairs_of(partners), truth)[2] for partners in each]
+
+        part = space.examples[:: -(-len(space) // _GAMMA_EXAMPLES)]
+        self.gamma = _GAMMAS[int(np.argmax(np.sum(spread(measure, part, space.threads), axis=0)))]
+
+    def _state(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+        kind = self._kind
+        settings = {
+            "kind": kind.name,
+            "grammar": kind.text,
+            "min_hairpin": kind.program.min_hairpin,
+            "network": kind.network and kind.network.settings(),
+            "gamma": self.gamma,
+        }
+        return settings, {"names": np.frombuffer("\n".join(kind.names).encode(), np.uint8)}
+
+    @classmethod
+    def _restore(cls, settings: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> Self:
+        program = kinds.compiled(
+            settings["grammar"], check_count("min_hairpin", settings["min_hairpin"], 0)
+        )
+        network = settings["network"] and Network(**settings["network"])
+        folder = cls.__new__(cls)
+        folder._start(kinds.Kind(settings["kind"], settings["grammar"], program, network))
+        if arrays["names"].tobytes().decode().split("\n") != folder._names():
+            raise InputError("the names of its weights do not fit its kind")
+        folder.gamma = float(settings["gamma"])
+        return folder

@@ -1,0 +1,81 @@
+"""Cut references down to what a kind of model can express, and account for the rest."""
+
+import warnings
+from collections import Counter
+
+import numpy as np
+
+from pymagic.errors import InputError, InputWarning
+from pymagic.parallel import spread
+from pymagic.rna import engine
+from pymagic.rna.batch import Example
+from pymagic.rna.engine import UNPAIRED, Strand
+from pymagic.rna.evidence import can_pair
+from pymagic.rna.kinds import Kind
+from pymagic.rna.structure import Structure, encode, label, layers
+
+MAX_TRAINING_LENGTH = 5_000
+
+_CAUSES = {
+    "non_canonical": "are not AU, GC or GU",
+    "short_hairpin": "close too short a hairpin",
+    "pseudoknot": "cross others",
+    "grammar": "have no parse in the grammar",
+}
+
+
+def _project(kind: Kind, reference: Structure) -> tuple[Example | None, Counter[str]]:
+    """Keep as many of the pairs as one parse can hold, and leave every other base unpaired."""
+    codes, program = encode(reference.sequence), kind.program
+    strand, letters = Strand(codes, len(codes)), codes.tolist()
+    canonical = [(i, j) for i, j in reference.pairs if can_pair(letters[i], letters[j])]
+    pairs = [(i, j) for i, j in canonical if j - i > program.min_hairpin]
+    lost = Counter(
+        non_canonical=len(reference.pairs) - len(canonical),
+        short_hairpin=len(canonical) - len(pairs),
+    )
+    first, second = np.array(pairs, np.intp).reshape(-1, 2).T
+    partners = np.full(len(codes), UNPAIRED, np.int32)
+    knotted = len(layers(pairs)) > 1
+    if knotted or not kind.exhaustive:
+        gains = np.full((len(codes),) * 2, -np.inf)
+        gains[first, second] = 1
+        parse = engine.best(kind.uniform, strand._replace(pair_scores=gains))
+        if parse is None:
+            return None, Counter(structures=1)
+        np.copyto(partners, parse.partners[0], where=parse.partners[0] >= 0)
+        lost["pseudoknot" if knotted else "grammar"] = len(pairs) - round(parse.scores[0])
+    else:
+        partners[first], partners[second] = second, first
+    if not kind.exhaustive:
+        return Example(strand, partners), lost
+    counts = np.zeros(program.part_count)
+    engine.best(kind.uniform, strand._replace(demands=partners), counts)
+    return Example(strand, partners, program.features(counts)), lost
+
+
+def prepare(
+    kind: Kind, references: list[Structure], threads: int
+) -> tuple[list[Example], dict[str, int]]:
+    """Return the usable examples and a count of what was left out, which is also a warning."""
+    for index, reference in enumerate(references):
+        if len(reference.sequence) > MAX_TRAINING_LENGTH:
+            raise InputError(
+                f"{label(reference.name, index)}: training takes at most "
+                f"{MAX_TRAINING_LENGTH:,} bases a sequence, not {len(reference.sequence):,}"
+            )
+    results = spread(lambda reference: _project(kind, reference), references, threads)
+    lost = sum((counts for _, counts in results), Counter[str]())
+    notes = []
+    if causes := [f"{lost[key]:,} {cause}" for key, cause in _CAUSES.items() if lost[key]]:
+        unused, every = sum(lost[key] for key in _CAUSES), sum(len(r.pairs) for r in references)
+        notes.append(f"{unused:,} of {every:,} base pairs ({', '.join(causes)})")
+    if lost["structures"]:
+        first = next(index for index, (example, _) in enumerate(results) if example is None)
+        notes.append(
+            f"{lost['structures']:,} of {len(references):,} structures, which have no parse in "
+            f"the grammar (the first is {label(references[first].name, first)})"
+        )
+    if notes:
+        warnings.warn(f"training cannot use {', nor '.join(notes)}", InputWarning, 4)
+    return [example for example, _ in results if example], dict(lost)
