@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from pymagic.parallel import chunks, spread
-from pymagic.rna import engine
+from pymagic.rna import engine, loops
 from pymagic.rna.context import Activations
 from pymagic.rna.engine import DOUBLE, DUAL, SINGLE, UNPAIRED, Parses, Singles, Strand
 from pymagic.rna.kinds import Kind, Scorer
@@ -16,6 +16,11 @@ from pymagic.rna.program import Ints
 from pymagic.space import Direction, Expectation, Floats, Indices, Outputs, Product, Space, Tuning
 
 _CHUNK_CELLS = 100_000
+_MOST_DENSE_WEIGHTS = 100
+_MOST_IN_ONE_STEP = 200
+"""More examples than this train faster by minibatches than by whole-batch steps."""
+_NETWORK_STIFFNESS, _NETWORK_RATE = 10.0, 0.1
+_MARGIN = 0.2
 _LONGEST_IN_DOUBLE = 40
 """Short sequences cost little in double precision, and give a small batch a smooth objective."""
 
@@ -35,6 +40,13 @@ class Example:
         paired = np.flatnonzero(self.partners >= 0)
         added[paired, self.partners[paired]] = -2
         return len(paired), added
+
+    def margins(self) -> Floats:
+        """Scores that handicap the reference's pairs, and favour all others."""
+        scores = np.full((len(self.partners),) * 2, _MARGIN)
+        paired = np.flatnonzero(self.partners >= 0)
+        scores[paired, self.partners[paired]] = -_MARGIN
+        return scores
 
     def loss(self, partners: Ints) -> int:
         return int(np.count_nonzero(partners != np.maximum(self.partners, -1)))
@@ -59,12 +71,32 @@ class Batch(Space):
         self, kind: Kind, examples: list[Example], threads: int, exact: bool = False
     ) -> None:
         self.kind, self.examples, self.threads = kind, examples, threads
-        self.importance = np.ones(len(examples))
-        self.prior = np.zeros(len(kind.names))
         self.linear = kind.network is None
-        self.tuning = Tuning(dense=len(kind.names) <= 100)
+        self.importance, self.prior = np.ones(len(examples)), np.zeros(len(kind.names))
+        self.rates, stiffness = np.ones(len(kind.names)), np.ones(len(kind.names))
+        if kind.name == "loops":  # the pairs of one long RNA are far from independent evidence
+            self.importance = np.sqrt([100 / max(len(each.partners), 50) for each in examples])
+            stiffness[: len(kind.program.names)] = loops.stiffness(kind.program.names)
+        if kind.network:
+            network = slice(len(kind.program.names), None)
+            self.prior[network] = kind.network.start()
+            stiffness[network], self.rates[network] = _NETWORK_STIFFNESS, _NETWORK_RATE
+        if len(kind.names) <= _MOST_DENSE_WEIGHTS:
+            self.tuning = Tuning(dense=True)
+        elif self.linear and len(examples) <= _MOST_IN_ONE_STEP:
+            self.tuning = Tuning(stiffness=stiffness, tolerance=1e-4)
+        else:
+            epochs = min(max(10_000 // max(len(examples), 1), 6), 100)
+            self.tuning = Tuning(stiffness=stiffness, iterations=0, epochs=epochs)
         self._exact = exact or self.tuning.dense
         self._noise: int | None = None
+        self._scored: tuple[Floats, Scorer] | None = None
+
+    def perturbed(self, rng: np.random.Generator) -> Self:
+        """With a network, train under dropout, and ask the reference to win by a margin."""
+        noisy = copy.copy(self)
+        noisy._noise = None if self.linear else int(rng.integers(1 << 63))
+        return noisy
 
     def take(self, indices: Indices) -> Self:
         part = copy.copy(self)
@@ -102,6 +134,8 @@ class Batch(Space):
             counts, pairs = self._blanks(view)
             if agree:
                 strand = strand._replace(demands=example.partners)
+            elif self._noise is not None:
+                strand = strand._replace(pair_scores=example.margins())
             numbers = self._numbers(view)
             total = engine.total(
                 scorer.weighed, strand, numbers, counts=counts, probabilities=pairs
@@ -156,14 +190,15 @@ class Batch(Space):
         def run(chunk: slice) -> None:
             for index in range(len(self))[chunk]:
                 example, keep = self.examples[index], None
+                if self.kind.network and self._noise is not None:
+                    rng = np.random.default_rng([self._noise, index])
+                    keep = self.kind.network.dropout(len(example.partners), rng)
                 view = _View(example, *scorer.see(example.strand, keep), keep)
                 values[index] = work(scorer, view, rows[index], index)
 
         costs = [len(example.partners) ** 2 / 2 + 2000 for example in self.examples]
         spread(run, chunks(costs, _CHUNK_CELLS), self.threads)
         return values, rows
-
-    _scored: tuple[Floats, Scorer] | None = None
 
     def _scorer(self, theta: Floats) -> Scorer:
         if self._scored is None or not np.array_equal(self._scored[0], theta):

@@ -20,11 +20,13 @@ from pymagic.space import Floats
 Layers: TypeAlias = list[NDArray[Any]]
 """A matrix for each layer, whose last row is its bias."""
 
+_DROPOUT = 0.1
 _WINDOW = 5
 _NEARNESS = np.exp(-np.arange(256)[:, None] / [2.0, 8.0, 32.0]).astype(np.float32)
 _COMPOSITION_REACH = 40
 _INPUTS = 4 * _WINDOW + 2 * _NEARNESS.shape[1] + 4
 _ONE_HOT = np.eye(5, 4, dtype=np.float32)
+_QUARTERS = np.full((4, 1), 0.25, np.float32)
 
 
 class Activations(NamedTuple):
@@ -53,14 +55,11 @@ def describe(codes: Codes) -> Singles:
     return inputs
 
 
-_QUARTERS = np.full((4, 1), 0.25, np.float32)
-
-
 class Network:
     """The shape of the network. Its weights are a part of the model's."""
 
     def __init__(
-        self, channels: int = 32, dilations: Sequence[int] = (1, 2, 4, 8), rank: int = 8
+        self, channels: int = 32, dilations: Sequence[int] = (1, 2), rank: int = 8
     ) -> None:
         self.channels, self.dilations, self.rank = channels, list(dilations), rank
         hidden = [(3 * channels + 1, channels)] * len(dilations)
@@ -97,6 +96,11 @@ class Network:
             0, 0.3 / np.sqrt(len(last)), (len(last) - 1, self.rank - 2)
         )
         return weights
+
+    def dropout(self, length: int, rng: np.random.Generator) -> Singles:
+        """Draw a `keep` for one step of training."""
+        draws = rng.random((len(self.shapes) - 1, length, self.channels), np.float32)
+        return (draws > _DROPOUT) * np.float32(1 / (1 - _DROPOUT))
 
     def forward(self, layers: Layers, codes: Codes, keep: Singles | None = None) -> Activations:
         """Run the network. `keep` multiplies the channels of each layer, for dropout."""

@@ -24,15 +24,15 @@ than SIDE scores like a multiloop's, by the base.
 Saved models name their weights, but not these rules: a change to them needs a new kind.
 """
 
-import os
+import re
 from collections.abc import Callable, Sequence
 from functools import cache
 from itertools import pairwise
 
 from pymagic.rna.program import EMPTY, LOOP, PAIR, SPLIT, STEP, Builder, Terms
 
-SIDE = int(os.environ.get("SIDE", 12))
-HELICES = int(os.environ.get("HELICES", 4))
+SIDE = 12
+HELICES = 4
 
 _HAIRPIN_KNOTS = (0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 15, 20, 30, 45, 70, 120)
 _LOOP_KNOTS = (1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 16, 24)
@@ -231,3 +231,9 @@ def rules() -> Builder:
     model.interior_loops()
     model.branches()
     return model
+
+
+def stiffness(names: Sequence[str]) -> list[float]:
+    """Hold the finest weights nearest to zero, so that the coarse ones explain what they can."""
+    fine = re.compile(r"mismatch\[|loop\[[ACGU]{3}|directed")
+    return [5.0 if fine.search(name) else 1.0 for name in names]

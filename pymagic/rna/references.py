@@ -64,7 +64,10 @@ def prepare(
                 f"{label(reference.name, index)}: training takes at most "
                 f"{MAX_TRAINING_LENGTH:,} bases a sequence, not {len(reference.sequence):,}"
             )
-    results = spread(lambda reference: _project(kind, reference), references, threads)
+    keys = [(reference.sequence, tuple(reference.pairs)) for reference in references]
+    distinct = dict(zip(keys, references, strict=True))
+    projected = spread(lambda each: _project(kind, each), list(distinct.values()), threads)
+    results = list(map(dict(zip(distinct, projected, strict=True)).__getitem__, keys))
     lost = sum((counts for _, counts in results), Counter[str]())
     notes = []
     if causes := [f"{lost[key]:,} {cause}" for key, cause in _CAUSES.items() if lost[key]]:
