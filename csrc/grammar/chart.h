@@ -12,6 +12,7 @@
 typedef struct {
     N *inside, *outside;
     const ptrdiff_t *rows; /* where row i would have j = 0 */
+    uint8_t *live;         /* [i]: 0 if row i is known to be all zeros */
     int ring;              /* if not 0, outside has only this many rows, a power of two */
 } table;
 
@@ -230,7 +231,9 @@ static int open_chart(chart *c, const pm_program *program, const pm_strand *stra
         int tail = program->tables[t].tail;
         N *cells = tail ? zeros(arena, (size_t)n + 1) : PM_TAKE(arena, N, c->cells);
         if (cells && !tail) clear(cells + c->cells - PAD, PAD);
-        c->tables[t] = (table){.inside = cells, .rows = tail ? tail_rows : c->rows};
+        uint8_t *live = PM_TAKE(arena, uint8_t, n + 1);
+        if (live) memset(live, 0, (size_t)n + 1);
+        c->tables[t] = (table){.inside = cells, .rows = tail ? tail_rows : c->rows, .live = live};
     }
     c->pairs = PM_TAKE(arena, N, c->cells);
     for (int f = 0; f < program->factor_count; f++) lay_out_factor(c, f, arena);

@@ -7,11 +7,19 @@ typedef struct {
     const N *source, *rows[3];
 } step;
 
+PM_INLINE int may_open(const chart *c, int i) {
+    int wish = demand(c, i);
+    return wish > i || wish == PM_FREE || wish == PM_PAIRED || wish == PM_OPENS;
+}
+
+/* Return 0 if the rule adds nothing to row i, as most do once a structure is given. */
 PM_INLINE int plan_step(const chart *c, int k, int i, step *s) {
     const pm_rule *rule = c->program->rules + k;
     s->first = i + rule->least;
     s->last = MIN(c->reach[i], i + rule->most);
-    if (s->first > s->last) return 0;
+    if (s->first > s->last || !c->tables[rule->source].live[i + rule->left]) return 0;
+    if (rule->kind == PM_PAIR ? !may_open(c, i) : is_zero(skips(c, rule->left)[i + rule->left]))
+        return 0;
     s->constant = c->weights[k][0];
     s->source = inside(c, rule->source, i + rule->left) - rule->right;
     s->count = 0;
@@ -58,6 +66,7 @@ PM_INLINE void inside_step(const chart *c, int k, int i) {
     N *target = inside(c, rule->target, i);
     step s;
     if (!plan_step(c, k, i, &s)) return;
+    c->tables[rule->target].live[i] = 1;
     if (is_scan(rule)) {
         N value = target[s.first - 1];
         for (ptrdiff_t j = s.first; j <= s.last; j++)
@@ -71,6 +80,12 @@ PM_INLINE void inside_step(const chart *c, int k, int i) {
     else if (s.count == 2) RUN(2);
     else RUN(3);
 #undef RUN
+}
+
+PM_INLINE void inside_empty(const chart *c, int k, int i) {
+    int t = c->program->rules[k].target;
+    inside(c, t, i)[i] = add(inside(c, t, i)[i], c->weights[k][0]);
+    c->tables[t].live[i] = 1;
 }
 
 /* List the k of row i with B[i,k) not zero, which is about 3 in 8 when B is a pair. */
@@ -98,6 +113,8 @@ static void inside_split(const chart *c, int k, int i) {
     N *target = inside(c, rule->target, i);
     const N *source = inside(c, rule->source, i);
     int last = c->reach[i];
+    if (!c->tables[rule->source].live[i]) return;
+    c->tables[rule->target].live[i] = 1;
     for (int at = 0, count = list_splits(c, source, i); at < count;) {
         int ks[BLOCK];
         V weights[BLOCK];
@@ -118,10 +135,13 @@ PM_INLINE int plan_loop(const chart *c, int k, int i, const N **sources) {
     const pm_rule *rule = c->program->rules + k;
     int lefts = MIN(rule->lefts, c->reach[i] - i - rule->left - rule->right + 1), usable = 0;
     N unpaired[PM_LONGEST_LOOP];
+    int live = 0;
     for (int l = rule->left; usable < lefts && !is_zero(skips(c, l)[i + l]); usable++, l++) {
         unpaired[usable] = skips(c, l)[i + l];
         sources[usable] = inside(c, rule->source, i + l);
+        live |= c->tables[rule->source].live[i + l];
     }
+    if (!live) return 0;
     N *restrict planned = c->scratch;
     const N *restrict weights = c->weights[k];
     for (int b = 0; b < rule->rights; b++, planned += rule->lefts, weights += rule->lefts)
@@ -166,6 +186,7 @@ static void inside_loop(const chart *c, int k, int i) {
     N *target = inside(c, rule->target, i);
     int lefts = plan_loop(c, k, i, sources), last = c->reach[i];
     if (!lefts) return;
+    c->tables[rule->target].live[i] = 1;
 #define RUN(j, vectors) loop_block(c, rule, i, j, vectors, lefts, sources, target)
     IN_BLOCKS(i + rule->least, last, RUN);
 #undef RUN
@@ -207,7 +228,7 @@ static void weigh_pairs(const chart *c, int i) {
         N pair = number(score, SCALED ? exp(score) : 0, values ? values[wish] : 0);
         pairs[wish + 1] = mul(pair, mul(c->scales[i + 1], c->scales[wish + 1]));
     }
-    if (wish != PM_FREE && wish != PM_PAIRED && wish != PM_OPENS) return;
+    if (wish >= 0 || !may_open(c, i)) return;
     f32 *scores = c->scores;
     for (int j = first & -LANES_f32; j <= last; j += LANES_f32) {
         vf32 sum = load_f32(c->partners + strand->codes[i] * line + j);
@@ -243,7 +264,7 @@ static void fill_inside(chart *c) {
             else if (rule->kind == PM_SPLIT) inside_split(c, k, i);
             else if (rule->kind == PM_LOOP) inside_loop(c, k, i);
             else if (rule->kind != PM_EMPTY) inside_step(c, k, i);
-            else inside(c, rule->target, i)[i] = add(inside(c, rule->target, i)[i], c->weights[k][0]);
+            else inside_empty(c, k, i);
         }
     }
 }

@@ -61,6 +61,7 @@ PM_INLINE void meet_terms(const chart *c, int mode, visit *v, int k, int i, int 
     if (rule->kind == PM_EMPTY) {
         meet(c, mode, v, w, (term){k, 0, {none, none}});
     } else if (rule->kind == PM_SPLIT) {
+        if (!c->tables[rule->source].live[i]) return;
         for (int m = i, last = MIN(j, c->reach[i]); m <= last; m++)
             if (holds(c, rule->second, m, j))
                 meet(c, mode, v, w, (term){k, 0, {{rule->source, i, m}, {rule->second, m, j}}});
@@ -72,6 +73,7 @@ PM_INLINE void meet_terms(const chart *c, int mode, visit *v, int k, int i, int 
         }
         for (int a = 0, l = rule->left; a < rule->lefts && i + l <= j; a++, l++)
             for (int b = 0, r = rule->right; b < rule->rights && i + l <= j - r; b++, r++) {
+                if (!c->tables[rule->source].live[i + l]) break;
                 if (!holds(c, rule->source, i + l, j - r)) continue;
                 N each = rule->kind == PM_LOOP ? c->weights[k][b * rule->lefts + a] : w;
                 if (rule->kind != PM_PAIR) each = mul(each, mul(skips(c, l)[i + l], skips(c, r)[j]));
@@ -97,6 +99,7 @@ static void inside_by_cell(const chart *c, int first_rule, int i) {
             visit v = {.value = *target};
             meet_terms(c, GATHER, &v, k, i, j);
             *target = v.value;
+            c->tables[rules[k].target].live[i] = 1;
         }
 }
 

@@ -93,9 +93,9 @@ class Batch(Space):
         self._scored: tuple[Floats, Scorer] | None = None
 
     def perturbed(self, rng: np.random.Generator) -> Self:
-        """With a network, train under dropout, and ask the reference to win by a margin."""
+        """Ask the reference to win by a margin, and run any network under dropout."""
         noisy = copy.copy(self)
-        noisy._noise = None if self.linear else int(rng.integers(1 << 63))
+        noisy._noise = None if self.tuning.dense else int(rng.integers(1 << 63))
         return noisy
 
     def take(self, indices: Indices) -> Self:

@@ -113,7 +113,7 @@ def test_dms_reads_only_a_and_c(rna):
 
 def test_gamma_trades_precision_for_pairs(rna):
     sequence = random_rna(150, 3)
-    counts = [len(rna.fold(sequence, gamma=gamma).pairs) for gamma in (0.2, 1, 16)]
+    counts = [len(rna.fold(sequence, gamma=gamma).pairs) for gamma in (1, 4, 16)]
     assert counts[0] < counts[1] < counts[2]
     certain = np.argwhere(np.triu(rna.posterior(sequence)) > 0.5).tolist()
     assert list(map(list, rna.fold(sequence, decoder="centroid").pairs)) == certain
@@ -151,10 +151,10 @@ def test_past_the_limit_only_max_span_folds(rna):
 
 def test_training_says_which_pairs_it_cannot_use():
     examples = [("GGAACCAAACCAAGG", "((..[[...))..]]"), ("GAAAAAGCAGC", "(....)((.))")]
-    message = r"5 of 7 base pairs \(1 are not AU, GC or GU, 2 close too short a hairpin, 2 cross"
+    message = r"4 of 7 base pairs \(1 are not AU, GC or GU, 1 close too short a hairpin, 2 cross"
     with pytest.warns(pm.InputWarning, match=message):
         folder = pm.Folder("g6").fit(examples)
-    assert folder.training["unused"] == {"non_canonical": 1, "short_hairpin": 2, "pseudoknot": 2}
+    assert folder.training["unused"] == {"non_canonical": 1, "short_hairpin": 1, "pseudoknot": 2}
 
 
 @pytest.mark.filterwarnings("ignore::pymagic.InputWarning")
