@@ -11,7 +11,10 @@ import pymagic as pm
 from pymagic.rna.metrics import summarize
 from pymagic.rna.structure import read_brackets
 
-SETS = {name: pm.read_structures(DATA / "rna" / f"{name}.dbn") for name in ("newfam_dev", "testA", "testB")}
+SETS = {
+    name: pm.read_structures(DATA / "rna" / f"{name}.dbn")
+    for name in ("newfam_dev", "testA", "testB")
+}
 
 
 def row(name, measure):
@@ -46,4 +49,6 @@ if __name__ == "__main__":
         short = [each for each in train if len(each.sequence) <= 150][::14]
         for kind in ("loops", "g6-stacked", "g6"):
             for method in ("likelihood", "zscore", "soda")[: 3 if kind == "g6" else 1]:
-                trained(f"`{kind}`, {method}, {len(short)} RNAs", {"kind": kind}, short, method=method)
+                trained(
+                    f"`{kind}`, {method}, {len(short)} RNAs", {"kind": kind}, short, method=method
+                )

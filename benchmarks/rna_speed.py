@@ -39,7 +39,8 @@ def vienna_probabilities(sequences):
 
 def row(name, ours, peer, count=1, repeats=5, **options):
     mine, theirs = best_times(ours, peer, repeats=repeats, **options)
-    print(f"| {name} | {1e3 * mine / count:,.2f} | {1e3 * theirs / count:,.1f} | {theirs / mine:.1f}× |", flush=True)
+    cells = f"{1e3 * mine / count:,.2f} | {1e3 * theirs / count:,.1f} | {theirs / mine:.1f}×"
+    print(f"| {name} | {cells} |", flush=True)
 
 
 def by_length(length):
@@ -50,7 +51,12 @@ def by_length(length):
         "best": lambda: [RNA.fold_compound(s, RNA.md(), RNA.OPTION_MFE).mfe() for s in sequences],
     }
     for decoder, peer in peers.items():
-        row(f"{decoder}, {length:,}", lambda d=decoder: [MODEL.fold(s, decoder=d) for s in sequences], peer, **sizes)
+        row(
+            f"{decoder}, {length:,}",
+            lambda d=decoder: [MODEL.fold(s, decoder=d) for s in sequences],
+            peer,
+            **sizes,
+        )
 
 
 def gradient():
@@ -86,9 +92,14 @@ def command():
 
 def long():
     (sequence,) = random_rnas(30_000, 1)
-    ours, peer = lambda: MODEL.fold(sequence, max_span=300), lambda: pylinearfold.partition(sequence)
+    ours, peer = (
+        lambda: MODEL.fold(sequence, max_span=300),
+        lambda: pylinearfold.partition(sequence),
+    )
     row("posterior, 30,000, max_span=300; pylinearfold", ours, peer, repeats=1)
-    peak = "print(next(x for x in open('/proc/self/status') if 'VmHWM' in x).strip(), file=sys.stderr)"
+    peak = (
+        "print(next(x for x in open('/proc/self/status') if 'VmHWM' in x).strip(), file=sys.stderr)"
+    )
     for length, span in ((3000, None), (30_000, 300)):
         print(f"peak memory at {length:,} bases, max_span={span}", flush=True)
         fold = f"pymagic.load('rna').fold('{sequence[:length]}', max_span={span})"
@@ -96,6 +107,11 @@ def long():
 
 
 if __name__ == "__main__":
-    print(f"{machine()}; ViennaRNA {RNA.__version__}\n\n| job | pymagic, ms | peer, ms | speed-up |\n|---|---|---|---|")
+    print(f"{machine()}; ViennaRNA {RNA.__version__}\n")
+    print("| job | pymagic, ms | peer, ms | speed-up |\n|---|---|---|---|")
     for job in sys.argv[1:] or ["100", "300", "1000", "3000", "gradient", "command", "long"]:
-        by_length(int(job)) if job.isdigit() else {"gradient": gradient, "command": command, "long": long}[job]()
+        by_length(int(job)) if job.isdigit() else {
+            "gradient": gradient,
+            "command": command,
+            "long": long,
+        }[job]()

@@ -77,7 +77,7 @@ def _trace(
     weighed: Weighed, strand: Strand, numbers: int, draws: int, seed: int, counts: Floats | None
 ) -> Parses | None:
     partners, scores = np.empty((draws, len(strand.codes)), np.int32), np.empty(draws)
-    arrays = {"partners": partners, "parse_scores": scores, "parse_counts": counts}
+    arrays: dict[str, Any] = {"partners": partners, "parse_scores": scores, "parse_counts": counts}
     total = parse(weighed, strand, numbers, seed=seed, **arrays)[0]
     return None if total == -np.inf else Parses(partners, scores)
 

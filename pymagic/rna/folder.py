@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from numbers import Real
 from typing import TYPE_CHECKING, Any, Self
 
@@ -9,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from pymagic.errors import InputError, check_count
-from pymagic.model import Model
+from pymagic.model import Model, Moments
 from pymagic.parallel import chunks, spread
 from pymagic.rna import decoding, engine, kinds, metrics
 from pymagic.rna.batch import Batch, Example
@@ -219,6 +220,24 @@ class Folder(Model):
         folded = self.fold_many(references, decoder=decoder, threads=threads, **options)
         return metrics.summarize((s.pairs for s in folded), [s.pairs for s in references])
 
+    def moments(self, *inputs: Any, weighted: bool = False) -> Moments:
+        """Return the mean and covariance of the feature counts over all structures of a sequence.
+
+        They are uniform over the structures, which needs no fit, or under the model if
+        `weighted`. A network's weights count nothing, and so are left out.
+        """
+        if self._kind.network is None:
+            return super().moments(*inputs, weighted=weighted)
+        kind = replace(self._kind, network=None)
+        (example,) = self._input_space(*inputs).examples
+        theta = self._fitted()[: len(kind.names)] if weighted else np.zeros(len(kind.names))
+        if weighted:
+            example = replace(example, strand=self._scorer.see(example.strand)[0])
+        space = Batch(kind, [example], 1, exact=True)
+        log_partition, mean = space.expect(theta)
+        covariance = space.covariance(theta, np.ones(1))
+        return Moments(list(kind.names), float(log_partition[0]), mean[0], covariance)
+
     def describe(self) -> dict[str, Any]:
         more = {"context": self._kind.network is not None, "gamma": self.gamma}
         return {**super().describe(), "min_hairpin": self._kind.program.min_hairpin, **more}
@@ -283,7 +302,7 @@ class Folder(Model):
         usable, self._unused = prepare(self._kind, as_references(examples), threads)
         return Batch(self._kind, usable, threads)
 
-    def _input_space(self, *inputs: Any) -> Space:
+    def _input_space(self, *inputs: Any) -> Batch:
         if len(inputs) != 1:
             raise InputError("moments takes one sequence")
         if len(unpack(inputs[0])[1]) > MAX_TRAINING_LENGTH:

@@ -110,7 +110,10 @@ def loop_features(sequence, pairs):
         counts["hairpin"] += 1
         unpaired("hairpin", inner)
         mismatch("triloop" if size == 3 else "hairpin", i, j)
-        motifs = {3: "{0}{1}. .{1}{2} {0}{1}{2}", 4: "{0}{1}.. ..{2}{3} {0}..{3} {0}.{2}{3} {0}{1}{2}{3}"}
+        motifs = {
+            3: "{0}{1}. .{1}{2} {0}{1}{2}",
+            4: "{0}{1}.. ..{2}{3} {0}..{3} {0}.{2}{3} {0}{1}{2}{3}",
+        }
         if size in motifs:
             counts[f"hairpin.length[{size}]"] += 1
             kind = "triloop" if size == 3 else "tetraloop"
@@ -127,7 +130,9 @@ def loop_features(sequence, pairs):
             branch(k, "multi")
             if left > loops.SIDE:
                 unpaired("multi", range(i + loops.SIDE + 2, k))
-            counts["multi.unpaired"] += right if left > loops.SIDE else left + right - loops.SIDE - 1
+            counts["multi.unpaired"] += (
+                right if left > loops.SIDE else left + right - loops.SIDE - 1
+            )
         elif left + right == 1:
             base = i + 1 if left else j - 1
             counts.update(["bulge", f"bulge.size[{left}x{right}]"])

@@ -16,7 +16,9 @@ STEM = Structure("GGGAAACCC", [(0, 8), (1, 7)], "stem")
 BPSEQ = "#stem\n1 G 9\n2 G 8\n3 G 0\n4 A 0\n5 A 0\n6 A 0\n7 C 0\n8 C 2\n9 C 1\n"
 ROWS = [line.split() for line in BPSEQ.splitlines()[1:]]
 CT = "9 ENERGY = -1.2 stem\n" + "".join(f"{i} {x} 0 0 {j} {i}\n" for i, x, j in ROWS)
-STOCKHOLM = "# STOCKHOLM 1.0\nstem GGG-AA\n#=GC SS_cons <<.<__\n\nstem A.CCC\n#=GC SS_cons _>.>>\n//\n"
+STOCKHOLM = (
+    "# STOCKHOLM 1.0\nstem GGG-AA\n#=GC SS_cons <<.<__\n\nstem A.CCC\n#=GC SS_cons _>.>>\n//\n"
+)
 CLEAN = [
     ">stem\nGGGAAACCC\n((.....))\n",
     ">stem\nGGGAAACCC\n((.....)) ( -1.20)\n((,...,)) [ -1.50]\n......... {  0.00 d=1.00}\n",
@@ -94,7 +96,9 @@ def test_whatever_is_written_reads_back(tmp_path, form):
 
 
 def test_sequences_from_fasta_and_from_bare_lines(file):
-    assert [e.sequence for e in read_sequences(file(">a\nGGGG AAAA\r\nCCCC\r\n"))] == ["GGGGAAAACCCC"]
+    assert [e.sequence for e in read_sequences(file(">a\nGGGG AAAA\r\nCCCC\r\n"))] == [
+        "GGGGAAAACCCC"
+    ]
     assert [e.sequence for e in read_sequences(file("GGGG\n\nAAAA\n"))] == ["GGGG", "AAAA"]
 
 

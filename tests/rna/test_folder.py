@@ -111,6 +111,14 @@ def test_dms_reads_only_a_and_c(rna):
     assert rna.fold(HAIRPIN, reactivities=values).pairs == []
 
 
+def test_moments_under_the_shipped_model_count_its_pairs(rna):
+    moments = rna.moments(HAIRPIN, weighted=True)
+    pairs = np.array([name.startswith("pair[") for name in moments.names])
+    assert moments.mean @ pairs == pytest.approx(rna.posterior(HAIRPIN).sum() / 2, abs=1e-5)
+    sizes = [len(structure.pairs) for structure in rna.sample(HAIRPIN, 20_000, seed=0)]
+    assert pairs @ moments.covariance @ pairs == pytest.approx(np.var(sizes), rel=0.15)
+
+
 def test_gamma_trades_precision_for_pairs(rna):
     sequence = random_rna(150, 3)
     counts = [len(rna.fold(sequence, gamma=gamma).pairs) for gamma in (1, 4, 16)]

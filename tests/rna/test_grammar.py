@@ -55,7 +55,9 @@ def test_a_grammar_file_as_people_save_it(tmp_path):
 
 
 def test_tied_weights_add_their_counts():
-    tied = pm.Folder("S -> a S : free | a S a' S : paired + paired | empty : 0").moments("GGGAAAUCC")
+    tied = pm.Folder("S -> a S : free | a S a' S : paired + paired | empty : 0").moments(
+        "GGGAAAUCC"
+    )
     sizes = np.array([len(pairs) for pairs in brute.structures("GGGAAAUCC")])
     assert tied.names == ["free", "paired"]
     assert tied.mean == pytest.approx([9 - 2 * sizes.mean(), 2 * sizes.mean()])
