@@ -37,16 +37,16 @@ typedef struct {
     int *reach;      /* the last j worth computing in row i */
     table *tables;
     factor *factors;
-    N **weights;     /* of each rule; a LOOP's are r by r */
-    V **uses;        /* of those weights; a LOOP's are l by l */
-    N *skips;        /* [r][j]: the weight of leaving [j-r,j) unpaired */
-    N *scales;       /* [j]: of base j - 1 */
-    int exponent;    /* of the product of the scales */
-    N *pairs;        /* a table of pair(i,j-1) */
-    N *pair_uses;    /* one row of it */
-    f32 *partners;   /* [base][j]: 0 if base j - 1 may close a pair with it, else -inf */
-    f32 *closing;    /* [r][j]: the strand's, for base j - 1 */
-    f32 *scores;     /* one row of pair scores */
+    N **weights;   /* of each rule; a LOOP's are r by r */
+    V **uses;      /* of those weights; a LOOP's are l by l */
+    N *skips;      /* [r][j]: the weight of leaving [j-r,j) unpaired */
+    N *scales;     /* [j]: of base j - 1 */
+    int exponent;  /* of the product of the scales */
+    N *pairs;      /* a table of pair(i,j-1) */
+    N *pair_uses;  /* one row of it */
+    f32 *partners; /* [base][j]: 0 if base j - 1 may close a pair with it, else -inf */
+    f32 *closing;  /* [r][j]: the strand's, for base j - 1 */
+    f32 *scores;   /* one row of pair scores */
     N *scratch;
     int *splits;
     N window[3 * LANES]; /* zeros, ones, zeros */
@@ -71,10 +71,16 @@ static N *zeros(pm_arena *arena, size_t count) {
 }
 
 /* Ones in the lanes of the vector at j that lie from `first` on, or up to `last`. */
-PM_INLINE V from_lane(const chart *c, int j, int first) { return load(c->window + LANES + j - first); }
-PM_INLINE V to_lane(const chart *c, int j, int last) { return load(c->window + 2 * LANES - 1 + j - last); }
+PM_INLINE V from_lane(const chart *c, int j, int first) {
+    return load(c->window + LANES + j - first);
+}
+PM_INLINE V to_lane(const chart *c, int j, int last) {
+    return load(c->window + 2 * LANES - 1 + j - last);
+}
 
-PM_INLINE N *inside(const chart *c, int t, int i) { return c->tables[t].inside + c->tables[t].rows[i]; }
+PM_INLINE N *inside(const chart *c, int t, int i) {
+    return c->tables[t].inside + c->tables[t].rows[i];
+}
 
 PM_INLINE N *outside(const chart *c, int t, int i) {
     const table *it = c->tables + t;
@@ -103,7 +109,8 @@ static int factor_part(const chart *c, int f, int i, int j) {
     return spec->part + it->left[i] * it->rights + it->right[j];
 }
 
-static void read_bases(const chart *c, const int32_t *offsets, int count, uint8_t *restrict numbers) {
+static void read_bases(const chart *c, const int32_t *offsets, int count,
+                       uint8_t *restrict numbers) {
     const uint8_t *codes = c->strand->codes;
     int n = c->n;
     memset(numbers, 0, (size_t)n + 1);
@@ -139,7 +146,8 @@ static void lay_out_factor(chart *c, int f, pm_arena *arena) {
     for (int k = 0; k < spec->rights; k++) it->rights *= 5;
     uint8_t place[125] = {0};
     for (int i = 0; i <= n; i++) {
-        if (!place[it->left[i]]) it->lefts[it->kinds++] = it->left[i], place[it->left[i]] = (uint8_t)it->kinds;
+        if (!place[it->left[i]])
+            it->lefts[it->kinds++] = it->left[i], place[it->left[i]] = (uint8_t)it->kinds;
         it->rows[i] = (place[it->left[i]] - 1) * c->line;
     }
     it->weights = PM_TAKE(arena, N, (size_t)it->kinds * c->line);
@@ -182,7 +190,8 @@ static void lay_out_pairs(chart *c, int line) {
     }
     memset(c->closing, 0, sizeof(f32) * (size_t)strand->rank * line);
     for (int r = 0; r < strand->rank; r++)
-        memcpy(c->closing + (size_t)r * line + 1, strand->closing + (size_t)r * c->n, sizeof(f32) * c->n);
+        memcpy(c->closing + (size_t)r * line + 1, strand->closing + (size_t)r * c->n,
+               sizeof(f32) * c->n);
 }
 
 /* No span that starts inside a forced pair can end outside it. */
@@ -198,7 +207,8 @@ static void find_reaches(chart *c) {
 /* The room for a row of single-precision scores. */
 PM_INLINE int score_line(const chart *c) { return (c->n / LANES_f32 + 2) * LANES_f32; }
 
-static int open_chart(chart *c, const pm_program *program, const pm_strand *strand, pm_arena *arena) {
+static int open_chart(chart *c, const pm_program *program, const pm_strand *strand,
+                      pm_arena *arena) {
     int n = strand->length, side = program->longest_skip + 1;
     pm_arena_reset(arena);
     *c = (chart){.program = program, .strand = strand, .n = n};

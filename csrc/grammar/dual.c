@@ -20,7 +20,8 @@ typedef struct {
 typedef vf64 V; /* odds in the even lanes */
 
 #if LANES == 4
-#define EACH(a, b, step) a, b, a + step, b + step, a + 2 * step, b + 2 * step, a + 3 * step, b + 3 * step
+#define EACH(a, b, step)                                                                           \
+    a, b, a + step, b + step, a + 2 * step, b + 2 * step, a + 3 * step, b + 3 * step
 #elif LANES == 2
 #define EACH(a, b, step) a, b, a + step, b + step
 #else

@@ -47,7 +47,8 @@ static int parse(chart *c, pm_parses *out, pm_arena *arena) {
 
 #endif
 
-int PM_VARIANT(PARSER)(const pm_program *program, const pm_strand *strand, pm_parses *out, pm_arena *arena) {
+int PM_VARIANT(PARSER)(const pm_program *program, const pm_strand *strand, pm_parses *out,
+                       pm_arena *arena) {
     chart c;
     unsigned before = pm_flush_subnormals();
     feclearexcept(FE_OVERFLOW | FE_INVALID);

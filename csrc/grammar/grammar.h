@@ -33,7 +33,7 @@ typedef struct {
     int32_t least, most; /* the lengths of span that a STEP applies to */
     int32_t part;        /* of w; a LOOP's follow it, l by l */
     int32_t factors[2];  /* or -1 */
-    int32_t group;       /* this many rules from here on run cell by cell; -1 for the rest of them */
+    int32_t group; /* this many rules from here on run cell by cell; -1 for the rest of them */
 } pm_rule;
 
 /* A part chosen by the span: by its length if `lengths` is positive, the last serving all longer
@@ -78,15 +78,15 @@ typedef struct {
 
 /* Arrays may be NULL. The kernels add to those over parts, and set those over pairs. */
 typedef struct {
-    double total;    /* log Z, or the best score; -inf if there is no parse */
-    double expected; /* E[u] */
-    double *counts, *probabilities;               /* expected uses of each part and pair */
+    double total;                   /* log Z, or the best score; -inf if there is no parse */
+    double expected;                /* E[u] */
+    double *counts, *probabilities; /* expected uses of each part and pair */
     double *part_covariances, *pair_covariances; /* of those uses with u */
-    int draws;                                    /* parses to sample */
+    int draws;                                   /* parses to sample */
     uint64_t seed;
-    int32_t *partners;     /* of each base in each parse, or -1 */
-    double *parse_scores;  /* of each parse */
-    double *parse_counts;  /* uses of each part, over all parses */
+    int32_t *partners;    /* of each base in each parse, or -1 */
+    double *parse_scores; /* of each parse */
+    double *parse_counts; /* uses of each part, over all parses */
 } pm_parses;
 
 /* The number systems of a sum, from the fastest to the one with the widest range. */

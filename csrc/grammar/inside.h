@@ -47,14 +47,15 @@ PM_INLINE N step_weight(const step *s, ptrdiff_t j) {
     return mul(s->count > 2 ? mul(weight, s->rows[2][j]) : weight, s->constant);
 }
 
-/* Run a statement on each vector j of a step, with `constant` zero in the lanes that are not in it. */
-#define ALONG_STEP(c, s, ...)                                                                    \
-    do {                                                                                         \
-        ptrdiff_t j = ALIGNED((s).first), end = ALIGNED((s).last);                               \
-        V whole = splat((s).constant), constant = vmul(whole, from_lane(c, j, (s).first));       \
-        for (; j < end; j += LANES, constant = whole) __VA_ARGS__;                               \
-        constant = vmul(constant, to_lane(c, j, (s).last));                                      \
-        __VA_ARGS__;                                                                             \
+/* Run a statement on each vector j of a step, with `constant` zero in the lanes that are not in it.
+ */
+#define ALONG_STEP(c, s, ...)                                                                      \
+    do {                                                                                           \
+        ptrdiff_t j = ALIGNED((s).first), end = ALIGNED((s).last);                                 \
+        V whole = splat((s).constant), constant = vmul(whole, from_lane(c, j, (s).first));         \
+        for (; j < end; j += LANES, constant = whole) __VA_ARGS__;                                 \
+        constant = vmul(constant, to_lane(c, j, (s).last));                                        \
+        __VA_ARGS__;                                                                               \
     } while (0)
 
 /* A rule such as A -> A a reads what it has just written. */
@@ -73,8 +74,9 @@ PM_INLINE void inside_step(const chart *c, int k, int i) {
             target[j] = value = add(target[j], mul(value, step_weight(&s, j)));
         return;
     }
-#define RUN(count)                                                                               \
-    ALONG_STEP(c, s, add_to(target + j, vmul(step_weights(&s, count, j, constant), load(s.source + j))))
+#define RUN(count)                                                                                 \
+    ALONG_STEP(c, s,                                                                               \
+               add_to(target + j, vmul(step_weights(&s, count, j, constant), load(s.source + j))))
     if (s.count == 0) RUN(0);
     else if (s.count == 1) RUN(1);
     else if (s.count == 2) RUN(2);
@@ -91,12 +93,14 @@ PM_INLINE void inside_empty(const chart *c, int k, int i) {
 /* List the k of row i with B[i,k) not zero, which is about 3 in 8 when B is a pair. */
 PM_INLINE int list_splits(const chart *c, const N *source, int i) {
     int count = 0, *restrict splits = c->splits;
-    for (int k = i, last = c->reach[i]; k <= last; k++) splits[count] = k, count += !is_zero(source[k]);
+    for (int k = i, last = c->reach[i]; k <= last; k++)
+        splits[count] = k, count += !is_zero(source[k]);
     return count;
 }
 
 /* Take up to BLOCK splits that the padding lets start together, and fill up with zero weights. */
-PM_INLINE int next_splits(const chart *c, const N *source, N w, int at, int count, int *ks, V *weights) {
+PM_INLINE int next_splits(const chart *c, const N *source, N w, int at, int count, int *ks,
+                          V *weights) {
     int first = c->splits[at];
     for (int u = 0; u < BLOCK; u++) {
         int near = at < count && c->splits[at] - first <= PAD - LANES;
@@ -149,8 +153,8 @@ PM_INLINE int plan_loop(const chart *c, int k, int i, const N **sources) {
     return usable;
 }
 
-PM_INLINE void loop_block(const chart *c, const pm_rule *rule, int i, ptrdiff_t j, int vectors, int lefts,
-                          const N **sources, N *target) {
+PM_INLINE void loop_block(const chart *c, const pm_rule *rule, int i, ptrdiff_t j, int vectors,
+                          int lefts, const N **sources, N *target) {
     V total[BLOCK];
     int room = j + vectors * LANES - i - rule->left - rule->right;
     for (int u = 0; u < vectors; u++) total[u] = load(target + j + u * LANES);
@@ -161,7 +165,8 @@ PM_INLINE void loop_block(const chart *c, const pm_rule *rule, int i, ptrdiff_t 
         for (ptrdiff_t a = 0, end = MIN(lefts, room - b); a < end; a++) {
             V weight = splat(weights[a]);
             const N *from = sources[a] + j - r;
-            for (int u = 0; u < vectors; u++) sum[u] = vadd(sum[u], vmul(weight, load(from + u * LANES)));
+            for (int u = 0; u < vectors; u++)
+                sum[u] = vadd(sum[u], vmul(weight, load(from + u * LANES)));
         }
         for (int u = 0; u < vectors; u++)
             total[u] = vadd(total[u], vmul(sum[u], load(skips(c, r) + j + u * LANES)));
@@ -170,13 +175,13 @@ PM_INLINE void loop_block(const chart *c, const pm_rule *rule, int i, ptrdiff_t 
 }
 
 /* Run block(j, vectors) over the vectors from `first` to `last`, BLOCK at a time. */
-#define IN_BLOCKS(first, last, block)                                                            \
-    do {                                                                                         \
-        int j = ALIGNED(first);                                                                  \
-        for (; j + 3 * LANES <= (last); j += 4 * LANES) block(j, 4);                             \
-        if (j + 2 * LANES <= (last)) block(j, 3);                                                \
-        else if (j + LANES <= (last)) block(j, 2);                                               \
-        else if (j <= (last)) block(j, 1);                                                       \
+#define IN_BLOCKS(first, last, block)                                                              \
+    do {                                                                                           \
+        int j = ALIGNED(first);                                                                    \
+        for (; j + 3 * LANES <= (last); j += 4 * LANES) block(j, 4);                               \
+        if (j + 2 * LANES <= (last)) block(j, 3);                                                  \
+        else if (j + LANES <= (last)) block(j, 2);                                                 \
+        else if (j <= (last)) block(j, 1);                                                         \
     } while (0)
 
 /* A[i,j) += Σ_r u[j-r,j) Σ_l w(l,r) u[i,i+l) B[i+l,j-r): a convolution of the rows of B. */
@@ -221,9 +226,11 @@ static void weigh_pairs(const chart *c, int i) {
     clear(pairs + ALIGNED(i), (size_t)(c->reach[i] + 1 - ALIGNED(i)));
     if (first > last) return;
     int wish = demand(c, i), line = score_line(c);
-    const double *values = strand->pair_values ? strand->pair_values + (size_t)i * strand->stride : NULL;
+    const double *values =
+        strand->pair_values ? strand->pair_values + (size_t)i * strand->stride : NULL;
     if (wish > i) {
-        if (wish + 1 < first || wish + 1 > last || !can_pair(strand->codes[i], strand->codes[wish])) return;
+        if (wish + 1 < first || wish + 1 > last || !can_pair(strand->codes[i], strand->codes[wish]))
+            return;
         double score = pair_score(strand, i, wish);
         N pair = number(score, SCALED ? exp(score) : 0, values ? values[wish] : 0);
         pairs[wish + 1] = mul(pair, mul(c->scales[i + 1], c->scales[wish + 1]));
@@ -233,14 +240,18 @@ static void weigh_pairs(const chart *c, int i) {
     for (int j = first & -LANES_f32; j <= last; j += LANES_f32) {
         vf32 sum = load_f32(c->partners + strand->codes[i] * line + j);
         for (int r = 0; r < strand->rank; r++)
-            sum += strand->opening[(size_t)i * strand->rank + r] * load_f32(c->closing + (size_t)r * line + j);
+            sum += strand->opening[(size_t)i * strand->rank + r] *
+                   load_f32(c->closing + (size_t)r * line + j);
         store_f32(scores + j, sum);
     }
     if (strand->pair_scores)
-        for (int j = first; j <= last; j++) scores[j] += (f32)strand->pair_scores[(size_t)i * strand->stride + j - 1];
+        for (int j = first; j <= last; j++)
+            scores[j] += (f32)strand->pair_scores[(size_t)i * strand->stride + j - 1];
 #ifdef FROM_SCORES
     step s = {.first = first, .last = last, .constant = c->scales[i + 1]};
-    ALONG_STEP(c, s, store(pairs + j, vmul(vmul(constant, load(c->scales + j)), FROM_SCORES(load(scores + j)))));
+    ALONG_STEP(
+        c, s,
+        store(pairs + j, vmul(vmul(constant, load(c->scales + j)), FROM_SCORES(load(scores + j)))));
 #else
     for (int j = first; j <= last; j++) {
         if (scores[j] == -INFINITY) continue;

@@ -30,6 +30,8 @@ PM_INLINE int is_zero(N a) { return a.log == -INFINITY; }
 PM_INLINE double plain(N a) { return exp(a.log); }
 PM_INLINE double slope(N a) { return exp(a.log) * a.mean; }
 PM_INLINE double logarithm(N a) { return a.log; }
-PM_INLINE N number(double score, double odds, double value) { return (void)odds, (N){score, value}; }
+PM_INLINE N number(double score, double odds, double value) {
+    return (void)odds, (N){score, value};
+}
 
 #include "engine.h"

@@ -46,20 +46,25 @@ PM_INLINE void outside_step(const chart *c, int k, int i, int counting) {
     if (rule->kind == PM_PAIR) uses[users++] = c->pair_uses;
     V total = splat(ZERO);
 #define FLOW(count) vmul(step_weights(&s, count, j, constant), load(target + j))
-#define RUN(count)                                                                               \
-    if (!counting && !users) ALONG_STEP(c, s, add_to(source + j, FLOW(count)));                  \
-    else                                                                                         \
-        ALONG_STEP(c, s, {                                                                       \
-            V flow = FLOW(count), use = vmul(flow, load(s.source + j));                          \
-            if (!scan) add_to(source + j, flow);                                                 \
-            for (int f = 0; f < count; f++)                                                      \
-                if (f < users) add_to(uses[f] + j, use);                                         \
-            total = vadd(total, use);                                                            \
+#define RUN(count)                                                                                 \
+    if (!counting && !users) ALONG_STEP(c, s, add_to(source + j, FLOW(count)));                    \
+    else                                                                                           \
+        ALONG_STEP(c, s, {                                                                         \
+            V flow = FLOW(count), use = vmul(flow, load(s.source + j));                            \
+            if (!scan) add_to(source + j, flow);                                                   \
+            for (int f = 0; f < count; f++)                                                        \
+                if (f < users) add_to(uses[f] + j, use);                                           \
+            total = vadd(total, use);                                                              \
         })
-    if (s.count == 0) { RUN(0); }
-    else if (s.count == 1) { RUN(1); }
-    else if (s.count == 2) { RUN(2); }
-    else { RUN(3); }
+    if (s.count == 0) {
+        RUN(0);
+    } else if (s.count == 1) {
+        RUN(1);
+    } else if (s.count == 2) {
+        RUN(2);
+    } else {
+        RUN(3);
+    }
 #undef RUN
 #undef FLOW
     if (counting) c->uses[k][0] = vadd(c->uses[k][0], total);
@@ -68,7 +73,8 @@ PM_INLINE void outside_step(const chart *c, int k, int i, int counting) {
 /* out B[i,k) += w Σ_j out A[i,j) C[k,j), and out C[k,j) += w B[i,k) out A[i,j). */
 static void outside_split(const chart *c, int k, int i) {
     const pm_rule *rule = c->program->rules + k;
-    N *target = outside(c, rule->target, i), *first = outside(c, rule->source, i), w = c->weights[k][0];
+    N *target = outside(c, rule->target, i), *first = outside(c, rule->source, i),
+      w = c->weights[k][0];
     const N *source = inside(c, rule->source, i);
     N total = ZERO;
     int last = c->reach[i];
@@ -101,8 +107,8 @@ static void outside_split(const chart *c, int k, int i) {
     add_use((N *)c->uses[k], total);
 }
 
-PM_INLINE void unloop_block(const chart *c, const pm_rule *rule, ptrdiff_t m, int vectors, const N *weights,
-                            const N *flows, const N *source, N *out, V *uses) {
+PM_INLINE void unloop_block(const chart *c, const pm_rule *rule, ptrdiff_t m, int vectors,
+                            const N *weights, const N *flows, const N *source, N *out, V *uses) {
     V sum[BLOCK], values[BLOCK];
     for (int u = 0; u < vectors; u++) {
         sum[u] = load(out + m + u * LANES);
@@ -142,8 +148,10 @@ static void outside_loop(const chart *c, int k, int i, int counting) {
         int row = i + rule->left + a;
         N *out = outside(c, rule->source, row);
         V *uses = c->uses[k] + a * rule->rights;
-#define COUNT(m, vectors) unloop_block(c, rule, m, vectors, c->scratch + a, flows, sources[a], out, uses)
-#define RUN(m, vectors) unloop_block(c, rule, m, vectors, c->scratch + a, flows, sources[a], out, NULL)
+#define COUNT(m, vectors)                                                                          \
+    unloop_block(c, rule, m, vectors, c->scratch + a, flows, sources[a], out, uses)
+#define RUN(m, vectors)                                                                            \
+    unloop_block(c, rule, m, vectors, c->scratch + a, flows, sources[a], out, NULL)
         if (counting) IN_BLOCKS(row, last, COUNT);
         else IN_BLOCKS(row, last, RUN);
 #undef RUN
@@ -156,7 +164,8 @@ static int open_outside(chart *c, int counting, pm_arena *arena) {
     c->pair_uses = zeros(arena, c->line);
     c->uses = PM_TAKE(arena, V *, program->rule_count);
     for (int k = 0; c->uses && k < program->rule_count; k++)
-        c->uses[k] = (V *)zeros(arena, (size_t)program->rules[k].lefts * program->rules[k].rights * LANES);
+        c->uses[k] =
+            (V *)zeros(arena, (size_t)program->rules[k].lefts * program->rules[k].rights * LANES);
     for (int f = 0; counting && f < program->factor_count; f++)
         c->factors[f].uses = zeros(arena, (size_t)c->factors[f].kinds * c->line);
     for (int t = 0; t < program->table_count; t++) {
@@ -176,9 +185,11 @@ static void hand_over_pairs(const chart *c, int i, const pm_parses *out) {
     int last = MIN(c->reach[i], i + c->strand->max_span);
     const N *uses = c->pair_uses + 1;
     if (out->probabilities)
-        for (ptrdiff_t j = i; j < last; j++) out->probabilities[row + j] = plain(uses[j]) * (1 / HEADROOM);
+        for (ptrdiff_t j = i; j < last; j++)
+            out->probabilities[row + j] = plain(uses[j]) * (1 / HEADROOM);
     if (out->pair_covariances)
-        for (ptrdiff_t j = i; j < last; j++) out->pair_covariances[row + j] = slope(uses[j]) * (1 / HEADROOM);
+        for (ptrdiff_t j = i; j < last; j++)
+            out->pair_covariances[row + j] = slope(uses[j]) * (1 / HEADROOM);
     clear(c->pair_uses + ALIGNED(i), (size_t)(c->reach[i] + 1 - ALIGNED(i)));
 }
 
@@ -209,18 +220,21 @@ PM_INLINE void hand_over(const pm_parses *out, int part, N uses) {
 static void hand_over_parts(const chart *c, const pm_parses *out) {
     for (int k = 0; k < c->program->rule_count; k++) {
         const pm_rule *rule = c->program->rules + k;
-        for (int w = 0; w < rule->lefts * rule->rights; w++) hand_over(out, rule->part + w, across(c->uses[k][w]));
+        for (int w = 0; w < rule->lefts * rule->rights; w++)
+            hand_over(out, rule->part + w, across(c->uses[k][w]));
     }
     for (int f = 0; f < c->program->factor_count; f++) {
         const pm_factor *spec = c->program->factors + f;
         const factor *it = c->factors + f;
-        for (int d = 0; spec->lengths && d <= c->n; d++) hand_over(out, factor_part(c, f, 0, d), it->uses[LANES + d]);
+        for (int d = 0; spec->lengths && d <= c->n; d++)
+            hand_over(out, factor_part(c, f, 0, d), it->uses[LANES + d]);
         for (int k = 0; !spec->lengths && k < it->kinds; k++) {
             N sums[125];
             const N *row = it->uses + (size_t)k * c->line;
             for (int r = 0; r < it->rights; r++) sums[r] = ZERO;
             for (int j = 0; j <= c->n; j++) add_use(sums + it->right[j], row[j]);
-            for (int r = 0; r < it->rights; r++) hand_over(out, spec->part + it->lefts[k] * it->rights + r, sums[r]);
+            for (int r = 0; r < it->rights; r++)
+                hand_over(out, spec->part + it->lefts[k] * it->rights + r, sums[r]);
         }
     }
 }

@@ -4,7 +4,7 @@
 #include "odds.h"
 
 /* The second factor is 1, unless it overflows for a score that exp_f32 cannot take. */
-#define FROM_SCORES(scores)                                                                      \
+#define FROM_SCORES(scores)                                                                        \
     (exp_f32(min_f32(scores, splat(88))) * (1 + max_f32((scores) - 80, splat(0)) * 1e30f))
 
 #include "engine.h"

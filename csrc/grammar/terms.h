@@ -76,7 +76,8 @@ PM_INLINE void meet_terms(const chart *c, int mode, visit *v, int k, int i, int 
                 if (!c->tables[rule->source].live[i + l]) break;
                 if (!holds(c, rule->source, i + l, j - r)) continue;
                 N each = rule->kind == PM_LOOP ? c->weights[k][b * rule->lefts + a] : w;
-                if (rule->kind != PM_PAIR) each = mul(each, mul(skips(c, l)[i + l], skips(c, r)[j]));
+                if (rule->kind != PM_PAIR)
+                    each = mul(each, mul(skips(c, l)[i + l], skips(c, r)[j]));
                 cell child = {rule->source, i + l, j - r};
                 meet(c, mode, v, each, (term){k, a * rule->rights + b, {child, none}});
             }
@@ -117,7 +118,8 @@ PM_INLINE double use_part(const chart *c, int part, double *counts) {
 }
 
 /* Follow one parse down from the whole sequence, and return its score in double precision. */
-static double trace(const chart *c, cell *stack, uint64_t *seed, int32_t *partners, double *counts) {
+static double trace(const chart *c, cell *stack, uint64_t *seed, int32_t *partners,
+                    double *counts) {
     const pm_rule *rules = c->program->rules;
     double score = 0;
     int depth = 0;
