@@ -93,6 +93,7 @@ class Builder:
         self.rules: list[Rule] = []
         self._factors: list[list[int]] = []
         self._entries: list[tuple[int, int, float]] = []
+        self._blocks: list[Floats] = []  # more entries, as arrays
         self._barred: list[int] = []
         self._part_count = 1
 
@@ -132,17 +133,19 @@ class Builder:
         other place an unknown base takes the mean of the four.
         """
         first, size = self._part_count, len(left) + len(right)
-        in_pair = {place for pair in paired for place in pair}
+        listed = []
         for codes in product(range(4), repeat=size):
             bases = [BASES[code] for code in codes]
-            if any(bases[a] + bases[b] not in PAIRS for a, b in paired):
-                continue
-            shares = [(0, 1.0)]
-            for place, code in enumerate(codes):
-                unknown = [] if place in in_pair else [(5 * k + 4, x / 4) for k, x in shares]
-                shares = [(5 * k + code, x) for k, x in shares] + unknown
-            weights = self._weights(terms(*bases))
-            self._entries += [(first + k, w, x * y) for k, x in shares for w, y in weights]
+            if all(bases[a] + bases[b] in PAIRS for a, b in paired):
+                listed += [(*codes, *entry) for entry in self._weights(terms(*bases))]
+        rows = np.array(listed, np.float64).reshape(-1, size + 2)
+        for place in set(range(size)).difference(*paired):
+            unknown = rows.copy()
+            unknown[:, place] = 4
+            unknown[:, -1] /= 4
+            rows = np.vstack([rows, unknown])
+        parts = first + rows[:, :size] @ 5.0 ** np.arange(size)[::-1]
+        self._blocks.append(np.column_stack([parts, rows[:, size:]]))
         self._part_count += 5**size
         offsets = [*left, 0, 0, 0][:3] + [*right, 0, 0, 0][:3]
         self._factors.append([first, 0, len(left), len(right), *offsets])
@@ -190,7 +193,8 @@ class Builder:
 
         barred = np.zeros(self._part_count)
         barred[self._barred] = -np.inf
-        parts, weights, coefficients = np.array(self._entries).reshape(-1, 3).T
+        entries = np.array(self._entries).reshape(-1, 3)
+        parts, weights, coefficients = np.vstack([entries, *self._blocks]).T
         return Program(
             rules=np.array(rows, np.int32),
             factors=np.array(self._factors, np.int32).reshape(-1, 10),
