@@ -8,7 +8,7 @@ import numpy as np
 import pymagic as pm
 
 ROOT = Path(__file__).resolve().parent.parent
-PASSES = 10
+PASSES = 5
 
 
 def mixture(data):

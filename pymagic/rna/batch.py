@@ -19,8 +19,8 @@ _CHUNK_CELLS = 100_000
 _MOST_DENSE_WEIGHTS = 100
 _MOST_IN_ONE_STEP = 200
 """More examples than this train faster by minibatches than by whole-batch steps."""
-_NETWORK_STIFFNESS, _NETWORK_RATE = 10.0, 0.1
-_MARGIN = 0.2
+_NETWORK_STIFFNESS, _NETWORK_RATE = 100.0, 0.1
+_MARGIN = 0.3
 _LONGEST_IN_DOUBLE = 40
 """Short sequences cost little in double precision, and give a small batch a smooth objective."""
 
