@@ -41,7 +41,7 @@ def extension(source):
     path = Path(source)
     depends = files("csrc", "*.h")
     if path.stem == "_kernels":
-        depends += files(KERNELS[path.parent.name], "*.[ch]")
+        depends += files(KERNELS[path.parent.name], "**/*.[ch]")
     return Extension(
         ".".join(path.with_suffix("").parts),
         [source],

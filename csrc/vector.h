@@ -209,6 +209,22 @@ PM_INLINE vf32 exp_f32(vf32 x) {
     return series * exp2_i32((vi32)shifted - (vi32)splat_f32(0x1.8p23f));
 }
 
+/* e^x as a number between 0.7 and 1.5, returned, times 2 to a whole `power`. */
+PM_INLINE vf64 exp_split_f64(vf64 x, vf64 *power) {
+    *power = x * 1.4426950408889634 + 0x1.8p52 - 0x1.8p52;
+    const vf64 r = x - *power * 0x1.62e42feep-1 - *power * 0x1.a39ef35793c76p-33;
+    vf64 series = splat_f64(1);
+#pragma GCC unroll 13
+    for (int k = 13; k; k--) series = series * (r * (1.0 / k)) + 1;
+    return series;
+}
+
+/* e^x for x up to 709; 0 below -708. */
+PM_INLINE vf64 exp_f64(vf64 x) {
+    vf64 power, mantissa = exp_split_f64(x, &power);
+    return mantissa * exp2_whole_f64(power);
+}
+
 /* ---- Across lanes ---- */
 
 #define PM_FOLD(T, v, join)                                                                      \

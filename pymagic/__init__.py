@@ -9,6 +9,7 @@ from pymagic.errors import ConvergenceWarning, InputError, InputWarning
 if TYPE_CHECKING:
     from pymagic._runtime import isa as isa
     from pymagic.align.aligner import Aligner as Aligner
+    from pymagic.align.esm import ESM as ESM
     from pymagic.io.alignments import read_alignments as read_alignments
     from pymagic.io.labels import read_labels as read_labels
     from pymagic.io.structures import read_structures as read_structures
@@ -20,6 +21,7 @@ __version__ = VERSION
 
 _HOMES = {
     "Aligner": "pymagic.align.aligner",
+    "ESM": "pymagic.align.esm",
     "Folder": "pymagic.rna.folder",
     "Labeler": "pymagic.label.labeler",
     "isa": "pymagic._runtime",

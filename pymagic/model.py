@@ -85,6 +85,10 @@ class Model(ABC):
     def evaluate(self, examples: Iterable[Any], *, threads: int | None = None) -> dict[str, Any]:
         """Measure the predictions against references, in percent."""
 
+    def _weight_count(self) -> int:
+        """Override it if there are many names to build."""
+        return len(self._names())
+
     def _adopt(self, theta: Floats) -> None:
         """Take new weights. Override it to rebuild what is derived from them."""
         if not (np.abs(theta) <= MAX_WEIGHT).all():
@@ -180,10 +184,10 @@ class Model(ABC):
                 f"a covariance matrix is limited to {MAX_DENSE_WEIGHTS:,} weights, "
                 f"and this model has {space.dimension:,}"
             )
-        theta = self._fitted() if weighted else np.zeros(space.dimension)
+        theta = self._fitted()[: space.dimension] if weighted else np.zeros(space.dimension)
         one = np.ones(1)
         log_partition, mean = space.expect(theta)
-        names = list(self._names())
+        names = list(self._names()[: space.dimension])
         return Moments(names, float(log_partition[0]), mean.T @ one, space.covariance(theta, one))
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -212,7 +216,7 @@ class Model(ABC):
         self.decoder = check_choice("decoder", contents.decoder, self._decoders())
         self.training = dict(contents.training)
         if contents.weights is not None:
-            if contents.weights.shape != (len(self._names()),):
+            if contents.weights.shape != (self._weight_count(),):
                 raise InputError("the number of weights does not fit the kind of model")
             self._adopt(contents.weights.astype(np.float64))
 

@@ -6,65 +6,97 @@
 #include "instances.h"
 #include "table.h"
 
+#if !TRAITS
 #include "lanes.h"
+#endif
 
-PM_INLINE real at(const num *plane, int k, int lane) { return get(plane + k, lane).part[0]; }
+/* A column, and where it lies in a striped row. */
+typedef struct { int j, k, lane; } column;
 
-/* Walk back from (n, m), with the score that the path so far must have. The step into a node is
+PM_INLINE double at(const num *plane, column c) { return get(plane + c.k, c.lane).part[0]; }
+PM_INLINE double value(num x) { return x.part[0][0]; }
+
+PM_INLINE int is_among(double score, const double wanted[PIECES]) {
+    return score == wanted[0] || score == wanted[PIECES - 1];
+}
+
+/* Walk back from the end, with the score that the path so far must have. The step into a node is
  * a match if that gives the score, else a deletion if that does, and else an insertion: which is
- * the rule for ties, and spares the table its third plane.
+ * the rule for ties, and spares the table the planes of Y. Within an insertion the piece is not
+ * known yet, so there is a wanted score for each.
  */
-static void trace(const lattice *g, table *t, real need, pm_path *path) {
+static void trace(const lattice *g, table *t, double top, pm_path *path) {
     const pm_problem *problem = g->problem;
     const int width = g->width;
     uint8_t *end = path->steps + problem->n + problem->m, *step = end;
-    int i = problem->n, j = problem->m, k = j % width, lane = j / width;
-    real after[3] = {0, 0, 0}; /* what the step out of the node adds, by the step into it */
-    while (i || j) {
+    int i = problem->n, j = problem->m, out = PM_MATCH, piece = 0;
+    if (g->open_end && (top > 0 || !g->open_start)) {
+        i = table_row(t, i)->peak;
+        const num *peak = table_row(t, i)->m;
+        column c = {0, 0, 0};
+        for (; at(peak, c) != top; c.j++)
+            if (++c.k == width) c.k = 0, c.lane++;
+        j = c.j;
+    } else if (g->open_end) {
+        i = j = 0;
+    }
+    column c = {j, j % width, j / width};
+    double wanted[PIECES], extended = 0; /* the latter is of X, if the deletion goes on */
+    EACH_PIECE(q) wanted[q] = top;
+    while ((i || c.j) && !(g->open_start && out == PM_MATCH && wanted[0] == 0)) {
         const row *r = table_row(t, i);
-        if (at(r->m, k, lane) + after[PM_MATCH] == need) {
-            *--step = PM_MATCH;
-            need = at(r->m, k, lane) - at(match_scores(g, i), k, lane);
-            after[PM_MATCH] = after[PM_DELETE] = after[PM_INSERT] = 0;
-            i--;
-        } else if (at(r->x, k, lane) + after[PM_DELETE] == need) {
-            *--step = PM_DELETE;
-            need = at(r->x, k, lane);
-            after[PM_MATCH] = after[PM_INSERT] = at(g->open, k, lane);
-            after[PM_DELETE] = at(g->extend, k, lane);
-            i--;
-            continue;
+        int deleting = -1;
+        if (is_among(at(r->m, c), wanted)) {
+            *--step = out = PM_MATCH;
+            const double before = at(r->m, c) - at(match_scores(g, i--), c);
+            EACH_PIECE(q) wanted[q] = before;
         } else {
-            *--step = PM_INSERT;
-            need -= after[PM_INSERT];
-            after[PM_MATCH] = after[PM_DELETE] = at(&insertion_of(g, i)->open, 0, 0);
-            after[PM_INSERT] = at(&insertion_of(g, i)->extend, 0, 0);
+            EACH_PIECE(q) {
+                const double x = at(r->x[q], c);
+                if (out == PM_DELETE ? q == piece && x == extended : is_among(x, wanted)) deleting = q;
+            }
+            if (deleting >= 0) {
+                *--step = out = PM_DELETE;
+                const double x = at(r->x[piece = deleting], c);
+                EACH_PIECE(q) wanted[q] = x - at(g->delete[piece].open, c);
+                extended = x - at(g->delete[piece].extend, c);
+                i--;
+                continue;
+            }
+            EACH_PIECE(q) {
+                const num extend = insertion_of(g, i)[q].extend;
+                wanted[q] -= value(out == PM_INSERT ? extend : insertion_score(g, PM_OPEN, q, i));
+            }
+            *--step = out = PM_INSERT;
         }
-        j--;
-        if (k-- == 0) k = width - 1, lane--;
+        c.j--;
+        if (c.k-- == 0) c.k = width - 1, c.lane--;
     }
     path->length = (int)(end - step);
-    close_path(problem, path);
+    close_path(problem, path, i, c.j);
 }
 
 static int best_of_pair(const pm_scoring *scoring, const pm_problem *problem, pm_path *path,
                         double *score, pm_arena *arena) {
     lattice g;
-    table t;
+    table t = {0};
     row only = {0}, *last = &only;
     if (prepare_lattice(&g, scoring, problem, arena)) return PM_NO_MEMORY;
     if (path) {
-        if (fill_table(&t, &g, 2, arena)) return PM_NO_MEMORY;
+        if (fill_table(&t, &g, KEEP_M_X, arena)) return PM_NO_MEMORY;
         last = table_row(&t, problem->n);
     } else {
         take_row(&g, last, arena);
         if (arena->failed) return PM_NO_MEMORY;
         for (int i = 0; i <= problem->n; i++) advance_forward(&g, i, last, last);
     }
-    const real top = reaching(&g, problem->n, last, problem->m).part[0][0];
-    if (path) trace(&g, &t, top, path);
-    *score = top;
+    *score = value(all_paths(&g, last));
+    if (path) trace(&g, &t, *score, path);
     return PM_OK;
 }
 
+#if TRAITS
+const pm_maximum PM_VARIANT(NAME) = {0, best_of_pair, NULL};
+#else
 const pm_maximum PM_VARIANT(NAME) = {LANES, best_of_pair, best_of_group};
+#endif

@@ -37,19 +37,20 @@ static void find_chances(chances *out, const lattice *g, const meeting *at) {
     settle(g, 1, at->i, at->backward);
     const row *f = at->forward, *b = at->backward;
     for (int k = 0; k < g->width; k++) {
-        const num entering[3] = {f->m[k], f->x[k], f->y[k]};
+        const num entering[3] = {f->m[k], f->x[0][k], f->y[0][k]};
         out[k].visit = (vreal){0};
         for (int s = 0; s < 3; s++) {
-            num leaving[3] = {b->m[k], b->x[k], b->y[k]};
-            if (s == PM_DELETE) leaving[s] = times(leaving[s], g->ratio[k]);
-            if (s == PM_INSERT) leaving[s] = times(leaving[s], insertion_of(g, at->i)->ratio);
-            num total = plus(plus(leaving[0], leaving[1]), leaving[2]);
+            num next[3] = {b->m[k], b->x[0][k], b->y[0][k]};
+            if (s == PM_DELETE) next[s] = times(next[s], g->delete[0].ratio[k]);
+            if (s == PM_INSERT) next[s] = times(next[s], insertion_of(g, at->i)->ratio);
+            num total = plus(plus(next[0], next[1]), next[2]);
+            if (s == PM_MATCH) total = plus(total, b->fresh);
             const vreal p = plain(times(times(entering[s], total), at->weight));
             out[k].visit += p;
             if (s == PM_MATCH) out[k].match = p;
             if (SCALED) total.part[VALUE] += 0x1p-1022; /* nothing leaves a node past the end */
-            const num share = inverse(total);
-            for (int t = 0; t < 3; t++) out[k].step[s][t] = plain(times(leaving[t], share));
+            const num part = inverse(total);
+            for (int t = 0; t < 3; t++) out[k].step[s][t] = plain(times(next[t], part));
         }
     }
 }

@@ -1,4 +1,5 @@
-/* Posterior decoding: the path whose matches have the largest sum of probabilities P.
+/* Posterior decoding: the path whose matches have the largest sum of P, their probability
+ * less a threshold.
  *
  *     H(i, j) = max(H(i + 1, j), H(i, j + 1), H(i + 1, j + 1) + P(i, j))
  *
@@ -25,17 +26,15 @@ static void start_decoder(decoder *d, const lattice *g, pm_arena *arena) {
     for (int k = 0; k < g->width && !arena->failed; k++) d->best[k] = decoder_origin();
 }
 
-static void decode_row(decoder *d, const lattice *g, const meeting *at) {
+static void decode_row(decoder *d, const lattice *g, const meeting *at, real threshold) {
     const int width = g->width;
     const vreal origin = decoder_origin();
     vreal *best = d->best, *entering = d->entering;
-    const row backward = *at->backward;
+    reader backward = start_reader(g, at);
     const num *forward = at->forward->m, weight = at->weight;
-    const num extend = insertion_of(g, at->i)->extend;
-    num carry = backward.carry;
     vreal diagonal = PM_DOWN(BASE, best[0], origin, 1), run = origin;
     for (ptrdiff_t k = width - 1; k >= 0; k--) {
-        const vreal p = plain(match_probability(forward, &backward, k, weight, &carry, extend));
+        const vreal p = match_probability(forward, &backward, k, weight) - threshold;
         const vreal matched = diagonal + p;
         diagonal = best[k];
         run = OF_BASE(max)(run, entering[k] = OF_BASE(max)(matched, diagonal));
@@ -58,11 +57,12 @@ static void decode_row(decoder *d, const lattice *g, const meeting *at) {
 }
 
 /* Walk from the start, skipping a letter of a, else of b, whenever that loses nothing. Between
- * two matches the deletions come first, as one gap. */
-static void finish_decoder(const decoder *d, const lattice *g, pm_path *path) {
+ * two matches the deletions come first, as one gap. A local path leaves out the end gaps. */
+static void finish_decoder(const decoder *d, const lattice *g, double threshold, pm_path *path) {
     const int n = g->problem->n, m = g->problem->m, width = g->width;
     uint8_t *step = path->steps;
-    int done_i = 0, done_j = 0, k = 1 % width, lane = 1 / width;
+    path->i = path->j = 0;
+    int matches = 0, done_i = 0, done_j = 0, k = 1 % width, lane = 1 / width;
     for (int i = 1, j = 1;;) {
         const int over = i > n || j > m;
         int bits = 0;
@@ -75,10 +75,14 @@ static void finish_decoder(const decoder *d, const lattice *g, pm_path *path) {
             continue;
         }
         if (!bits) {
+            if (g->scoring->local && over) break;
+            if (g->scoring->local && step == path->steps)
+                done_i = path->i = i - 1, done_j = path->j = j - 1;
             for (; done_i < (over ? n : i - 1); done_i++) *step++ = PM_DELETE;
             for (; done_j < (over ? m : j - 1); done_j++) *step++ = PM_INSERT;
             if (over) break;
             *step++ = PM_MATCH;
+            matches++;
             done_i = i++;
             done_j = j;
         }
@@ -86,4 +90,6 @@ static void finish_decoder(const decoder *d, const lattice *g, pm_path *path) {
         if (++k == width) k = 0, lane++;
     }
     path->length = (int)(step - path->steps);
+    const double merit = d->best[1 % width][1 / width] - decoder_origin()[0];
+    path->confidence = matches ? probability(merit / matches + threshold) : 0;
 }

@@ -5,7 +5,7 @@
 #include "align.h"
 
 typedef struct {
-    int lanes;
+    int lanes; /* 0 if it has no `group` */
     /* The best path, or with `path` NULL its score alone, in the units of the type's table. */
     int (*pair)(const pm_scoring *, const pm_problem *, pm_path *path, double *score, pm_arena *);
     /* The scores, times `unit`, of every query against at most `lanes` targets. */
@@ -17,7 +17,13 @@ typedef struct {
 typedef int pm_summation(const pm_scoring *, const pm_problem *, pm_sum *, pm_arena *);
 
 extern const pm_maximum PM_VARIANT(pm_max_i16), PM_VARIANT(pm_max_i32), PM_VARIANT(pm_max_f64);
+extern const pm_maximum PM_VARIANT(pm_traits_max_f64);
 pm_summation PM_VARIANT(pm_sum_f32), PM_VARIANT(pm_sum_f64), PM_VARIANT(pm_sum_wide);
 pm_summation PM_VARIANT(pm_tangent_f32), PM_VARIANT(pm_tangent_f64), PM_VARIANT(pm_tangent_wide);
+pm_summation PM_VARIANT(pm_traits_sum_f32), PM_VARIANT(pm_traits_tangent_f32);
+pm_summation PM_VARIANT(pm_traits_sum_f64), PM_VARIANT(pm_traits_tangent_f64);
+pm_summation PM_VARIANT(pm_traits_sum_wide), PM_VARIANT(pm_traits_tangent_wide);
+
+void PM_VARIANT(pm_convolve)(const pm_layer *, const uint8_t *, const float *, int, float *);
 
 #endif

@@ -22,16 +22,23 @@ PM_INLINE void finish_node(frontier *node, num m, num *x, gap_scores down, gap_s
 
 PM_INLINE gap_scores gap_of(const pm_scoring *scoring, int step, int place) {
     const scalar *scores = scoring->table[TYPE];
-    return (gap_scores){spread(scores[pm_gap_part(scoring->letters, PM_OPEN, step, place)]),
-                        spread(scores[pm_gap_part(scoring->letters, PM_EXTEND, step, place)])};
+    return (gap_scores){spread(scores[pm_gap_part(scoring, PM_OPEN, 0, step, place)]),
+                        spread(scores[pm_gap_part(scoring, PM_EXTEND, 0, step, place)])};
+}
+
+PM_INLINE num lane_match(const int local, num diagonal, num score, num *peak) {
+    const num m = times(local ? plus(diagonal, one()) : diagonal, score);
+    if (local) *peak = plus(*peak, m);
+    return m;
 }
 
 PM_INLINE num choose(vmask mask, num yes, num no) {
     return (num){{OF_BASE(select)(mask, yes.part[0], no.part[0])}};
 }
 
-static num best_of_query(const pm_scoring *scoring, const pm_sequence *query, const num *profile,
-                         int columns, vreal lengths, frontier *restrict nodes) {
+PM_INLINE num best_of_query(const pm_scoring *scoring, const int local, const pm_sequence *query,
+                            const num *profile, int columns, vreal lengths,
+                            frontier *restrict nodes) {
     const int n = query->length;
     const uint8_t *restrict a = query->letters;
     gap_scores down[3], right[3];
@@ -40,8 +47,9 @@ static num best_of_query(const pm_scoring *scoring, const pm_sequence *query, co
         right[place] = gap_of(scoring, PM_INSERT, place);
     }
     for (int i = 0; i <= n; i++) nodes[i] = (frontier){zero(), zero()};
-    num result = zero();
-    for (int j = 0; j <= columns; j++, profile += scoring->letters) {
+    num result = zero(), peak = one();
+    for (int j = local; j <= columns; j++) {
+        const num *scores = profile + j * scoring->letters;
         const vmask ends = (vmask)(lengths == (real)j);
         const gap_scores inner = down[j ? PM_INTERNAL : PM_LEFT], across = right[PM_INTERNAL];
         const gap_scores here = {choose(ends, down[PM_RIGHT].open, inner.open),
@@ -50,12 +58,13 @@ static num best_of_query(const pm_scoring *scoring, const pm_sequence *query, co
         finish_node(nodes, j ? zero() : one(), &x, here, right[PM_LEFT]);
 #pragma GCC unroll 4
         for (ptrdiff_t i = 1; i < n; i++) {
-            const num m = times(diagonal, profile[a[i - 1]]);
+            const num m = lane_match(local, diagonal, scores[a[i - 1]], &peak);
             diagonal = nodes[i].any;
             finish_node(nodes + i, m, &x, here, across);
         }
-        finish_node(nodes + n, times(diagonal, profile[a[n - 1]]), &x, here, right[PM_RIGHT]);
-        result = choose(ends, nodes[n].any, result);
+        const num m = lane_match(local, diagonal, scores[a[n - 1]], &peak);
+        finish_node(nodes + n, m, &x, here, right[PM_RIGHT]);
+        result = choose(ends, local ? peak : nodes[n].any, result);
     }
     return result;
 }
@@ -81,7 +90,9 @@ static int best_of_group(const pm_scoring *scoring, const pm_sequence *queries, 
     for (int j = 0; j <= columns; j++)
         expand(scoring->table[TYPE], letters, by_column + j * LANES, profile + j * letters, 1);
     for (int q = 0; q < query_count; q++) {
-        const num scores = best_of_query(scoring, queries + q, profile, columns, lengths, nodes);
+        const num scores =
+            scoring->local ? best_of_query(scoring, 1, queries + q, profile, columns, lengths, nodes)
+                           : best_of_query(scoring, 0, queries + q, profile, columns, lengths, nodes);
         for (int lane = 0; lane < target_count; lane++)
             out[queries[q].offset + targets[lane].offset] = unit * scores.part[0][lane];
     }

@@ -6,22 +6,53 @@ typedef struct {
     num weight; /* turns the product of the two into a probability */
 } meeting;
 
-/* The probability that a match ends at each node of the t-th vector from the right; `carry` is
- * the backward row's, and moves on to the next vector. */
-PM_INLINE num match_probability(const num *forward, const row *backward, ptrdiff_t k, num weight,
-                                num *carry, num extend) {
-    const num leaving = plus(plus(plus(backward->m[k], backward->x[k]), backward->y[k]), *carry);
-    *carry = times(*carry, extend);
-    return times(times(forward[k], leaving), weight);
+/* Reads a backward row from its last vector to its first, adding the carry as it goes. */
+typedef struct {
+    num *m, *x[PIECES], *y[PIECES];
+    num carry[PIECES], extend[PIECES], fresh;
+} reader;
+
+/* The paths that leave the nodes of one vector. */
+typedef struct {
+    num m, x[PIECES], y[PIECES], any_x, any_y;
+    num after_match; /* all of those, and stopping */
+} leaving;
+
+PM_INLINE reader start_reader(const lattice *g, const meeting *at) {
+    const row *r = at->backward;
+    reader it = {.m = r->m, .fresh = r->fresh};
+    EACH_PIECE(q) {
+        it.x[q] = r->x[q], it.y[q] = r->y[q];
+        it.carry[q] = r->carry[q];
+        it.extend[q] = insertion_of(g, at->i)[q].extend;
+    }
+    return it;
 }
 
-/* Write a row's match probabilities as plain numbers, in column order from column 0. */
-PM_INLINE void match_probabilities(const lattice *g, const meeting *at, real *out) {
-    num carry = at->backward->carry;
-    const num extend = insertion_of(g, at->i)->extend;
-    for (int k = g->width - 1; k >= 0; k--) {
-        vreal p = plain(match_probability(at->forward->m, at->backward, k, at->weight, &carry, extend));
-        for (int lane = 0; lane < LANES; lane++) out[lane * g->width + k] = p[lane];
+PM_INLINE leaving read_vector(reader *it, ptrdiff_t k) {
+    leaving b = {.m = it->m[k]};
+    EACH_PIECE(q) {
+        b.x[q] = it->x[q][k];
+        b.y[q] = plus(it->y[q][k], it->carry[q]);
+        it->carry[q] = times(it->carry[q], it->extend[q]);
+        b.any_x = q ? plus(b.any_x, b.x[q]) : b.x[q];
+        b.any_y = q ? plus(b.any_y, b.y[q]) : b.y[q];
+    }
+    b.after_match = plus(plus(b.m, b.any_y), plus(b.any_x, it->fresh));
+    return b;
+}
+
+/* The probability that a match ends at each node of the next vector. */
+PM_INLINE vreal match_probability(const num *forward, reader *it, ptrdiff_t k, num weight) {
+    return plain(times(times(forward[k], read_vector(it, k).after_match), weight));
+}
+
+/* Write a row's match probabilities in column order, from column 0. */
+static void match_probabilities(const lattice *g, const meeting *at, real *out) {
+    reader it = start_reader(g, at);
+    for (int width = g->width, k = width - 1; k >= 0; k--) {
+        const vreal p = match_probability(at->forward->m, &it, k, at->weight);
+        for (int lane = 0; lane < LANES; lane++) out[lane * width + k] = p[lane];
     }
 }
 

@@ -8,6 +8,7 @@
  *               so ties fall the same way at every vector width.
  *            0: they are + and ·, on odds.
  *   WIDE     1: each number has its own exponent, so that none overflows.
+ *   TRAITS   1: the instance for models with traits, and so with two gap pieces.
  *   TANGENT  1: each number carries its derivative along the slopes of the parts.
  */
 #include <math.h>
@@ -26,6 +27,9 @@ enum { PARTS = 1 + TANGENT + WIDE, VALUE = 0, SLOPE = TANGENT, EXPONENT = PARTS 
 typedef struct { real part[PARTS]; } scalar;
 typedef struct { vreal part[PARTS]; } num; /* a number in each lane */
 
+enum { PIECES = 1 + TRAITS };
+
+#define EACH_PIECE(q) for (int q = 0; q < PIECES; q++)
 #define EACH_PART(p) for (int p = 0; p < PARTS; p++)
 
 PM_INLINE num spread(scalar s) {
@@ -139,6 +143,34 @@ PM_INLINE vreal plain(num x) { return x.part[SLOPE]; }
     EACH_PART(p)                                                                                 \
     (x).part[p] = (down) ? PM_DOWN(BASE, (x).part[p], zero().part[p], distance)                  \
                          : PM_UP(BASE, (x).part[p], zero().part[p], distance)
+
+/* The sum over the lanes, in every lane. */
+PM_INLINE num folded(num x) {
+#define HOP(distance)                                                                            \
+    do {                                                                                         \
+        num far;                                                                                 \
+        EACH_PART(p) far.part[p] = PM_DOWN(BASE, x.part[p], x.part[p], distance);                \
+        x = plus(x, far);                                                                        \
+    } while (0)
+    PM_DOUBLING(LANES, HOP);
+#undef HOP
+    return spread(get(&x, 0));
+}
+
+#if TRAITS
+/* The number that stands for a score, with no slope. */
+PM_INLINE num from_score(vreal score) {
+    num x = spread((scalar){{0}});
+#if MAXIMUM
+    x.part[VALUE] = score;
+#elif WIDE
+    x.part[VALUE] = exp_split_f64(score, &x.part[EXPONENT]);
+#else
+    x.part[VALUE] = OF_BASE(exp)(score);
+#endif
+    return x;
+}
+#endif
 
 /* For each letter x, set out[x · stride] to the scores of x against the letter in each lane. */
 PM_INLINE void expand(const scalar *table, int letters, const uint8_t *column, num *out,

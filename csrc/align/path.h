@@ -4,42 +4,86 @@
 
 #include "align.h"
 
-/* Return the score of a path, bonuses aside. Unless `counts` is NULL, add its parts there. */
+/* Add `weight` times the gradient, in the traits, of the match of a[i] and b[j]. */
+static inline void pm_credit_match(const pm_scoring *scoring, const pm_problem *problem, int i,
+                                   int j, float weight) {
+    const ptrdiff_t rank = scoring->rank, a = i * pm_trait_count(scoring), b = j * pm_trait_count(scoring);
+    const float *restrict of_a = problem->traits[0] + a, *restrict of_b = problem->traits[1] + b;
+    float *restrict to_a = problem->credit[0] + a, *restrict to_b = problem->credit[1] + b;
+    for (ptrdiff_t r = 0; r < rank; r++) {
+        to_a[r] += weight * of_b[r];
+        to_b[r] += weight * of_a[r];
+    }
+    to_a[rank + PM_BIAS] += weight;
+    to_b[rank + PM_BIAS] += weight;
+}
+
+/* Return the score of matching a[i] and b[j]. Unless `counts` is NULL, count it there. */
+static inline double pm_match_score(const pm_scoring *scoring, const pm_problem *problem, int i,
+                                    int j, double *counts) {
+    const int part = problem->a[i] * scoring->letters + problem->b[j], rank = scoring->rank;
+    if (counts) {
+        counts[part]++;
+        if (problem->marks && problem->marks[i] == j + 1) counts[pm_mark_part(scoring)]++;
+        if (problem->credit[0]) pm_credit_match(scoring, problem, i, j, 1);
+    }
+    if (!rank) return scoring->scores[part];
+    const float *a = problem->traits[0] + i * pm_trait_count(scoring);
+    const float *b = problem->traits[1] + j * pm_trait_count(scoring);
+    double sums[4] = {scoring->scores[part], a[rank + PM_BIAS], b[rank + PM_BIAS], 0};
+    for (int r = 0; r < rank; r += 4) /* a rank is a multiple of 4 */
+        for (int k = 0; k < 4; k++) sums[k] += (double)a[r + k] * b[r + k];
+    return sums[0] + sums[1] + sums[2] + sums[3];
+}
+
+/* The same for a gap along row or column `line`, which takes the piece that scores it best. */
+static inline double pm_gap_score(const pm_scoring *scoring, const pm_problem *problem, int step,
+                                  int line, int length, double *counts) {
+    const int side = step == PM_DELETE, place = pm_place(problem, line, side ? problem->m : problem->n);
+    const int has_site = scoring->rank && place == PM_INTERNAL;
+    double best = 0;
+    int chosen = 0;
+    for (int piece = 0; piece < pm_pieces(scoring); piece++) {
+        double score = scoring->scores[pm_gap_part(scoring, PM_OPEN, piece, step, place)];
+        score += (length - 1) * scoring->scores[pm_gap_part(scoring, PM_EXTEND, piece, step, place)];
+        if (has_site) score += problem->traits[side][pm_site(scoring, line, piece)];
+        if (!piece || score > best) best = score, chosen = piece;
+    }
+    if (counts) {
+        counts[pm_gap_part(scoring, PM_OPEN, chosen, step, place)]++;
+        counts[pm_gap_part(scoring, PM_EXTEND, chosen, step, place)] += length - 1;
+        if (has_site && problem->credit[0]) problem->credit[side][pm_site(scoring, line, chosen)]++;
+    }
+    return best;
+}
+
+/* The same for a whole path, bonuses aside. */
 static inline double pm_path_score(const pm_scoring *scoring, const pm_problem *problem,
                                    const pm_path *path, double *counts) {
-    const int letters = scoring->letters;
     double score = 0;
-    for (int t = 0, i = 0, j = 0, before = PM_MATCH; t < path->length; t++) {
-        int step = path->steps[t], kind = step == before ? PM_EXTEND : PM_OPEN, part;
+    for (int t = 0, i = path->i, j = path->j; t < path->length;) {
+        const int start = t, step = path->steps[t++];
         if (step == PM_MATCH) {
-            if (counts && problem->marks && problem->marks[i] == j + 1)
-                counts[pm_mark_part(letters)]++;
-            part = problem->a[i++] * letters + problem->b[j++];
-        } else if (step == PM_DELETE) {
-            part = pm_gap_part(letters, kind, step, pm_place(problem, j, problem->m));
-            i++;
-        } else {
-            part = pm_gap_part(letters, kind, step, pm_place(problem, i, problem->n));
-            j++;
+            score += pm_match_score(scoring, problem, i++, j++, counts);
+            continue;
         }
-        score += scoring->scores[part];
-        if (counts) counts[part]++;
-        before = step;
+        while (t < path->length && path->steps[t] == step) t++;
+        score += pm_gap_score(scoring, problem, step, step == PM_DELETE ? j : i, t - start, counts);
+        *(step == PM_DELETE ? &i : &j) += t - start;
     }
     return score;
 }
 
 /* The number of nodes where a path starts, turns or ends. */
 static inline int pm_path_corner_count(const pm_path *path) {
-    int count = 2;
+    int count = path->length ? 2 : 1;
     for (int t = 1; t < path->length; t++) count += path->steps[t] != path->steps[t - 1];
     return count;
 }
 
 /* Write those nodes as Biopython's coordinates: a row of i, then a row of j. */
 static inline void pm_path_corners(const pm_path *path, int count, intptr_t *corners) {
-    intptr_t i = 0, j = 0;
-    corners[0] = corners[count] = 0;
+    intptr_t i = corners[0] = path->i, j = corners[count] = path->j;
     for (int t = 0; t < path->length;) {
         int start = t, step = path->steps[t];
         while (t < path->length && path->steps[t] == step) t++;

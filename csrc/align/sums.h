@@ -5,6 +5,7 @@
  * weight shows the result sound. Where it fails, kernels.c tries a wider type.
  */
 #define MAXIMUM 0
+#define SAMPLES (!TANGENT && !SINGLE)
 
 #include "instances.h"
 #include "table.h"
@@ -15,9 +16,11 @@
 #if !TANGENT
 #include "decode.h"
 #endif
-#if !TANGENT && !defined(SINGLE)
-#include "covariance.h"
+#if SAMPLES
 #include "sample.h"
+#endif
+#if SAMPLES && !TRAITS
+#include "covariance.h"
 #endif
 
 /* Bounds on the binary exponent of a sound weight. The upper one keeps the floor's share below
@@ -33,10 +36,11 @@ static int sum_paths(const pm_scoring *scoring, const pm_problem *problem, pm_su
     const int all_planes = want == PM_COUNTS || want == PM_SAMPLE || want == PM_COVARIANCE;
     lattice g;
     table t;
-    if (prepare_lattice(&g, scoring, problem, arena) || fill_table(&t, &g, all_planes ? 3 : 1, arena))
-        return PM_NO_MEMORY;
+    const int status = prepare_lattice(&g, scoring, problem, arena);
+    if (status) return status;
+    if (fill_table(&t, &g, all_planes ? KEEP_ALL : KEEP_M, arena)) return PM_NO_MEMORY;
 
-    const num total = reaching(&g, n, table_row(&t, n), problem->m);
+    const num total = all_paths(&g, table_row(&t, n));
     const int64_t total_shift = table_row(&t, n)->shift;
     const double z = total.part[VALUE][0];
     if (total_shift > SPOILED || !(z > 0) || !isfinite(total.part[SLOPE][0]))
@@ -48,14 +52,16 @@ static int sum_paths(const pm_scoring *scoring, const pm_problem *problem, pm_su
     row backward = {0};
     take_row(&g, &backward, arena);
     real *scratch = (real *)PM_TAKE(arena, vreal, g.width);
-    tally counts;
+    tally counts = {0};
     if (want == PM_COUNTS) start_tally(&counts, &g, arena);
 #if !TANGENT
     decoder path = {0};
     if (want == PM_DECODE) start_decoder(&path, &g, arena);
 #endif
-#if !TANGENT && !defined(SINGLE)
+#if SAMPLES
     if (want == PM_SAMPLE) return draw_paths(&g, &t, job, arena);
+#endif
+#if SAMPLES && !TRAITS
     suffixes second = {0};
     if (want == PM_COVARIANCE) start_suffixes(&second, &g, job, arena);
 #endif
@@ -75,18 +81,19 @@ static int sum_paths(const pm_scoring *scoring, const pm_problem *problem, pm_su
         }
         if (want == PM_COUNTS) tally_row(&counts, &g, &at);
         if (i == 0) break; /* no match ends in row 0 */
+        if (TRAITS && counts.credit[0]) credit_row(&counts, &g, &at, scratch, job->exact);
         if (want == PM_MATRIX) take_matrix_row(&g, &at, scratch, job->values);
         if (want == PM_CONFIDENCE) take_confidence_row(&g, &at, scratch, job->values);
 #if !TANGENT
-        if (want == PM_DECODE) decode_row(&path, &g, &at);
+        if (want == PM_DECODE) decode_row(&path, &g, &at, (real)job->threshold);
 #endif
-#if !TANGENT && !defined(SINGLE)
+#if SAMPLES && !TRAITS
         if (want == PM_COVARIANCE) covariance_row(&second, &g, &at, job);
 #endif
     }
     if (want == PM_COUNTS) finish_tally(&counts, &g, job->values);
 #if !TANGENT
-    if (want == PM_DECODE) finish_decoder(&path, &g, job->paths);
+    if (want == PM_DECODE) finish_decoder(&path, &g, job->threshold, job->paths);
 #endif
     return PM_OK;
 }

@@ -1,34 +1,15 @@
-/* The alignment recurrence, a row at a time, in either direction and in any arithmetic.
- *
- * A row is striped: column j lies in lane j / width of vector j % width. Neighbouring columns are
- * then in neighbouring vectors, and only the insertions that cross from lane to lane need a scan.
- */
-#include "number.h"
-
-/* The insertion scores of a row, and the powers of `extend` that carry a gap across lanes. */
-typedef struct {
-    num open, extend, ratio;
-    num across; /* extend^(width - 1) */
-    num hop[5]; /* extend^(width · 2^k) */
-} insertion;
-
-typedef struct {
-    const pm_scoring *scoring;
-    const pm_problem *problem;
-    int width;
-    double rounder;             /* see `entry` */
-    num *profile;               /* for each letter, its match scores along a row */
-    num *marked;                /* a copy of one such row, with the bonus added */
-    num *open, *extend, *ratio; /* deletion scores by column */
-    insertion insert[3];        /* by place */
-} lattice;
+/* The alignment recurrence, a row at a time, in either direction and in any arithmetic. */
+#include "lattice.h"
 
 /* The paths that reach the nodes of a row, by their last step: match, delete or insert.
  * `y` lacks the insertions that began in another lane: add carry · extend^t at the t-th vector. */
 typedef struct {
-    num *m, *x, *y;
-    num carry;
+    num *m, *x[PIECES], *y[PIECES];
     int64_t shift; /* scaled odds: the true values are these times 2^shift */
+    int peak;      /* local best path: the first row that holds the best of `matches` */
+    num carry[PIECES];
+    num fresh;   /* local: the weight of starting anew, which is 1 or 0 before scaling */
+    num matches; /* local: the lanes add up to M over all nodes so far */
 } row;
 
 /* Scaled odds are brought back to a sum of 2^TOP every few rows. No match cell is let below
@@ -36,117 +17,34 @@ typedef struct {
 enum { RESCALE_ROWS = 8, TOP = 16, FLOOR = sizeof(real) == 4 ? -104 : -1000 };
 #define SPOILED ((int64_t)1 << 50)
 
-/* Adding and taking away `rounder` leaves a multiple of a unit in which the problem's sums are
- * exact. Only the maximum over doubles needs it. */
-PM_INLINE num on_grid(const lattice *g, num x) {
-#if MAXIMUM
-    if (sizeof(real) == 8) x.part[0] = x.part[0] + (real)g->rounder - (real)g->rounder;
-#endif
-    return (void)g, x;
-}
-
-PM_INLINE num entry(const lattice *g, int part) {
-    return on_grid(g, spread(((const scalar *)g->scoring->table[TYPE])[part]));
-}
-
-PM_INLINE num gap_entry(const lattice *g, int kind, int step, int place) {
-    return entry(g, pm_gap_part(g->scoring->letters, kind, step, place));
-}
-
-PM_INLINE scalar cell(const lattice *g, const num *plane, int j) {
-    return get(plane + j % g->width, j / g->width);
-}
-
-PM_INLINE void set_cell(const lattice *g, num *plane, int j, num x) {
-    put(plane + j % g->width, j / g->width, get(&x, 0));
-}
-
-PM_INLINE const insertion *insertion_of(const lattice *g, int i) {
-    return g->insert + pm_place(g->problem, i, g->problem->n);
-}
-
-static num *deletion_scores(const lattice *g, int kind, pm_arena *arena) {
-    num *plane = PM_TAKE(arena, num, g->width);
-    if (!plane) return NULL;
-    const int m = g->problem->m;
-    num internal = gap_entry(g, kind, PM_DELETE, PM_INTERNAL);
-    for (int k = 0; k < g->width; k++) plane[k] = internal;
-    set_cell(g, plane, m, gap_entry(g, kind, PM_DELETE, pm_place(g->problem, m, m)));
-    set_cell(g, plane, 0, gap_entry(g, kind, PM_DELETE, pm_place(g->problem, 0, m)));
-    return plane;
-}
-
-static void prepare_insertion(const lattice *g, int place, insertion *gap) {
-    gap->open = gap_entry(g, PM_OPEN, PM_INSERT, place);
-    gap->extend = gap_entry(g, PM_EXTEND, PM_INSERT, place);
-    gap->ratio = gap_entry(g, PM_RATIO, PM_INSERT, place);
-    num power = one(), square = gap->extend;
-    for (int rest = g->width - 1; rest; rest /= 2) {
-        if (rest & 1) power = times(power, square);
-        if (rest > 1) square = times(square, square);
-    }
-    gap->across = power;
-    gap->hop[0] = times(power, gap->extend);
-    for (int k = 1; 1 << k < LANES; k++) gap->hop[k] = times(gap->hop[k - 1], gap->hop[k - 1]);
-}
-
-/* Lay out the scores of a problem. Column 0 and the columns past m hold the wildcard. */
-static int prepare_lattice(lattice *g, const pm_scoring *scoring, const pm_problem *problem,
-                           pm_arena *arena) {
-    const int letters = scoring->letters, m = problem->m, width = m / LANES + 1;
-    g->scoring = scoring;
-    g->problem = problem;
-    g->width = width;
-    if (MAXIMUM && sizeof(real) == 8)
-        g->rounder = ldexp(1.5, ilogb(scoring->largest * (problem->n + m + 64) + 1e-300) + 3);
-    g->profile = PM_TAKE(arena, num, (size_t)letters * width);
-    g->marked = PM_TAKE(arena, num, width);
-    g->open = deletion_scores(g, PM_OPEN, arena);
-    g->extend = deletion_scores(g, PM_EXTEND, arena);
-    g->ratio = MAXIMUM ? NULL : deletion_scores(g, PM_RATIO, arena);
-    if (arena->failed) return PM_NO_MEMORY;
-    for (int place = 0; place < 3; place++) prepare_insertion(g, place, g->insert + place);
-    for (int k = 0; k < width; k++) {
-        uint8_t column[LANES];
-        for (int lane = 0, j = k; lane < LANES; lane++, j += width)
-            column[lane] = j >= 1 && j <= m ? problem->b[j - 1] : letters - 1;
-        expand(scoring->table[TYPE], letters, column, g->profile + k, width);
-    }
-    if (MAXIMUM && sizeof(real) == 8)
-        for (int k = 0; k < letters * width; k++) g->profile[k] = on_grid(g, g->profile[k]);
-    return PM_OK;
-}
-
-/* The scores of the matches that end in row i. A marked row holds until the next call. */
-PM_INLINE const num *match_scores(const lattice *g, int i) {
-    const num *scores = g->profile + (size_t)g->problem->a[i - 1] * g->width;
-    const int j = g->problem->marks ? g->problem->marks[i - 1] : 0;
-    if (!j) return scores;
-    memcpy(g->marked, scores, g->width * sizeof(num));
-    num bonus = entry(g, pm_mark_part(g->scoring->letters));
-    set_cell(g, g->marked, j, times(spread(cell(g, scores, j)), bonus));
-    return g->marked;
+/* The k-th vector of a gap state, summed over the pieces. */
+PM_INLINE num pieces_at(num *const planes[PIECES], ptrdiff_t k) {
+    return PIECES == 1 ? planes[0][k] : plus(planes[0][k], planes[PIECES - 1][k]);
 }
 
 /* Add the carry into `y`, which then stands by itself. */
 PM_INLINE void settle(const lattice *g, int backward, int i, row *r) {
-    num carry = r->carry, extend = insertion_of(g, i)->extend;
-    for (int t = 0; t < g->width; t++, carry = times(carry, extend)) {
-        num *y = r->y + (backward ? g->width - 1 - t : t);
-        *y = plus(*y, carry);
+    EACH_PIECE(q) {
+        num carry = r->carry[q], extend = insertion_of(g, i)[q].extend, *plane = r->y[q];
+        for (int t = 0, width = g->width; t < width; t++, carry = times(carry, extend)) {
+            num *y = plane + (backward ? width - 1 - t : t);
+            *y = plus(*y, carry);
+        }
+        r->carry[q] = zero();
     }
-    r->carry = zero();
 }
 
 #if SCALED
 /* Multiply a row by the power of two that brings its sum to 2^TOP. A row that has left the
  * type's range gets a shift past SPOILED, which the rows after it inherit. */
-PM_INLINE void rescale(const lattice *g, row *r) {
+PM_INLINE void rescale(const lattice *g, const insertion *gap, row *r) {
     const int width = g->width;
-    num *m = r->m, *x = r->x, *y = r->y;
-    vreal total = r->carry.part[VALUE];
-    for (int k = 0; k < width; k++) total += m[k].part[VALUE] + x[k].part[VALUE] + y[k].part[VALUE];
-    union { double value; int64_t bits; } sum = {OF_BASE(sum)(total)}, factor;
+    const row planes = *r;
+    num total = plus(r->fresh, r->matches);
+    EACH_PIECE(q) total = times_plus(r->carry[q], gap[q].across, plus(total, r->carry[q]));
+    for (int k = 0; k < width; k++)
+        total = plus(total, plus(planes.m[k], plus(pieces_at(planes.x, k), pieces_at(planes.y, k))));
+    union { double value; int64_t bits; } sum = {OF_BASE(sum)(total.part[VALUE])}, factor;
     const int excess = (int)(sum.bits >> 52 & 2047) - 1023 - TOP;
     if (abs(excess) > -FLOOR) {
         r->shift = 2 * SPOILED;
@@ -155,70 +53,20 @@ PM_INLINE void rescale(const lattice *g, row *r) {
     factor.bits = (int64_t)(1023 - excess) << 52;
     const vreal by = OF_BASE(splat)((real)factor.value);
     for (int k = 0; k < width; k++) {
-        m[k] = scaled(m[k], by);
-        x[k] = scaled(x[k], by);
-        y[k] = scaled(y[k], by);
+        planes.m[k] = scaled(planes.m[k], by);
+        EACH_PIECE(q) planes.x[q][k] = scaled(planes.x[q][k], by);
+        EACH_PIECE(q) planes.y[q][k] = scaled(planes.y[q][k], by);
     }
-    r->carry = scaled(r->carry, by);
+    EACH_PIECE(q) r->carry[q] = scaled(r->carry[q], by);
+    r->fresh = scaled(r->fresh, by);
+    r->matches = scaled(r->matches, by);
     r->shift += excess;
 }
 #endif
 
-/* Compute row i from the row before it; the two may share their memory. Forward:
- *
- *     M(i, j) = (M + X + Y)(i - 1, j - 1) · match(i, j)
- *     X(i, j) = (M + Y)(i - 1, j) · open(j) + X(i - 1, j) · extend(j)
- *     Y(i, j) = (M + X)(i, j - 1) · open(i) + Y(i, j - 1) · extend(i)
- *
- * from M(0, 0) = 1. A gap costs the same read from either end, so backward is the mirror image,
- * from M(n, m) = 1: it sums the paths that leave a node, by their first step.
- */
-PM_INLINE void advance_from(const lattice *g, const int backward, const int start, int i,
-                            const row *from, row *to) {
-    const int width = g->width, before = backward ? i + 1 : i - 1;
-    const num *open = g->open, *extend = g->extend, *scores = NULL;
-    const num *old_m = from->m, *old_x = from->x, *old_y = from->y;
-    num *new_m = to->m, *new_x = to->x, *new_y = to->y;
-    const insertion *gap = insertion_of(g, i), *old_gap = insertion_of(g, before);
-    const num y_open = gap->open, y_extend = gap->extend, old_extend = old_gap->extend;
-    num least = zero(), carry = zero(), diagonal = zero(), y = zero();
-    if (SCALED) least.part[VALUE] = OF_BASE(splat)((real)ldexp(1, FLOOR));
-
-    if (start) {
-        for (int k = 0; k < width; k++) new_m[k] = zero();
-        set_cell(g, new_m, backward ? g->problem->m : 0, one());
-    } else {
-        const int k = backward ? 0 : width - 1;
-        scores = match_scores(g, backward ? i + 1 : i);
-        carry = from->carry;
-        diagonal = times_plus(carry, old_gap->across, plus(plus(old_m[k], old_x[k]), old_y[k]));
-        if (backward) diagonal = times(diagonal, scores[k]);
-        SHIFT(diagonal, backward, 1);
-    }
-    for (ptrdiff_t k = backward ? width - 1 : 0; k != (backward ? -1 : width); k += 1 - 2 * backward) {
-        num m, x;
-        if (start) {
-            m = new_m[k];
-            x = zero();
-        } else {
-            const num above_x = old_x[k], above_other = plus(plus(old_m[k], old_y[k]), carry);
-            carry = times(carry, old_extend);
-            x = times_plus(above_other, open[k], times(above_x, extend[k]));
-            if (backward) m = diagonal;
-            else m = SCALED ? times_plus(diagonal, scores[k], least) : times(diagonal, scores[k]);
-            diagonal = plus(above_other, above_x);
-            if (backward)
-                diagonal = SCALED ? times_plus(diagonal, scores[k], least) : times(diagonal, scores[k]);
-        }
-        new_m[k] = m;
-        new_x[k] = x;
-        new_y[k] = y;
-        y = times_plus(y, y_extend, times(plus(m, x), y_open));
-    }
-
-    /* What leaves a lane enters the next, and goes on through it at extend^width. */
+/* What leaves a lane enters the next, and goes on through it at extend^width. */
+PM_INLINE num carried(num y, const num *hop, const int backward) {
     SHIFT(y, backward, 1);
-    const num *hop = gap->hop;
 #define HOP(distance)                                                                            \
     do {                                                                                         \
         num far = y;                                                                             \
@@ -227,33 +75,130 @@ PM_INLINE void advance_from(const lattice *g, const int backward, const int star
     } while (0)
     PM_DOUBLING(LANES, HOP);
 #undef HOP
-    to->carry = y;
+    return y;
+}
+
+PM_INLINE num matched(num before, num score) {
+    if (!SCALED) return times(before, score);
+    return times_plus(before, score, spread((scalar){{(real)ldexp(1, FLOOR)}}));
+}
+
+/* Compute row i from the row before it; the two may share their memory. Forward:
+ *
+ *     M(i, j)   = ((M + X + Y)(i - 1, j - 1) + fresh) · match(i, j)
+ *     X_q(i, j) = (M + Y)(i - 1, j) · open_q(j) + X_q(i - 1, j) · extend_q(j)
+ *     Y_q(i, j) = (M + X)(i, j - 1) · open_q(i) + Y_q(i, j - 1) · extend_q(i)
+ *
+ * where X and Y are sums over the pieces q. Global paths start from M(0, 0) = 1, and local ones
+ * from fresh = 1. A gap costs the same read from either end, so backward is the mirror image: it
+ * sums the paths that leave a node, by their first step.
+ */
+PM_INLINE void advance(const lattice *g, const int backward, const int start, const int local,
+                       int i, const row *from, row *to) {
+    const int width = g->width, open_origin = backward ? g->open_end : g->open_start;
+    const insertion *gap = insertion_of(g, i), *old_gap = insertion_of(g, backward ? i + 1 : i - 1);
+    const num fresh = !local ? zero() : !start ? from->fresh : open_origin ? one() : zero();
+    const num *scores = start ? NULL : match_scores(g, backward ? i + 1 : i), *old_m = from->m;
+    num *new_m = to->m, diagonal = zero(), matches = local && !start ? from->matches : zero();
+    num *old_x[PIECES], *old_y[PIECES], *new_x[PIECES], *new_y[PIECES];
+    num y[PIECES], y_open[PIECES], y_extend[PIECES], carry[PIECES], old_extend[PIECES];
+    deletion down[PIECES];
+    EACH_PIECE(q) { /* local copies, since a store of a vector may alias anything else */
+        old_x[q] = from->x[q], old_y[q] = from->y[q], new_x[q] = to->x[q], new_y[q] = to->y[q];
+        down[q] = g->delete[q];
+        y[q] = zero();
+        y_open[q] = insertion_score(g, PM_OPEN, q, i);
+        y_extend[q] = gap[q].extend;
+        carry[q] = start ? zero() : from->carry[q];
+        old_extend[q] = old_gap[q].extend;
+    }
+
+    if (start) {
+        for (int k = 0; k < width; k++) new_m[k] = zero();
+        if (!open_origin) set_cell(g, new_m, backward ? g->problem->m : 0, one());
+    } else {
+        const int k = backward ? 0 : width - 1;
+        diagonal = plus(plus(old_m[k], pieces_at(old_x, k)), pieces_at(old_y, k));
+        EACH_PIECE(q) diagonal = times_plus(carry[q], old_gap[q].across, diagonal);
+        if (backward) diagonal = matched(local ? plus(diagonal, fresh) : diagonal, scores[k]);
+        SHIFT(diagonal, backward, 1);
+        if (local && !backward) diagonal = plus(diagonal, fresh);
+    }
+    for (ptrdiff_t k = backward ? width - 1 : 0; k != (backward ? -1 : width); k += 1 - 2 * backward) {
+        num m, x[PIECES];
+        if (start) {
+            m = new_m[k];
+            EACH_PIECE(q) x[q] = zero();
+        } else {
+            m = backward ? diagonal : matched(diagonal, scores[k]);
+            num not_x = plus(old_m[k], pieces_at(old_y, k));
+            EACH_PIECE(q) not_x = plus(not_x, carry[q]);
+            diagonal = local ? plus(not_x, fresh) : not_x;
+            EACH_PIECE(q) {
+                const num above = old_x[q][k];
+                x[q] = times_plus(not_x, down[q].open[k], times(above, down[q].extend[k]));
+                diagonal = plus(diagonal, above);
+                carry[q] = times(carry[q], old_extend[q]);
+            }
+            if (backward) diagonal = matched(diagonal, scores[k]);
+        }
+        num not_y = new_m[k] = m;
+        if (local) matches = plus(matches, m);
+        EACH_PIECE(q) not_y = plus(not_y, new_x[q][k] = x[q]);
+        EACH_PIECE(q) {
+            new_y[q][k] = y[q];
+            y[q] = times_plus(y[q], y_extend[q], times(not_y, y_open[q]));
+        }
+    }
+
+    EACH_PIECE(q) to->carry[q] = carried(y[q], gap[q].hop, backward);
+    if (MAXIMUM && local) {
+        matches = folded(matches);
+        to->peak = start || matches.part[0][0] > from->matches.part[0][0] ? i : from->peak;
+    }
+    if (local || !MAXIMUM) to->fresh = fresh, to->matches = matches;
     to->shift = start ? 0 : from->shift;
 #if SCALED
-    if (i % RESCALE_ROWS == 0 || i == g->problem->n) rescale(g, to);
+    if (i % RESCALE_ROWS == 0 || i == g->problem->n) rescale(g, gap, to);
 #endif
 }
 
 static void advance_forward(const lattice *g, int i, const row *from, row *to) {
-    if (i == 0) advance_from(g, 0, 1, i, to, to);
-    else advance_from(g, 0, 0, i, from, to);
+    if (i == 0) advance(g, 0, 1, g->scoring->local, i, to, to);
+    else if (g->scoring->local) advance(g, 0, 0, 1, i, from, to);
+    else advance(g, 0, 0, 0, i, from, to);
 }
 
 #if !MAXIMUM
 static void advance_backward(const lattice *g, int i, row *r) {
-    if (i == g->problem->n) advance_from(g, 1, 1, i, r, r);
-    else advance_from(g, 1, 0, i, r, r);
+    if (i == g->problem->n) advance(g, 1, 1, g->scoring->local, i, r, r);
+    else if (g->scoring->local) advance(g, 1, 0, 1, i, r, r);
+    else advance(g, 1, 0, 0, i, r, r);
 }
 #endif
 
-/* All paths that reach column j of a forward row i. */
-PM_INLINE num reaching(const lattice *g, int i, row *r, int j) {
-    settle(g, 0, i, r);
-    return plus(plus(spread(cell(g, r->m, j)), spread(cell(g, r->x, j))), spread(cell(g, r->y, j)));
+/* All paths, from the last forward row; it includes the empty local path. */
+static num all_paths(const lattice *g, row *r) {
+    const int m = g->problem->m;
+    num total = cell(g, r->m, m);
+    settle(g, 0, g->problem->n, r);
+    EACH_PIECE(q) total = plus(total, plus(cell(g, r->x[q], m), cell(g, r->y[q], m)));
+    if (g->open_end) total = folded(r->matches);
+    return g->open_start ? plus(total, r->fresh) : total;
+}
+
+enum { KEEP_M = 1, KEEP_M_X = 1 + PIECES, KEEP_ALL = 1 + 2 * PIECES };
+
+/* Point a row's first `count` planes, in the order m, x, y, at consecutive memory. */
+PM_INLINE void place_planes(const lattice *g, row *r, num *memory, int count) {
+    r->m = memory;
+    EACH_PIECE(q) {
+        if (count >= KEEP_M_X) r->x[q] = memory + (size_t)(KEEP_M + q) * g->width;
+        if (count >= KEEP_ALL) r->y[q] = memory + (size_t)(KEEP_M_X + q) * g->width;
+    }
 }
 
 static void take_row(const lattice *g, row *r, pm_arena *arena) {
-    r->m = PM_TAKE(arena, num, g->width);
-    r->x = PM_TAKE(arena, num, g->width);
-    r->y = PM_TAKE(arena, num, g->width);
+    num *memory = PM_TAKE(arena, num, (size_t)KEEP_ALL * g->width);
+    if (memory) place_planes(g, r, memory, KEEP_ALL);
 }

@@ -23,37 +23,37 @@ static void fill_block(table *t, int base) {
     t->base = base;
 }
 
-/* Sweep forward, keeping the first `kept` of the planes m, x and y. The rows share the other
+/* Sweep forward, keeping the first `kept` planes of each row. The rows share the other
  * planes, which are right for row n only. */
 static int fill_table(table *t, const lattice *g, int kept, pm_arena *arena) {
     const int rows = g->problem->n + 1;
     const size_t width = g->width, plane_bytes = width * sizeof(num);
     const int whole = (size_t)rows * (kept * plane_bytes + sizeof(row)) <= WHOLE_TABLE_BYTES;
     t->lattice = g;
-    t->block = whole ? rows : (int)sqrt(3.0 * rows / kept) + 1;
+    t->block = whole ? rows : (int)sqrt((double)KEEP_ALL * rows / kept) + 1;
     const int checkpoints = (rows - 1) / t->block;
     t->rows = PM_TAKE(arena, row, t->block);
     t->checkpoints = PM_TAKE(arena, row, checkpoints);
     num *planes = PM_TAKE(arena, num, (size_t)t->block * kept * width);
-    row shared;
+    row shared = {0};
     take_row(g, &shared, arena);
     for (int c = 0; c < checkpoints && !arena->failed; c++) take_row(g, t->checkpoints + c, arena);
     if (arena->failed) return PM_NO_MEMORY;
 
     for (int r = 0; r < t->block; r++, planes += kept * width) {
-        t->rows[r].m = planes;
-        t->rows[r].x = kept > 1 ? planes + width : shared.x;
-        t->rows[r].y = kept > 2 ? planes + 2 * width : shared.y;
+        EACH_PIECE(q) t->rows[r].x[q] = shared.x[q], t->rows[r].y[q] = shared.y[q];
+        place_planes(g, t->rows + r, planes, kept);
     }
     for (int c = 0; c < checkpoints; c++) {
         fill_block(t, c * t->block);
         const row *last = t->rows + t->block - 1;
         row *saved = t->checkpoints + c;
+        num *memory = saved->m;
+        *saved = *last;
+        place_planes(g, saved, memory, KEEP_ALL);
         memcpy(saved->m, last->m, plane_bytes);
-        memcpy(saved->x, last->x, plane_bytes);
-        memcpy(saved->y, last->y, plane_bytes);
-        saved->carry = last->carry;
-        saved->shift = last->shift;
+        EACH_PIECE(q) memcpy(saved->x[q], last->x[q], plane_bytes);
+        EACH_PIECE(q) memcpy(saved->y[q], last->y[q], plane_bytes);
     }
     fill_block(t, checkpoints * t->block);
     return PM_OK;
@@ -65,7 +65,9 @@ PM_INLINE row *table_row(table *t, int i) {
     return t->rows + (i - t->base);
 }
 
-/* A path is traced from its end, into the end of its room; move it to the start. */
-PM_INLINE void close_path(const pm_problem *problem, pm_path *path) {
+/* A path is traced from its end, into the end of its room. It starts at node (i, j). */
+PM_INLINE void close_path(const pm_problem *problem, pm_path *path, int i, int j) {
+    path->i = i;
+    path->j = j;
     memmove(path->steps, path->steps + problem->n + problem->m - path->length, path->length);
 }

@@ -4,6 +4,7 @@ import numpy as np
 from Bio.Align import Alignment
 from numpy.typing import NDArray
 
+from pymagic.align.network import Layer, Traits
 from pymagic.space import Floats
 
 class Scoring:
@@ -12,6 +13,8 @@ class Scoring:
         letters: int,
         scores: Floats,
         tables: list[NDArray[Any] | None],
+        local: bool,
+        rank: int,
         tangent: bool,
         unit: float,
         largest: float,
@@ -26,7 +29,15 @@ class Problems:
         firsts: list[bytes],
         seconds: list[bytes],
         marks: list[NDArray[np.int32]] | None = None,
+        traits: list[Traits] | None = None,
+        credit: list[Traits] | None = None,
     ) -> None: ...
+
+class Layers:
+    def __init__(
+        self, layers: list[Layer], weights: list[Traits], biases: list[Traits], margin: int
+    ) -> None: ...
+    def run(self, sequences: list[Any]) -> tuple[list[NDArray[Any]], list[slice]]: ...
 
 class Paths:
     def __init__(
@@ -34,6 +45,7 @@ class Paths:
         scoring: Scoring,
         problems: Problems,
         method: str,
+        threshold: float = 0,
         seeds: NDArray[np.uint64] | None = None,
         draws: int = 1,
     ) -> None: ...
@@ -41,11 +53,11 @@ class Paths:
     def counts(self) -> Floats: ...
 
 def align(
-    scoring: Scoring, a: bytes, b: bytes, method: str, first: Any, second: Any
+    scoring: Scoring, a: bytes, b: bytes, traits: list[Traits] | None, method: str, threshold: float, first: Any, second: Any
 ) -> Alignment: ...
 def sums(
     scoring: Scoring, problems: Problems, agree: bool, exact: bool
-) -> tuple[Floats, Floats, Floats]: ...
+) -> tuple[Floats, Floats]: ...
 def ordered_products(
     scoring: Scoring,
     problems: Problems,
@@ -55,13 +67,15 @@ def ordered_products(
     exact: bool,
 ) -> Floats: ...
 def probabilities(
-    scoring: Scoring, a: bytes, b: bytes, marks: NDArray[np.int32] | None
+    scoring: Scoring, a: bytes, b: bytes, traits: list[Traits] | None, marks: NDArray[np.int32] | None
 ) -> Floats: ...
 def fill_scores(
     scoring: Scoring,
     queries: list[bytes],
+    query_traits: list[Traits] | None,
     rows: NDArray[np.int64],
     targets: list[bytes],
+    target_traits: list[Traits] | None,
     columns: NDArray[np.int64],
     out: Floats,
 ) -> None: ...

@@ -3,7 +3,7 @@
 cimport numpy as cnp
 from libc.stdint cimport int32_t, int64_t, intptr_t, uint8_t, uint64_t
 from libc.stdlib cimport free, malloc
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 from pymagic._runtime cimport borrow_arena, isa_level, pm_arena, return_arena
 
@@ -17,7 +17,7 @@ cdef extern from "align/align.h" nogil:
         PM_TYPE_COUNT
         PM_COUNTS, PM_MATRIX, PM_CONFIDENCE, PM_DECODE, PM_SAMPLE, PM_COVARIANCE
     ctypedef struct pm_scoring:
-        int letters, tangent
+        int letters, local, rank, tangent
         const double *scores
         const void *table[PM_TYPE_COUNT]
         double unit, largest, largest_extend, best_pair, best_gap
@@ -26,25 +26,35 @@ cdef extern from "align/align.h" nogil:
         const uint8_t *b
         int n, m, first, last
         const int32_t *marks
+        const float *traits[2]
+        float *credit[2]
     ctypedef struct pm_path:
         uint8_t *steps
         int length
+        double confidence
+    ctypedef struct pm_layer:
+        int taps, dilation, inputs, outputs, rectified, residual
+        const float *weights
+        const float *bias
     ctypedef struct pm_sum:
         int want, exact, draws, features
         double *values
         pm_path *paths
         uint64_t seed
         const int32_t *feature
-        double scale, log_partition, expected_slope
+        double threshold, scale, log_partition, expected_slope
     ctypedef struct pm_sequence:
         const uint8_t *letters
         int length
+        const float *traits
         int64_t offset
     ctypedef struct pm_align_kernels:
         int (*best)(const pm_scoring *, const pm_problem *, pm_path *, pm_arena *) noexcept nogil
         int (*sum)(const pm_scoring *, const pm_problem *, pm_sum *, pm_arena *) noexcept nogil
         int (*scores)(const pm_scoring *, const pm_sequence *, int, const pm_sequence *, int,
                       double *, pm_arena *) noexcept nogil
+        void (*convolve)(const pm_layer *, const uint8_t *, const float *, int,
+                         float *) noexcept nogil
     const pm_align_kernels *pm_align_for(int level)
 
 cdef extern from "align/path.h" nogil:
@@ -70,8 +80,10 @@ cdef class Scoring:
     cdef pm_scoring c
     cdef object arrays
 
-    def __init__(self, int letters, cnp.ndarray scores, list tables, bint tangent, double unit,
-                 double largest, double largest_extend, double best_pair, double best_gap):
+    def __init__(self, int letters, cnp.ndarray scores, list tables, bint local, int rank,
+                 bint tangent, double unit, double largest, double largest_extend,
+                 double best_pair, double best_gap):
+        self.c.local, self.c.rank = local, rank
         self.arrays = (scores, tables)
         self.c.letters, self.c.tangent, self.c.unit = letters, tangent, unit
         self.c.largest, self.c.largest_extend = largest, largest_extend
@@ -96,25 +108,39 @@ cdef class Memory:
 
 
 cdef class Problems:
-    """Pairs of encoded sequences, each with an array of marks or None."""
+    """Pairs of encoded sequences, with marks for each pair, and `traits` and `credit` for each
+    sequence in turn, where the work needs them."""
 
     cdef pm_problem *c
     cdef Py_ssize_t count
     cdef size_t letters
     cdef object owners
 
-    def __init__(self, list firsts, list seconds, list marks=None):
+    def __init__(self, list firsts, list seconds, list marks=None, list traits=None,
+                 list credit=None):
         cdef Memory memory = Memory(len(firsts) * sizeof(pm_problem))
-        self.owners = (memory, firsts, seconds, marks)
+        self.owners = (memory, firsts, seconds, marks, traits, credit)
         self.c, self.count = <pm_problem *> memory.data, len(firsts)
         for k in range(self.count):
-            self.c[k] = whole_problem(firsts[k], seconds[k], None if marks is None else marks[k])
+            self.c[k] = whole_problem(firsts[k], seconds[k], traits, 2 * k)
+            self.c[k].marks = <int32_t *> item(marks, k)
+            self.c[k].credit[0] = <float *> item(credit, 2 * k)
+            self.c[k].credit[1] = <float *> item(credit, 2 * k + 1)
             self.letters += self.c[k].n + self.c[k].m
 
 
-cdef inline pm_problem whole_problem(bytes a, bytes b, cnp.ndarray marks) noexcept:
-    cdef const int32_t *cells = NULL if marks is None else <int32_t *> cnp.PyArray_DATA(marks)
-    return pm_problem(<const uint8_t *> a, <const uint8_t *> b, len(a), len(b), 1, 1, cells)
+cdef inline void *item(list arrays, Py_ssize_t index) noexcept:
+    return NULL if arrays is None else cnp.PyArray_DATA(<cnp.ndarray> arrays[index])
+
+
+cdef inline pm_problem whole_problem(bytes a, bytes b, list traits, Py_ssize_t index) noexcept:
+    cdef pm_problem problem
+    memset(&problem, 0, sizeof(problem))
+    problem.a, problem.b, problem.n, problem.m = a, b, len(a), len(b)
+    problem.first = problem.last = 1
+    problem.traits[0] = <float *> item(traits, index)
+    problem.traits[1] = <float *> item(traits, index + 1)
+    return problem
 
 
 cdef inline pm_sum new_job(int want, bint exact, double *values) noexcept nogil:
@@ -132,37 +158,43 @@ cdef int finish(pm_arena *arena, int status) except -1:
 
 
 cdef int find_path(Method method, const pm_scoring *scoring, const pm_problem *problem,
-                   pm_path *paths, int draws, uint64_t seed, pm_arena *arena) noexcept nogil:
+                   pm_path *paths, double threshold, int draws, uint64_t seed,
+                   pm_arena *arena) noexcept nogil:
     cdef const pm_align_kernels *kernels = pm_align_for(isa_level())
     if method == BEST:
         return kernels.best(scoring, problem, paths, arena)
     if method == AGREEING:
         return pm_agreeing_best(kernels, scoring, problem, paths, arena)
     cdef pm_sum job = new_job(PM_SAMPLE if method == SAMPLE else PM_DECODE, False, NULL)
-    job.paths, job.draws, job.seed = paths, draws, seed
+    job.paths, job.threshold, job.draws, job.seed = paths, threshold, draws, seed
     return kernels.sum(scoring, problem, &job, arena)
 
 
-cdef object make_alignment(const pm_path *path, double score, first, second):
+cdef object make_alignment(Method method, const pm_path *path, double score, first, second):
     cdef cnp.npy_intp shape[2]
     shape[0], shape[1] = 2, pm_path_corner_count(path)
     cdef cnp.ndarray corners = cnp.PyArray_EMPTY(2, shape, cnp.NPY_INTP, 0)
     pm_path_corners(path, <int> shape[1], <intptr_t *> cnp.PyArray_DATA(corners))
     alignment = Alignment([first, second], corners)
     alignment.score = score
+    if method == POSTERIOR:
+        alignment.confidence = path.confidence
     return alignment
 
 
-def align(Scoring scoring, bytes a, bytes b, str method, first, second):
-    cdef pm_problem problem = whole_problem(a, b, None)
+def align(Scoring scoring, bytes a, bytes b, list traits, str method, double threshold, first,
+          second):
+    cdef pm_problem problem = whole_problem(a, b, traits, 0)
     cdef Method chosen = METHODS[method]
     cdef Memory steps = Memory(problem.n + problem.m)
-    cdef pm_path path = pm_path(<uint8_t *> steps.data, 0)
+    cdef pm_path path
+    path.steps = <uint8_t *> steps.data
     cdef pm_arena *arena = borrow_arena()
     with nogil:
-        status = find_path(chosen, &scoring.c, &problem, &path, 1, 0, arena)
+        status = find_path(chosen, &scoring.c, &problem, &path, threshold, 1, 0, arena)
     finish(arena, status)
-    return make_alignment(&path, pm_path_score(&scoring.c, &problem, &path, NULL), first, second)
+    score = pm_path_score(&scoring.c, &problem, &path, NULL)
+    return make_alignment(chosen, &path, score, first, second)
 
 
 cdef class Paths:
@@ -174,10 +206,11 @@ cdef class Paths:
     cdef pm_path *c
     cdef double *scores
     cdef int draws
+    cdef Method method
 
-    def __init__(self, Scoring scoring, Problems problems, str method,
+    def __init__(self, Scoring scoring, Problems problems, str method, double threshold=0,
                  const uint64_t[::1] seeds=None, int draws=1):
-        cdef Method chosen = METHODS[method]
+        self.method = METHODS[method]
         cdef Py_ssize_t k, d, count = problems.count * draws
         cdef bint seeded = seeds is not None
         cdef int status = 0
@@ -192,8 +225,8 @@ cdef class Paths:
                 for d in range(k * draws, (k + 1) * draws):
                     self.c[d].steps = steps
                     steps += problems.c[k].n + problems.c[k].m
-                status = find_path(chosen, &scoring.c, problems.c + k, self.c + k * draws, draws,
-                                   seeds[k] if seeded else 0, arena)
+                status = find_path(self.method, &scoring.c, problems.c + k, self.c + k * draws,
+                                   threshold, draws, seeds[k] if seeded else 0, arena)
                 if status:
                     break
                 for d in range(k * draws, (k + 1) * draws):
@@ -203,7 +236,8 @@ cdef class Paths:
     def alignments(self, list firsts, list seconds):
         cdef Py_ssize_t d
         return [
-            make_alignment(self.c + d, self.scores[d], firsts[d // self.draws], seconds[d // self.draws])
+            make_alignment(self.method, self.c + d, self.scores[d], firsts[d // self.draws],
+                           seconds[d // self.draws])
             for d in range(self.problems.count * self.draws)
         ]
 
@@ -214,7 +248,8 @@ cdef class Paths:
         cdef Py_ssize_t d
         with nogil:
             for d in range(out.shape[0]):
-                pm_path_score(&self.scoring.c, self.problems.c + d // self.draws, self.c + d, &out[d, 0])
+                pm_path_score(&self.scoring.c, self.problems.c + d // self.draws, self.c + d,
+                              &out[d, 0])
         return result
 
 
@@ -223,7 +258,7 @@ cdef object new_counts(Scoring scoring, Py_ssize_t rows):
 
 
 def sums(Scoring scoring, Problems problems, bint agree, bint exact):
-    """Return log Z, the expected slope, and what PM_COUNTS gives of the parts, for each problem."""
+    """Return a row of log Z and one of expected slopes; and each problem's PM_COUNTS."""
     totals, counts = np.zeros((2, problems.count)), new_counts(scoring, problems.count)
     cdef double[:, ::1] total = totals, out = counts
     cdef const pm_align_kernels *kernels = pm_align_for(isa_level())
@@ -242,7 +277,7 @@ def sums(Scoring scoring, Problems problems, bint agree, bint exact):
                 break
             total[0, k], total[1, k] = job.log_partition, job.expected_slope
     finish(arena, status)
-    return totals[0], totals[1], counts
+    return totals, counts
 
 
 def ordered_products(Scoring scoring, Problems problems, const double[::1] scale,
@@ -264,9 +299,10 @@ def ordered_products(Scoring scoring, Problems problems, const double[::1] scale
     return result[:features, :features]
 
 
-def probabilities(Scoring scoring, bytes a, bytes b, cnp.ndarray marks):
+def probabilities(Scoring scoring, bytes a, bytes b, list traits, cnp.ndarray marks):
     """Return what PM_CONFIDENCE gives, or without marks what PM_MATRIX gives."""
-    cdef pm_problem problem = whole_problem(a, b, marks)
+    cdef pm_problem problem = whole_problem(a, b, traits, 0)
+    problem.marks = NULL if marks is None else <int32_t *> cnp.PyArray_DATA(marks)
     result = np.empty([len(a), len(b)] if marks is None else [len(a) + len(b)])
     cdef pm_sum job = new_job(PM_MATRIX if marks is None else PM_CONFIDENCE, True,
                               <double *> cnp.PyArray_DATA(result))
@@ -277,20 +313,21 @@ def probabilities(Scoring scoring, bytes a, bytes b, cnp.ndarray marks):
     return result
 
 
-cdef Memory list_sequences(list sequences, const int64_t[::1] chosen, int64_t stride):
+cdef Memory list_sequences(list sequences, list traits, const int64_t[::1] chosen, int64_t stride):
     cdef Memory memory = Memory(chosen.shape[0] * sizeof(pm_sequence))
     cdef bytes letters
     for k in range(chosen.shape[0]):
         letters = sequences[chosen[k]]
-        (<pm_sequence *> memory.data)[k] = pm_sequence(letters, len(letters), chosen[k] * stride)
+        (<pm_sequence *> memory.data)[k] = pm_sequence(
+            letters, len(letters), <float *> item(traits, chosen[k]), chosen[k] * stride)
     return memory
 
 
-def fill_scores(Scoring scoring, list queries, const int64_t[::1] rows, list targets,
-                const int64_t[::1] columns, cnp.ndarray out):
+def fill_scores(Scoring scoring, list queries, list query_traits, const int64_t[::1] rows,
+                list targets, list target_traits, const int64_t[::1] columns, cnp.ndarray out):
     """Set out[rows, columns] to the best scores; `columns` lists the longest target first."""
-    cdef Memory down = list_sequences(queries, rows, out.strides[0] // sizeof(double))
-    cdef Memory across = list_sequences(targets, columns, out.strides[1] // sizeof(double))
+    cdef Memory down = list_sequences(queries, query_traits, rows, out.shape[1])
+    cdef Memory across = list_sequences(targets, target_traits, columns, 1)
     cdef double *scores = <double *> cnp.PyArray_DATA(out)
     cdef pm_arena *arena = borrow_arena()
     with nogil:
@@ -298,3 +335,56 @@ def fill_scores(Scoring scoring, list queries, const int64_t[::1] rows, list tar
             &scoring.c, <pm_sequence *> down.data, rows.shape[0],
             <pm_sequence *> across.data, columns.shape[0], scores, arena)
     finish(arena, status)
+
+
+cdef class Layers:
+    """A network with its weights, as `network.py` describes it."""
+
+    cdef pm_layer *c
+    cdef int count, margin
+    cdef object owners
+
+    def __init__(self, list layers, list weights, list biases, int margin):
+        cdef Memory memory = Memory(len(layers) * sizeof(pm_layer))
+        self.owners = (memory, weights, biases)
+        self.c, self.count, self.margin = <pm_layer *> memory.data, len(layers), margin
+        for k, layer in enumerate(layers):
+            self.c[<int> k] = pm_layer(
+                layer.taps, layer.dilation, layer.inputs, layer.outputs, layer.rectified,
+                layer.residual, <float *> item(weights, k), <float *> item(biases, k))
+
+    def run(self, list sequences):
+        """Return the input and each layer's output, with margins between the sequences, and
+        the rows that each sequence takes. A sequence is its codes, or an array of vectors."""
+        cdef Py_ssize_t s, k, count = len(sequences), rows = self.margin
+        cdef Memory memory = Memory(2 * count * sizeof(Py_ssize_t) + (self.count + 1) * sizeof(void *))
+        cdef Py_ssize_t *starts = <Py_ssize_t *> memory.data
+        cdef Py_ssize_t *lengths = starts + count
+        cdef float **planes = <float **> (lengths + count)
+        for s in range(count):
+            starts[s], lengths[s] = rows, len(sequences[s])
+            rows += lengths[s] + self.margin
+        spans = [slice(starts[s], starts[s] + lengths[s]) for s in range(count)]
+        cdef uint8_t *letters = NULL
+        if count and isinstance(sequences[0], bytes):
+            arrays = [np.empty(rows, np.uint8)]
+            letters = <uint8_t *> item(arrays, 0)
+            memset(letters, self.c[0].inputs - 1, rows)
+            for s in range(count):
+                memcpy(letters + starts[s], <char *> sequences[s], lengths[s])
+        else:
+            arrays = [np.zeros((rows, self.c[0].inputs), np.float32)]
+            for s in range(count):
+                arrays[0][spans[s]] = sequences[s]
+        for k in range(self.count):
+            arrays.append(np.zeros((rows, self.c[k].outputs), np.float32))
+        for k in range(self.count + 1):
+            planes[k] = <float *> item(arrays, k)
+        with nogil:
+            for s in range(count):
+                for k in range(self.count):
+                    pm_align_for(isa_level()).convolve(
+                        self.c + k, letters + starts[s] if letters and k == 0 else NULL,
+                        NULL if letters and k == 0 else planes[k] + starts[s] * self.c[k].inputs,
+                        <int> lengths[s], planes[k + 1] + starts[s] * self.c[k].outputs)
+        return arrays, spans

@@ -1,6 +1,7 @@
 """The `Aligner`: a model that scores, finds and learns pairwise alignments."""
 
 from collections.abc import Iterable
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -9,17 +10,20 @@ from numpy.typing import NDArray
 
 from pymagic.align import _kernels, batches, biopython, metrics
 from pymagic.align.alphabet import Alphabet, Sequence
+from pymagic.align.embeddings import Embedder
+from pymagic.align.encoders import LetterEncoder, VectorEncoder
+from pymagic.align.esm import ESM
 from pymagic.align.kinds import Layout
-from pymagic.align.limits import check_cells
+from pymagic.align.limits import MAX_SAMPLED_LETTERS, MAX_SCORES, check_cells
+from pymagic.align.network import BoundNetwork, Layer, Network, Traits, context_layers
 from pymagic.align.references import Pair, as_references, draw_pairs
 from pymagic.align.scoring import prepare, rounded
 from pymagic.align.space import AlignmentSpace
-from pymagic.errors import InputError, check_choice, check_count
+from pymagic.errors import InputError, check_count
 from pymagic.model import Model
-from pymagic.parallel import thread_count
 from pymagic.space import Floats, Space
 
-MAX_SAMPLED_LETTERS = 2_000_000_000
+LOCAL_THRESHOLD = 0.1
 
 
 class Aligner(Model):
@@ -29,14 +33,19 @@ class Aligner(Model):
     ----------
     kind
         "simple" (match, mismatch, gap), "affine" (match, mismatch, open, extend), "substitution"
-        (a symmetric matrix and a gap), "substitution-affine" (a matrix, open, extend), or
-        "asymmetric" (ordered pairs, and gaps by direction).
+        (a symmetric matrix and a gap), "substitution-affine" (a matrix, open, extend),
+        "asymmetric" (ordered pairs, and gaps by direction), "context" (scores that depend on each
+        letter's neighbours) or "embedding" (scores from a vector per letter).
     alphabet
         "protein", "dna", "rna", or a string of letters.
     mode
-        "global".
+        "global" or "local".
     end_gaps
         Score gaps at the ends as "internal" ones, with "learned" weights of their own, or "free".
+        The default is "learned" for global "context" and "embedding", and otherwise "internal".
+    embedder
+        For "embedding": a `pymagic.ESM`, a mapping from upper-case sequences to arrays with a
+        row per letter, or a function from a list of sequences to such arrays.
 
     Examples
     --------
@@ -54,55 +63,101 @@ class Aligner(Model):
         *,
         alphabet: str = "protein",
         mode: str = "global",
-        end_gaps: str = "internal",
+        end_gaps: str | None = None,
+        embedder: Embedder | None = None,
     ) -> None:
         super().__init__(kind)
-        self.mode = check_choice("mode", mode, ("global",))
-        self._layout = Layout(kind, Alphabet(alphabet), end_gaps)
-        self._prepared: _kernels.Scoring | None = None
+        self._layout = Layout(kind, Alphabet(alphabet), end_gaps, mode)
+        self._encoder: LetterEncoder | VectorEncoder | None = None
+        if kind == "context":
+            self._encoder = LetterEncoder(Network(context_layers(self._layout.codes)))
+        elif kind == "embedding":
+            self._encoder = VectorEncoder.untrained()
+        self.embedder = embedder
 
     @property
     def alphabet(self) -> str:
         return self._layout.alphabet.name
 
     @property
+    def mode(self) -> str:
+        return self._layout.mode
+
+    @property
     def end_gaps(self) -> str:
         return self._layout.end_gaps
 
+    @property
+    def embedder(self) -> Embedder | None:
+        """The source of an "embedding" model's vectors. A model file records only an `ESM`."""
+        return self._embedder
+
+    @embedder.setter
+    def embedder(self, embedder: Embedder | None) -> None:
+        if embedder is not None and self.kind != "embedding":
+            raise InputError(f"only the embedding kind takes an embedder, and this is {self.kind}")
+        self._embedder = embedder
+        self._encoder = self._encoder and self._encoder.with_new_weights()
+
+    def with_mode(self, mode: str) -> Self:
+        """Return a model with the same scores that aligns in "global" or "local" mode."""
+        if mode == self.mode:
+            return self
+        twin, weights = self.__copy__(), self._fitted()
+        twin._layout = Layout(self.kind, self._layout.alphabet, "internal", mode)
+        shared = [self._layout.names.index(name) for name in twin._layout.names]
+        twin._adopt(np.concatenate([weights[shared], weights[len(self._layout.names) :]]))
+        return twin
+
     # ---- Predicting ----
 
-    def align(self, a: Sequence, b: Sequence, *, decoder: str | None = None) -> Alignment:
+    def align(
+        self, a: Sequence, b: Sequence, *, decoder: str | None = None, threshold: float | None = None
+    ) -> Alignment:
         """Align two sequences; `a` is the result's target, and `b` its query.
 
-        The "posterior" decoder gives the alignment with the most expected correct pairs, and
-        "best" the one with the highest score. Either way, `.score` is that alignment's score.
+        Parameters
+        ----------
+        decoder
+            "posterior" gives the alignment with the most expected correct pairs, and "best" the
+            one with the highest score. Either way, `.score` is that alignment's score. The former
+            also sets `.confidence`, the share of its pairs that are expected to be right.
+        threshold
+            For the posterior decoder: pairs with no more than this probability stay unaligned.
+            It is 0 by default, and 0.1 in local mode.
         """
-        decoder = self._decoder(decoder)
-        return _kernels.align(self._scoring(), *self._encode(a, b, decoder), decoder, a, b)
+        decoder, threshold = self._decoding(decoder, threshold)
+        return _kernels.align(self._scoring, *self._pair(a, b, decoder), decoder, threshold, a, b)
 
     def align_many(
         self,
         pairs: Iterable[tuple[Sequence, Sequence]],
         *,
         decoder: str | None = None,
+        threshold: float | None = None,
         threads: int | None = None,
     ) -> list[Alignment]:
         """Align each pair as `align` does, on all cores by default, and return a list in order."""
-        firsts, seconds = [], []
-        for pair in pairs:
+        method, cost = self._decoding(decoder, threshold)
+        scoring, originals = self._scoring, []
+        for pair in _listed(pairs, "align_many takes a list of pairs"):
             if not isinstance(pair, tuple | list | np.ndarray) or len(pair) != 2:
-                raise InputError(f"pair {len(firsts) + 1} is not two sequences: {pair!r:.60}")
-            firsts.append(pair[0])
-            seconds.append(pair[1])
-        encode = self._layout.alphabet.encode_all
-        encoded = (
-            encode(firsts, "pair {}, first sequence".format),
-            encode(seconds, "pair {}, second sequence".format),
+                raise InputError(f"pair {len(originals) // 2 + 1} is not two sequences: {pair!r:.60}")
+            originals += [pair[0], pair[1]]
+        codes = self._layout.alphabet.encode_all(
+            originals, lambda k: f"pair {(k + 1) // 2}, {'first' if k % 2 else 'second'} sequence"
         )
-        originals = firsts, seconds
-        return batches.align_pairs(
-            self._scoring(), encoded, originals, self._decoder(decoder), threads
-        )
+        if not codes:
+            return []
+        worst = int(batches.lengths(codes).reshape(-1, 2).prod(axis=1).argmax())
+        check_cells(len(codes[2 * worst]), len(codes[2 * worst + 1]), method, f"pair {worst + 1}")
+        firsts, seconds = originals[::2], originals[1::2]
+
+        def work(problems: _kernels.Problems, chunk: slice) -> list[Alignment]:
+            return _kernels.Paths(scoring, problems, method, cost).alignments(firsts[chunk], seconds[chunk])
+
+        found = batches.map_pairs(work, self._sequences(codes, originals), threads)
+        return [alignment for some in found for alignment in some]
 
     def score_matrix(
         self,
@@ -111,16 +166,21 @@ class Aligner(Model):
         *,
         threads: int | None = None,
     ) -> Floats:
-        """Return the best-path scores: [i, j] is that of ``align(queries[i], targets[j])``."""
-        if isinstance(queries, Sequence) or isinstance(targets, Sequence):
-            raise InputError("score_matrix takes two lists of sequences, not a single sequence")
-        encode = self._layout.alphabet.encode_all
-        encoded = encode(queries, "query {}".format), encode(targets, "target {}".format)
-        return batches.score_all(self._scoring(), *encoded, threads)
+        """Return the best-path score of each query, by row, against each target, by column."""
+        scoring, encode = self._scoring, self._layout.alphabet.encode_all
+        queries, targets = (_listed(x, "score_matrix takes lists of sequences") for x in (queries, targets))
+        down, across = encode(queries, "query {}".format), encode(targets, "target {}".format)
+        if len(down) * len(across) > MAX_SCORES:
+            raise InputError(f"a score matrix is limited to {MAX_SCORES:,} entries")
+        if not down or not across:
+            return np.empty((len(down), len(across)))
+        check_cells(max(map(len, down)), max(map(len, across)), "best")
+        sides = self._sequences(down, queries), self._sequences(across, targets)
+        return batches.score_all(scoring, *sides, threads)
 
     def posterior(self, a: Sequence, b: Sequence) -> Floats:
         """Return the probability, at [i, j], that a[i] is aligned to b[j]."""
-        return _kernels.probabilities(self._scoring(), *self._encode(a, b, "matrix"), None)
+        return _kernels.probabilities(self._scoring, *self._pair(a, b, "matrix"), None)
 
     def confidence(self, alignment: Alignment) -> Floats:
         """Return the model's probability of each column of a pairwise alignment.
@@ -130,14 +190,18 @@ class Aligner(Model):
         """
         if not isinstance(alignment, Alignment) or len(alignment.sequences) != 2:
             raise InputError("confidence takes a Bio.Align.Alignment of two sequences")
-        if (np.diff(alignment.coordinates) < 0).any():
-            raise InputError("confidence takes an alignment on the forward strand")
-        a, b = self._encode(alignment.sequences[0], alignment.sequences[1], "posterior")
+        a, b, traits = self._pair(alignment.sequences[0], alignment.sequences[1], "posterior")
+        corners = np.column_stack([(0, 0), alignment.coordinates, (len(a), len(b))])
+        down, across = np.diff(alignment.coordinates)
+        if (np.diff(corners) < 0).any() or (down * across * (down - across)).any():
+            raise InputError("the alignment's coordinates must run forward, within its sequences")
+        if not len(down):
+            return np.empty(0)
         i, j = alignment.indices
         marks = np.zeros(len(a), np.int32)
         marks[i[i >= 0]] = j[i >= 0] + 1
-        by_letter = _kernels.probabilities(self._scoring(), a, b, marks)
-        return np.take(by_letter, np.where(i < 0, len(a) + j, i))
+        by_letter = _kernels.probabilities(self._scoring, a, b, traits, marks)
+        return np.asarray(by_letter[np.where(i < 0, len(a) + j, i)])
 
     def sample(
         self,
@@ -148,14 +212,14 @@ class Aligner(Model):
         seed: int | np.random.Generator | None = None,
     ) -> list[Alignment]:
         """Draw `count` alignments, each with probability proportional to exp(score)."""
-        first, second = self._encode(a, b, "posterior")
+        scoring, (first, second, traits) = self._scoring, self._pair(a, b, "posterior")
         if check_count("count", count) * (len(first) + len(second) + 200) > MAX_SAMPLED_LETTERS:
             raise InputError(f"{count:,} alignments of this length are too many for one call")
+        if not isinstance(seed, np.random.Generator | None):
+            check_count("seed", seed, least=0)
         seeds = np.random.default_rng(seed).integers(2**64, size=1, dtype=np.uint64)
-        problems = _kernels.Problems([first], [second])
-        return _kernels.Paths(self._scoring(), problems, "sample", seeds, count).alignments(
-            [a], [b]
-        )
+        problems = _kernels.Problems([first], [second], None, traits)
+        return _kernels.Paths(scoring, problems, "sample", 0, seeds, count).alignments([a], [b])
 
     def evaluate(
         self, examples: Iterable[Any], *, decoder: str | None = None, threads: int | None = None
@@ -168,24 +232,15 @@ class Aligner(Model):
             "pairs", "q" and its 95% "interval"; for proteins also "blosum62", the Q of that matrix,
             and "gain_interval", for the difference; and all of those "by_identity".
         """
-        decoder, references = self._decoder(decoder), as_references(examples)
-        if not references:
+        decoder, alphabet = self._decoder(decoder), self._layout.alphabet
+        pairs = draw_pairs(as_references(examples), alphabet)
+        if not pairs:
             raise InputError("there are no references to evaluate on")
-
-        def measure(model: Aligner, decoder: str, pairs: list[Pair]) -> Floats:
-            space = AlignmentSpace(model._layout, pairs, model._fitted(), thread_count(threads))
-            return np.asarray(
-                100 - 100 * space.outputs(model._scoring(), decoder).loss / space.trusted
-            )
-
-        pairs, baseline = draw_pairs(references, self._layout.alphabet), None
-        if set(self._layout.alphabet.codes) == set(Alphabet("protein").codes):
-            peer = Aligner.from_biopython(biopython.blosum62())
-            baseline = measure(peer, "best", draw_pairs(references, peer._layout.alphabet))
-        return {
-            "decoder": decoder,
-            **metrics.summarise(pairs, measure(self, decoder, pairs), baseline),
-        }
+        baseline = None
+        if set(alphabet.codes) == set(Alphabet("protein").codes):
+            baseline = Aligner.from_biopython(biopython.blosum62())._recovered(pairs, "best", threads)
+        q = self._recovered(pairs, decoder, threads)
+        return {"decoder": decoder, **metrics.summarise(pairs, q, baseline)}
 
     def check(self, sequence: Sequence, label: str = "sequence") -> None:
         """Raise the `InputError` that aligning this sequence would, naming it by `label`."""
@@ -197,66 +252,142 @@ class Aligner(Model):
     def from_biopython(cls, aligner: PairwiseAligner) -> Self:
         """Return an aligner with the scores of a `PairwiseAligner`, decoding by best path."""
         layout, theta = biopython.weights_of(aligner)
-        model = cls(layout.kind, alphabet=layout.alphabet.name, end_gaps=layout.end_gaps)
+        model = cls(layout.kind, alphabet=layout.alphabet.name, mode=layout.mode, end_gaps=layout.end_gaps)
         model._adopt(theta)
         return model
 
     def to_biopython(self) -> PairwiseAligner:
         """Return a `PairwiseAligner` with the same scores."""
         theta = self._fitted()
-        if self.decoder == "posterior":
+        if self.decoder == "posterior" or self._encoder:
+            cause = "were trained for posterior decoding, and align badly by best path"
             raise InputError(
-                "these weights were trained for posterior decoding, and align badly by the best "
-                'path that Biopython finds; train with fit(..., decoder="best")'
+                f"these weights {'score more than a matrix can' if self._encoder else cause}; load "
+                'protein-matrix, or train a matrix kind with fit(..., decoder="best")'
             )
         return biopython.aligner_of(self._layout, theta)
 
     @property
     def substitution_matrix(self) -> substitution_matrices.Array:
-        """A copy of the scores of all pairs of letters, aliases and wildcards included."""
+        """A copy of the scores of all pairs of letters, aliases and wildcards included.
+
+        It is for reading; `to_biopython` gives scores that are fit for another aligner.
+        """
         return biopython.matrix_of(self._layout, self._fitted())
 
     # ---- The task's side of `Model` ----
 
     def describe(self) -> dict[str, Any]:
-        return {"task": self.task, **self._state()[0], **super().describe()}
+        settings = {key: value for key, value in self._state()[0].items() if key != "layers"}
+        return super().describe() | settings
 
     def _names(self) -> list[str]:
-        return self._layout.names
+        return [*self._layout.names, *(self._encoder.network.names() if self._encoder else ())]
+
+    def _weight_count(self) -> int:
+        return len(self._layout.names) + (self._encoder.network.size if self._encoder else 0)
 
     def _adopt(self, theta: Floats) -> None:
         super()._adopt(theta)
-        self._prepared = None
+        self._encoder = self._encoder and self._encoder.with_new_weights()
+        for derived in ("_scoring", "_network"):
+            self.__dict__.pop(derived, None)
 
     def _finish_fit(self, theta: Floats, space: Space) -> None:
-        self._adopt(rounded(theta))
+        self._adopt(theta.astype(np.float32).astype(float) if self._encoder else rounded(theta))
 
     def _training_space(self, examples: Iterable[Any], threads: int) -> AlignmentSpace:
-        pairs = draw_pairs(as_references(examples), self._layout.alphabet)
-        return AlignmentSpace(self._layout, pairs, self._layout.prior(), threads)
+        layout = self._layout
+        pairs = draw_pairs(as_references(examples), layout.alphabet)
+        if not self._encoder or not pairs:
+            return AlignmentSpace(layout, pairs, layout.prior(), threads)
+        from pymagic.align.trait_space import TraitSpace
+
+        self._encoder, inputs = self._encoder.for_training(pairs, self.embedder)
+        network = self._encoder.network
+        prior = np.concatenate([layout.prior(), network.initial(self.kind == "context")])
+        return TraitSpace(layout, pairs, prior, threads, network, inputs)
 
     def _input_space(self, *inputs: Any) -> AlignmentSpace:
+        """With a network, the space is that of the other weights, and the traits are constants."""
         if len(inputs) != 2:
             raise InputError(f"an alignment's moments take two sequences, not {len(inputs)}")
-        a, b = self._encode(inputs[0], inputs[1], "matrix")
-        pair = Pair(a, b, np.zeros(len(a), np.int32))
-        return AlignmentSpace(self._layout, [pair], np.zeros(len(self._names())), 1, exact=True)
+        a, b, traits = self._pair(inputs[0], inputs[1], "matrix")
+        pair = Pair(a, b, np.zeros(len(a), np.int32), traits=tuple(traits or ()))
+        space = AlignmentSpace(self._layout, [pair], np.zeros(len(self._layout.names)), 1, exact=True)
+        space.rank = self._rank
+        return space
 
     def _state(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
-        names = ("kind", "alphabet", "mode", "end_gaps")
-        return {name: getattr(self, name) for name in names}, {}
+        settings = {name: getattr(self, name) for name in ("kind", "alphabet", "mode", "end_gaps")}
+        if self._encoder:
+            settings["layers"] = [list(layer) for layer in self._encoder.network.layers]
+        if isinstance(self.embedder, ESM):
+            settings["esm"] = self.embedder.settings()
+        return settings, self._encoder.arrays() if self._encoder else {}
 
     @classmethod
     def _restore(cls, settings: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> Self:
-        return cls(**settings)
+        settings = dict(settings)
+        layers, esm = settings.pop("layers", None), settings.pop("esm", None)
+        model = cls(**settings, embedder=esm and ESM(esm["model"], layers=esm["layers"]))
+        if model._encoder:
+            network = Network([Layer(*layer) for layer in layers])
+            if model.kind == "context" and network.layers[0].inputs != model._layout.codes:
+                raise InputError("the network does not fit the alphabet")
+            model._encoder = type(model._encoder)(network, **arrays)
+        return model
 
+    # ---- From the user's input to the kernels' ----
+
+    @property
+    def _rank(self) -> int:
+        return self._encoder.network.rank if self._encoder else 0
+
+    @cached_property
     def _scoring(self) -> _kernels.Scoring:
-        if self._prepared is None:
-            self._prepared = prepare(self._layout, self._fitted())
-        return self._prepared
+        return prepare(self._layout, self._fitted(), self._rank)
 
-    def _encode(self, a: Sequence, b: Sequence, work: str) -> tuple[bytes, bytes]:
+    @cached_property
+    def _network(self) -> BoundNetwork:
+        assert self._encoder
+        return self._encoder.network.bind(self._fitted()[len(self._layout.names) :])
+
+    def _decoding(self, decoder: str | None, threshold: float | None) -> tuple[str, float]:
+        decoder = self._decoder(decoder)
+        if threshold is None:
+            return decoder, LOCAL_THRESHOLD if self._layout.mode == "local" else 0.0
+        if decoder != "posterior":
+            raise InputError("a threshold is for the posterior decoder")
+        if not (hasattr(threshold, "__float__") and 0 <= threshold <= 1):
+            raise InputError(f"threshold must be a probability, from 0 to 1, not {threshold!r}")
+        return decoder, threshold
+
+    def _sequences(self, codes: list[bytes], originals: list[Any]) -> batches.Sequences:
+        encoder = self._encoder
+        return batches.Sequences(codes, encoder and encoder.traits(self._network, codes, originals, self.embedder))
+
+    def _pair(self, a: Sequence, b: Sequence, work: str) -> tuple[bytes, bytes, list[Traits] | None]:
         encode = self._layout.alphabet.encode
         first, second = encode(a, "first sequence"), encode(b, "second sequence")
         check_cells(len(first), len(second), work)
-        return first, second
+        traits = self._encoder and self._sequences([first, second], [a, b]).traits
+        return first, second, traits and traits(slice(None))
+
+    def _recovered(self, pairs: list[Pair], decoder: str, threads: int | None) -> Floats:
+        """Return the percentage of each pair's trusted pairs that the model's alignment holds."""
+        scoring, (method, cost) = self._scoring, self._decoding(decoder, None)
+        texts, marks = [text for pair in pairs for text in pair.texts], [pair.marks for pair in pairs]
+
+        def work(problems: _kernels.Problems, _: slice) -> Floats:
+            return _kernels.Paths(scoring, problems, method, cost).counts()[:, -1].copy()
+
+        sequences = self._sequences(self._layout.alphabet.encode_all(texts, str), texts)
+        hits = np.concatenate(batches.map_pairs(work, sequences, threads, marks))
+        return np.asarray(100 * hits / [np.count_nonzero(x) for x in marks])
+
+
+def _listed(items: Iterable[Any], expectation: str) -> list[Any]:
+    if isinstance(items, Sequence) or not isinstance(items, Iterable):
+        raise InputError(f"{expectation}, not {items!r:.60}")
+    return list(items)

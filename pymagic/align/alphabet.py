@@ -1,6 +1,7 @@
 """Alphabets, and sequences as the codes that the kernels read."""
 
 from collections.abc import Callable, Iterable
+from difflib import get_close_matches
 from typing import Any, TypeAlias
 
 from Bio.Seq import MutableSeq, Seq, UndefinedSequenceError
@@ -32,10 +33,12 @@ class Alphabet:
         self.name = name.lower() if name.lower() in _NAMED else name
         self.letters = letters = _NAMED.get(self.name, name)
         for letter in letters:
-            if not "!" <= letter <= "}" or letter in GAPS + "?":
+            if not "!" <= letter <= "}" or letter in GAPS:
                 raise InputError(f"an alphabet takes ASCII letters and signs, but not {letter!r}")
             if letters.count(letter) > 1:
                 raise InputError(f"the alphabet {name!r} has {letter!r} more than once")
+        if letters.islower() and (near := get_close_matches(letters, _NAMED, 1, 0.8)):
+            raise InputError(f"unknown alphabet {name!r}: did you mean {near[0]}?")
         if len(letters) < 2:
             raise InputError("an alphabet needs at least two letters")
         self.is_protein = set(letters) >= set(AMINO_ACIDS)
@@ -52,8 +55,8 @@ class Alphabet:
 
     def encode(self, sequence: Sequence, label: str) -> bytes:
         """Return the codes of a sequence. `label` names it in an error."""
-        text = sequence if isinstance(sequence, str) else _text(sequence, label)
-        codes = text.encode("ascii", "replace").translate(self._table)
+        text = text_of(sequence, label)
+        codes = text.encode("utf-8", "surrogatepass").translate(self._table)
         if _UNKNOWN not in codes and 0 < len(codes) <= MAX_LENGTH:
             return codes
         place = _describe(sequence, label)
@@ -83,7 +86,9 @@ def _describe(sequence: Any, label: str) -> str:
     return f"{label} ({sequence.id})" if named else label
 
 
-def _text(sequence: Any, label: str) -> str:
+def text_of(sequence: Any, label: str) -> str:
+    if isinstance(sequence, str):
+        return sequence
     letters = sequence.seq if isinstance(sequence, SeqRecord) else sequence
     if not isinstance(letters, Seq | MutableSeq):
         raise InputError(f"{label} must be a str, Seq or SeqRecord, not {type(letters).__name__}")

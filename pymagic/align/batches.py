@@ -1,70 +1,70 @@
 """Many pairs at once, spread over threads."""
 
+from collections.abc import Callable
 from itertools import product
-from typing import Any
+from typing import NamedTuple, TypeVar
 
 import numpy as np
-from Bio.Align import Alignment
 
 from pymagic.align import _kernels
-from pymagic.align.limits import check_cells
+from pymagic.align.encoders import TraitsOf
 from pymagic.align.space import pair_chunks
-from pymagic.errors import InputError
 from pymagic.parallel import chunks, spread
 from pymagic.space import Floats
 
-MAX_SCORES = 1_000_000_000
+Result = TypeVar("Result")
+
 _TARGET_GROUP = 32  # the most lanes in any vector
 _SCORE_CHUNK_CELLS = 2e8
 
 
-def _lengths(sequences: list[bytes]) -> Floats:
-    return np.fromiter(map(len, sequences), float, len(sequences))
+class Sequences(NamedTuple):
+    """Encoded sequences, with the source of their traits if the model has any."""
+
+    codes: list[bytes]
+    traits: TraitsOf | None
 
 
-def align_pairs(
-    scoring: _kernels.Scoring,
-    encoded: tuple[list[bytes], list[bytes]],
-    originals: tuple[list[Any], list[Any]],
-    decoder: str,
+def lengths(codes: list[bytes]) -> Floats:
+    return np.fromiter(map(len, codes), float, len(codes))
+
+
+def map_pairs(
+    work: Callable[[_kernels.Problems, slice], Result],
+    sequences: Sequences,
     threads: int | None,
-) -> list[Alignment]:
-    firsts, seconds = encoded
-    cells = _lengths(firsts) * _lengths(seconds)
-    if len(cells):
-        worst = int(cells.argmax())
-        check_cells(len(firsts[worst]), len(seconds[worst]), decoder, f"pair {worst + 1}")
+    marks: list[np.typing.NDArray[np.int32]] | None = None,
+) -> list[Result]:
+    """Run `work` on chunks of the pairs. `sequences` holds the two of each pair in turn."""
+    firsts, seconds = sequences.codes[::2], sequences.codes[1::2]
 
-    def work(chunk: slice) -> list[Alignment]:
-        paths = _kernels.Paths(scoring, _kernels.Problems(firsts[chunk], seconds[chunk]), decoder)
-        return paths.alignments(originals[0][chunk], originals[1][chunk])
+    def run(chunk: slice) -> Result:
+        traits = sequences.traits and sequences.traits(slice(2 * chunk.start, 2 * chunk.stop))
+        return work(_kernels.Problems(firsts[chunk], seconds[chunk], marks and marks[chunk], traits), chunk)
 
-    return [one for some in spread(work, pair_chunks(cells), threads) for one in some]
+    cost = 4 if sequences.traits else 1
+    return spread(run, pair_chunks(cost * lengths(firsts) * lengths(seconds)), threads)
 
 
 def score_all(
-    scoring: _kernels.Scoring, queries: list[bytes], targets: list[bytes], threads: int | None
+    scoring: _kernels.Scoring, queries: Sequences, targets: Sequences, threads: int | None
 ) -> Floats:
     """Return the best score of every query against every target.
 
     Targets of like length share a vector, so both lists are sorted and then cut into tiles.
     """
-    if len(queries) * len(targets) > MAX_SCORES:
-        raise InputError(f"a score matrix is limited to {MAX_SCORES:,} entries")
-    out = np.empty((len(queries), len(targets)))
-    if not out.size:
-        return out
-    heights, widths = _lengths(queries), _lengths(targets)
-    check_cells(int(heights.max()), int(widths.max()), "best")
+    heights, widths = lengths(queries.codes), lengths(targets.codes)
+    out = np.empty((len(heights), len(widths)))
     rows, columns = np.argsort(-heights, kind="stable"), np.argsort(-widths, kind="stable")
+    budget = _SCORE_CHUNK_CELLS / (20 if queries.traits else 1)
     group_cells = widths[columns[::_TARGET_GROUP]] * _TARGET_GROUP
-    row_chunks = chunks(heights[rows], _SCORE_CHUNK_CELLS / group_cells.mean())
-    column_chunks = chunks(group_cells, _SCORE_CHUNK_CELLS * len(row_chunks) / heights.sum())
+    row_chunks = chunks(heights[rows], budget / group_cells.mean())
+    column_chunks = chunks(group_cells, budget * len(row_chunks) / heights.sum())
+    down, across = ((x.codes, x.traits and x.traits(slice(None))) for x in (queries, targets))
 
     def work(tile: tuple[slice, slice]) -> None:
-        down, groups = tile
-        across = columns[groups.start * _TARGET_GROUP : groups.stop * _TARGET_GROUP]
-        _kernels.fill_scores(scoring, queries, rows[down], targets, across, out)
+        chosen = columns[tile[1].start * _TARGET_GROUP : tile[1].stop * _TARGET_GROUP]
+        _kernels.fill_scores(scoring, *down, rows[tile[0]], *across, chosen, out)
 
     spread(work, list(product(row_chunks, column_chunks)), threads)
     return out

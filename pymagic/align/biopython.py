@@ -7,12 +7,12 @@ import numpy as np
 from Bio.Align import PairwiseAligner, substitution_matrices
 
 from pymagic.align.alphabet import Alphabet
-from pymagic.align.kinds import END_GAPS, GAP_PARTS, KINDS, Layout
+from pymagic.align.kinds import LINEAR_KINDS, MODES, Layout, gap_parts
 from pymagic.errors import InputError
 from pymagic.model import MAX_WEIGHT
 from pymagic.space import Floats
 
-_GAP_ATTRIBUTES = [f"{cost}_{place}_{step}_score" for cost, step, place in GAP_PARTS]
+_GAP_ATTRIBUTES = [f"{cost}_{place}_{step}_score" for cost, _, step, place in gap_parts()]
 _ANY_LETTER = string.ascii_uppercase + "*"
 
 
@@ -25,7 +25,7 @@ def matrix_of(layout: Layout, theta: Floats) -> substitution_matrices.Array:
 
 
 def aligner_of(layout: Layout, theta: Floats) -> PairwiseAligner:
-    aligner = PairwiseAligner(mode="global", substitution_matrix=matrix_of(layout, theta))
+    aligner = PairwiseAligner(mode=layout.mode, substitution_matrix=matrix_of(layout, theta))
     for name, score in zip(_GAP_ATTRIBUTES, layout.scores(theta)[layout.codes**2 :], strict=True):
         setattr(aligner, name, float(score))
     return aligner
@@ -35,12 +35,16 @@ def weights_of(aligner: PairwiseAligner) -> tuple[Layout, Floats]:
     """Return the smallest kind of model that gives Biopython's scores, and its weights."""
     if not isinstance(aligner, PairwiseAligner):
         raise InputError(f"expected a Bio.Align.PairwiseAligner, not {type(aligner).__name__}")
-    if aligner.mode != "global":
-        raise InputError(f"pymagic aligns globally, and this aligner's mode is {aligner.mode!r}")
+    if aligner.mode not in MODES:
+        raise InputError(f"the mode must be global or local, not {aligner.mode!r}")
     try:
         gaps = [getattr(aligner, name) for name in _GAP_ATTRIBUTES]
     except ValueError:
         raise InputError("a gap function cannot be expressed; use open and extend scores") from None
+    if aligner.mode == "local":  # which has no use for the scores of end gaps
+        gaps = np.repeat(gaps[1::3], 3).tolist()
+        if max(gaps) > 0:
+            raise InputError("in local mode, a gap score above zero cannot be expressed")
     letters, table = _pair_scores(aligner)
     parts = np.append(np.pad(table, (0, 1)), gaps)
     if not (np.abs(parts) <= MAX_WEIGHT).all():
@@ -49,8 +53,9 @@ def weights_of(aligner: PairwiseAligner) -> tuple[Layout, Floats]:
             "forbid a gap or a pair with a large finite penalty"
         )
     alphabet = Alphabet(letters)
-    for kind, end_gaps in product(KINDS, sorted(END_GAPS, key=lambda name: name == "learned")):
-        layout = Layout(kind, alphabet, end_gaps)
+    ends = ("internal", "free", "learned") if aligner.mode == "global" else ("internal",)
+    for kind, end_gaps in product(LINEAR_KINDS, ends):
+        layout = Layout(kind, alphabet, end_gaps, aligner.mode)
         theta = np.zeros(len(layout.names) + 1)
         theta[layout.weight_of] = parts
         if np.array_equal(layout.scores(theta[:-1]), parts):

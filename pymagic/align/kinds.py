@@ -6,25 +6,33 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pymagic.align.alphabet import AMINO_ACIDS, Alphabet
-from pymagic.errors import check_choice
+from pymagic.errors import InputError, check_choice
 from pymagic.space import Floats
 
-KINDS = ("simple", "affine", "substitution", "substitution-affine", "asymmetric")
+LINEAR_KINDS = ("simple", "affine", "substitution", "substitution-affine", "asymmetric")
+KINDS = (*LINEAR_KINDS, "context", "embedding")
 END_GAPS = ("internal", "learned", "free")
-
-GAP_PARTS = list(
-    product(("open", "extend"), ("deletion", "insertion"), ("left", "internal", "right"))
-)
-"""The gap parts, in the kernels' order and in Biopython's words."""
+MODES = ("global", "local")
 
 HALF_BIT = np.log(2) / 2
-_GAP_PRIOR = {"gap": -4.0, "open": -11.0, "extend": -1.0}
+_BLOSUM_GAPS = {"gap": -4 * HALF_BIT, "open": -11 * HALF_BIT, "extend": -HALF_BIT}
+_TWO_PIECE_GAPS = {
+    **{"open": -5.0, "extend": -0.6, "long_open": -6.5, "long_extend": -0.2},
+    **{"end_open": -1.5, "end_extend": -0.3, "end_long_open": -4.0, "end_long_extend": -0.1},
+}
+
+
+def gap_parts(pieces: int = 1) -> list[tuple[str, str, str, str]]:
+    """List the gap parts in the kernels' order, and in Biopython's words."""
+    costs, steps = ("open", "extend"), ("deletion", "insertion")
+    return list(product(costs, ("", "long_")[:pieces], steps, ("left", "internal", "right")))
 
 
 class Layout:
-    """The weights of a kind, and the one that scores each part.
+    """The weights that score parts directly, and the one that scores each part.
 
-    The parts are the ordered pairs of codes, wildcard included, and then `GAP_PARTS`.
+    The parts are the ordered pairs of codes, wildcard included, and then the `gap_parts`. The
+    kinds that are not linear have two gap pieces, and a network's weights after these.
 
     Attributes
     ----------
@@ -34,14 +42,23 @@ class Layout:
         For each part, the index of its weight, or -1 where the part scores 0.
     """
 
-    def __init__(self, kind: str, alphabet: Alphabet, end_gaps: str) -> None:
+    def __init__(
+        self, kind: str, alphabet: Alphabet, end_gaps: str | None = None, mode: str = "global"
+    ) -> None:
         self.kind = check_choice("kind", kind, KINDS)
+        self.mode = check_choice("mode", mode, MODES)
+        self.linear = kind in LINEAR_KINDS
+        if end_gaps is None:
+            end_gaps = "internal" if self.linear or mode == "local" else "learned"
         self.end_gaps = check_choice("end_gaps", end_gaps, END_GAPS)
+        if mode == "local" and end_gaps != "internal":
+            raise InputError(f"a local alignment has no end gaps, so they cannot be {end_gaps}")
         self.alphabet = alphabet
         self.codes = len(alphabet.letters) + 1
+        parts = gap_parts(1 if self.linear else 2)
         pairs = [self._pair_name(*pair) for pair in product(range(self.codes), repeat=2)]
-        gaps = [self._gap_name(*part) for part in GAP_PARTS]
-        internal = [name for name, part in zip(gaps, GAP_PARTS, strict=True) if "internal" in part]
+        gaps = [self._gap_name(*part) for part in parts]
+        internal = [name for name, part in zip(gaps, parts, strict=True) if "internal" in part]
         self.names = [name for name in dict.fromkeys(pairs + internal + gaps) if name]
         self.pair_weights = len(set(pairs) - {""})
         index = {name: place for place, name in enumerate(self.names)}
@@ -59,18 +76,18 @@ class Layout:
             first, second = second, first
         return letters[first] + letters[second]
 
-    def _gap_name(self, cost: str, step: str, place: str) -> str:
+    def _gap_name(self, cost: str, piece: str, step: str, place: str) -> str:
         if place != "internal" and self.end_gaps == "free":
             return ""
         own = place != "internal" and self.end_gaps == "learned"
         if self.kind == "asymmetric":
             return f"{place}_{step}_{cost}" if own else f"{step}_{cost}"
-        name = cost if self.kind.endswith("affine") else "gap"
+        name = "gap" if self.kind in ("simple", "substitution") else piece + cost
         return f"end_{name}" if own else name
 
     def scores(self, theta: Floats) -> Floats:
         """Return the score of each part."""
-        return np.append(theta, 0.0)[self.weight_of]
+        return np.append(theta[: len(self.names)], 0.0)[self.weight_of]
 
     def features(self, counts: Floats) -> Floats:
         """Add up rows of counts by part into rows of counts by weight."""
@@ -79,15 +96,18 @@ class Layout:
         return np.add.reduceat(counts[:, order], starts, axis=1)
 
     def prior(self) -> Floats:
-        """Return BLOSUM62 and its usual gaps, in nats, for a protein matrix; otherwise zeros."""
-        prior = np.zeros(len(self.names))
-        if self.alphabet.is_protein and self.kind not in ("simple", "affine"):
+        """Return BLOSUM62 and its usual gaps, in nats, for a protein matrix; otherwise zeros.
+
+        Two gap pieces always start apart, since equal ones would stay equal.
+        """
+        pairs, gaps = self.names[: self.pair_weights], self.names[self.pair_weights :]
+        prior = dict.fromkeys(self.names, 0.0)
+        if self.alphabet.is_protein and self.pair_weights > 2:
             from Bio.Align import substitution_matrices
 
-            blosum = substitution_matrices.load("BLOSUM62")
-            for place, name in enumerate(self.names):
-                if place >= self.pair_weights:
-                    prior[place] = _GAP_PRIOR[name.rpartition("_")[2]]
-                elif set(name) <= set(AMINO_ACIDS):
-                    prior[place] = blosum[name[0], name[1]]
-        return np.asarray(prior * HALF_BIT)
+            blosum = substitution_matrices.load("BLOSUM62") * HALF_BIT
+            prior |= {x: blosum[x[0], x[1]] for x in pairs if set(x) <= set(AMINO_ACIDS)}
+            prior |= {name: _BLOSUM_GAPS[name.rpartition("_")[2]] for name in gaps}
+        if not self.linear:
+            prior |= {name: _TWO_PIECE_GAPS[name] for name in gaps}
+        return np.array(list(prior.values()))

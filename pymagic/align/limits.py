@@ -7,6 +7,9 @@ MAX_CELLS = {
     "posterior": 1_500_000_000,
     "matrix": 250_000_000,
 }
+MAX_SCORES = 1_000_000_000
+MAX_SAMPLED_LETTERS = 2_000_000_000
+
 _WORK = {
     "best": "the best path",
     "posterior": "sums over all alignments (decoder best goes further)",

@@ -8,10 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from Bio.Align import Alignment, MultipleSeqAlignment
-from Bio.SeqRecord import SeqRecord
 from numpy.typing import NDArray
 
-from pymagic.align.alphabet import GAPS, Alphabet
+from pymagic.align.alphabet import GAPS, Alphabet, text_of
 from pymagic.align.limits import check_cells
 from pymagic.errors import InputError, InputWarning
 
@@ -64,6 +63,9 @@ class Pair(NamedTuple):
     """For each letter of a, the position from 1 of its trusted partner in b, or 0."""
     importance: float = 1.0
     family: int = 0
+    texts: tuple[str, ...] = ()
+    """The two sequences as they were written."""
+    traits: tuple[NDArray[np.float32], ...] = ()
 
 
 def settle_case(references: list[Reference]) -> list[Reference]:
@@ -90,7 +92,7 @@ def _convert(example: Any, number: int) -> Reference:
     try:
         if not isinstance(example, Alignment | MultipleSeqAlignment | tuple | list):
             raise InputError(f"expected an alignment or a tuple of its rows, not {example!r:.60}")
-        rows = tuple(str(row.seq if isinstance(row, SeqRecord) else row) for row in example)
+        rows = tuple(text_of(row, "each row") for row in example)
         return Reference(rows, tuple(str(k + 1) for k in range(len(rows))), f"example {number}")
     except InputError as error:
         raise InputError(f"example {number}: {error}") from None
@@ -104,20 +106,24 @@ def draw_pairs(references: list[Reference], alphabet: Alphabet) -> list[Pair]:
     """
     cap = max(LEAST_PAIR_CAP, PAIR_BUDGET // max(len(references), 1))
     pairs, unused = [], []
+    filled = str.maketrans(GAPS, alphabet.letters[0] * len(GAPS))
     for family, reference in enumerate(references):
-        codes = [
-            alphabet.encode(sequence, f"{reference.source}: record {name}")
-            for name, sequence in zip(reference.names, reference.sequences, strict=True)
-        ]
+        texts = reference.sequences
+        codes = []
+        for name, row, text in zip(reference.names, reference.rows, texts, strict=True):
+            label = f"{reference.source}: record {name}"
+            alphabet.encode(row.translate(filled), label)  # so that an error counts the gaps too
+            codes.append(alphabet.encode(text, label))
         found = []
         for first, second in _choose(len(codes), cap):
             check_cells(len(codes[first]), len(codes[second]), "posterior", reference.source)
             marks = _marks(reference.rows[first], reference.rows[second])
             if marks.any():
-                found.append((codes[first], codes[second], marks))
+                pair = Pair(codes[first], codes[second], marks, 1.0, family)
+                found.append(pair._replace(texts=(texts[first], texts[second])))
         if not found:
             unused.append(f"{reference.source}, record {reference.names[0]}")
-        pairs += [Pair(*x, min(1.0, (len(codes) - 1) / len(found)), family) for x in found]
+        pairs += [x._replace(importance=min(1.0, (len(codes) - 1) / len(found))) for x in found]
     if unused:
         cause = f"no upper-case letters are aligned in {len(unused):,} of {len(references):,}"
         if not pairs:

@@ -6,30 +6,31 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from pymagic.align._kernels import Scoring
-from pymagic.align.kinds import GAP_PARTS, Layout
+from pymagic.align.kinds import Layout
 from pymagic.space import Floats
 
 # Scaled odds are tried only while a few rows of the largest score stay well within the type.
 _LARGEST_FOR = {np.float32: 12.0, np.float64: 80.0}
-_GAPS = len(GAP_PARTS)
 
 
 def prepare(
     layout: Layout,
     theta: Floats,
+    rank: int = 0,
     *,
     bonus: float = 0.0,
     direction: Floats | None = None,
     bonus_slope: float = 0.0,
 ) -> Scoring:
-    """Lay out the weights for the kernels.
+    """Lay out the weights for the kernels; `rank` is that of the letters' traits, if any.
 
     A marked cell gains `bonus`. With a `direction` in the weights, sums also carry their
     derivative along it, and along `bonus_slope` in the bonus.
     """
     parts = layout.scores(theta)
-    scores = _extended(parts, bonus)
-    slopes = None if direction is None else _extended(layout.scores(direction), bonus_slope)
+    pairs, gaps = np.split(parts, [layout.codes**2])
+    scores = _extended(layout, theta, bonus)
+    slopes = None if direction is None else _extended(layout, direction, bonus_slope)
     largest = float(np.abs(parts).max()) + abs(bonus)
     unit = _common_unit(scores)
 
@@ -44,15 +45,16 @@ def prepare(
     exponents = np.floor(bits)
     tables.append(_table([*_odds((bits - exponents) * np.log(2), slopes), exponents], np.float64))
 
-    pairs, gaps = parts[:-_GAPS], parts[-_GAPS:]
     return Scoring(
         layout.codes,
         scores,
         tables,
+        local=layout.mode == "local",
+        rank=rank,
         tangent=slopes is not None,
         unit=unit or 1.0,
         largest=largest,
-        largest_extend=np.abs(gaps[_GAPS // 2 :]).max(),
+        largest_extend=np.abs(gaps[len(gaps) // 2 :]).max(),
         best_pair=pairs.max() + max(bonus, 0.0),
         best_gap=max(gaps.max(), 0.0),
     )
@@ -64,9 +66,10 @@ def rounded(theta: Floats) -> Floats:
     return np.asarray(np.rint(theta / unit) * unit)
 
 
-def _extended(parts: Floats, bonus: float) -> Floats:
-    """Append what the kernels read after the parts: each extend less its open, and the bonus."""
-    opens, extends = parts[-_GAPS:].reshape(2, -1)
+def _extended(layout: Layout, theta: Floats, bonus: float) -> Floats:
+    """Return the scores of the parts, then each extend less its open, and then the bonus."""
+    parts = layout.scores(theta)
+    opens, extends = parts[layout.codes**2 :].reshape(2, -1)
     return np.concatenate([parts, extends - opens, [bonus]])
 
 

@@ -93,6 +93,16 @@ def test_the_count_of_alignments_is_a_delannoy_number(isa, n, m):
     np.testing.assert_allclose(moments.covariance @ letters, 0, atol=1e-5)
 
 
+@pytest.mark.parametrize("length", [100, 400, 2000])
+@pytest.mark.parametrize("extend", [0.2, 2, 10])
+def test_gaps_that_gain_still_account_for_every_letter(isa, length, extend):
+    model = pm.Aligner("simple", end_gaps="learned")
+    model.weights = {"match": -3, "mismatch": -3, "gap": -5, "end_gap": extend}
+    for a, b in (("A", protein(length)), (protein(length), "ACDEFGH")):
+        mean = model.moments(a, b, weighted=True).mean
+        assert mean @ [2, 2, 1, 1] == pytest.approx(len(a) + len(b), rel=1e-10)
+
+
 @pytest.mark.parametrize("scale", [1, 1e6])
 def test_five_thousand_residues(scale):
     model, a = scaled_model(scale), protein(5000)

@@ -20,16 +20,17 @@ def inputs(example):
     return [row.replace("-", "").upper() for row in example]
 
 
-def listing(model, example):
-    a, b = inputs(example)
-    written = "".join(
-        "I" if x == "-" else "D" if y == "-" else "M" for x, y in zip(*example, strict=True)
-    )
+def trusted_pairs(example):
+    written = ["I" if x == "-" else "D" if y == "-" else "M" for x, y in zip(*example, strict=True)]
     first, second = (row.replace("-", "") for row in example)
-    trusted = {(i, j) for i, j in brute.matches(written) if (first[i] + second[j]).isupper()}
-    paths = brute.paths(len(a), len(b))
-    loss = np.array([len(trusted - brute.matches(path)) for path in paths])
-    features = np.array([brute.features(model, a, b, path) for path in paths])
+    return {(i, j) for i, j in brute.matches(written) if (first[i] + second[j]).isupper()}
+
+
+def listing(model, example):
+    (a, b), trusted = inputs(example), trusted_pairs(example)
+    outputs = brute.outputs(len(a), len(b), model.mode)
+    loss = np.array([len(trusted - brute.matches(path, i, j)) for i, j, path in outputs])
+    features = np.array([brute.features(model, a, b, path, i, j) for i, j, path in outputs])
     return Listing(features, loss == 0, loss, 1 - loss / len(trusted))
 
 
@@ -44,10 +45,10 @@ def space(model, examples, exact):
     return space
 
 
-def case(kind, end_gaps, exact=True, alphabet="dna"):
+def case(kind, end_gaps, exact=True, alphabet="dna", mode="global"):
     return Case(
-        f"align-{kind}-{end_gaps}-{'double' if exact else 'single'}",
-        partial(pm.Aligner, kind, alphabet=alphabet, end_gaps=end_gaps),
+        f"align-{mode}-{kind}-{end_gaps}-{'double' if exact else 'single'}",
+        partial(pm.Aligner, kind, alphabet=alphabet, mode=mode, end_gaps=end_gaps),
         lambda: EXAMPLES,
         inputs,
         listing,
@@ -64,4 +65,6 @@ CASES = [
     case("substitution-affine", "internal", alphabet="protein"),
     case("substitution-affine", "learned", exact=False),
     case("asymmetric", "learned"),
+    case("asymmetric", "internal", mode="local"),
+    case("affine", "internal", exact=False, mode="local"),
 ]

@@ -2,4 +2,5 @@
 #define NAME pm_max_f64
 #define TYPE PM_MAX_F64
 #define BASE f64
-#include "best.h"
+#define TRAITS 0
+#include "align/best.h"

@@ -4,4 +4,6 @@
 #define BASE f64
 #define WIDE 0
 #define TANGENT 0
-#include "sums.h"
+#define SINGLE 0
+#define TRAITS 0
+#include "align/sums.h"

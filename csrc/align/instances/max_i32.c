@@ -2,4 +2,5 @@
 #define NAME pm_max_i32
 #define TYPE PM_MAX_I32
 #define BASE i32
-#include "best.h"
+#define TRAITS 0
+#include "align/best.h"

@@ -4,4 +4,6 @@
 #define BASE f32
 #define WIDE 0
 #define TANGENT 1
-#include "sums.h"
+#define SINGLE 1
+#define TRAITS 0
+#include "align/sums.h"

@@ -2,4 +2,5 @@
 #define NAME pm_max_i16
 #define TYPE PM_MAX_I16
 #define BASE i16
-#include "best.h"
+#define TRAITS 0
+#include "align/best.h"

@@ -1,0 +1,149 @@
+"""Per-residue vectors from an ESM-2 protein language model. Needs the `esm` extra."""
+
+import hashlib
+import os
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pymagic.errors import InputError
+from pymagic.files import replacing
+from pymagic.parallel import chunks
+
+DEFAULT_MODEL = "facebook/esm2_t12_35M_UR50D"
+WINDOW = 1022
+"""The most residues that ESM-2 was trained to read at once."""
+BATCH_RESIDUES = {"cpu": 1500, "gpu": 30_000}
+
+
+class ESM:
+    """An embedder for `Aligner("embedding")`.
+
+    Parameters
+    ----------
+    model
+        The name of an ESM-2 model at huggingface.co, or a folder that holds one.
+    layers
+        Whose outputs to join; by default, those two thirds and five sixths of the way up.
+    cache
+        A folder in which to keep each sequence's vectors for later runs.
+    device
+        A PyTorch device; by default a GPU if there is one.
+    """
+
+    def __init__(
+        self,
+        model: str | os.PathLike[str] = DEFAULT_MODEL,
+        *,
+        layers: Sequence[int] | None = None,
+        cache: str | os.PathLike[str] | None = None,
+        device: str | None = None,
+    ) -> None:
+        self.model, self.cache, self.device = os.fspath(model), cache, device
+        self.layers = None if layers is None else [int(layer) for layer in layers]
+
+    def settings(self) -> dict[str, Any]:
+        """Return what a model file needs to embed in the same way."""
+        return {"model": self.model, "layers": self.layers}
+
+    def __call__(self, sequences: list[str]) -> list[NDArray[np.float16]]:
+        found = {text: self._recall(text) for text in sequences}
+        missing = [text for text, vectors in found.items() if vectors is None]
+        starts = {text: _window_starts(len(text)) for text in missing}
+        windows = sorted({text[s : s + WINDOW] for text in missing for s in starts[text]}, key=_by_length)
+        outputs = dict(zip(windows, self._run(windows), strict=True)) if windows else {}
+        for text in missing:
+            pieces = [outputs[text[start : start + WINDOW]] for start in starts[text]]
+            found[text] = vectors = _blend(pieces, starts[text]).astype(np.float16)
+            if path := self._path(text):
+                path.parent.mkdir(parents=True, exist_ok=True)
+                with replacing(path) as stream:
+                    np.save(stream, vectors)
+        return [np.asarray(found[text]) for text in sequences]
+
+    def _path(self, text: str) -> Path | None:
+        if self.cache is None:
+            return None
+        source = os.path.realpath(self.model) if os.path.isdir(self.model) else self.model
+        key = hashlib.sha256(f"{source} {self.layers} {text}".encode()).hexdigest()
+        return Path(self.cache, key[:2], f"{key}.npy")
+
+    def _recall(self, text: str) -> NDArray[np.float16] | None:
+        try:
+            return np.load(path) if (path := self._path(text)) else None
+        except (FileNotFoundError, ValueError, EOFError):  # a damaged entry is made again
+            return None
+
+    @cached_property
+    def _loaded(self) -> tuple[Any, Any, list[int]]:
+        try:
+            import torch
+            import transformers
+        except ImportError:
+            raise InputError(
+                'ESM-2 needs PyTorch and transformers: in the clone, run pip install ".[esm]"'
+            ) from None
+        verbosity = transformers.logging.get_verbosity()
+        transformers.logging.set_verbosity_error()  # it would list the unused prediction head
+        try:
+            tokenizer = transformers.EsmTokenizer.from_pretrained(self.model)
+            model = transformers.EsmModel.from_pretrained(
+                self.model, add_pooling_layer=False, use_safetensors=True
+            )
+        except (OSError, ValueError, TypeError) as error:
+            raise InputError(f"cannot load the ESM-2 model {self.model}: {error}") from None
+        finally:
+            transformers.logging.set_verbosity(verbosity)
+        depth = model.config.num_hidden_layers
+        layers = self.layers or [depth * 2 // 3, depth * 5 // 6]
+        if not 0 <= min(layers) <= max(layers) <= depth:
+            raise InputError(f"{self.model} has layers 0 to {depth}, but not all of {layers}")
+        # Keep one layer more than is read: the last one's output is normalised, unlike the rest.
+        model.encoder.layer = model.encoder.layer[: max(layers) + 1]
+        device = self.device or torch.accelerator.current_accelerator(check_available=True) or "cpu"
+        return tokenizer, model.to(device).eval(), layers
+
+    def _run(self, windows: list[str]) -> list[NDArray[np.float32]]:
+        tokenizer, model, layers = self._loaded
+        import torch
+
+        codes, outputs = tokenizer.get_vocab(), []
+        budget = BATCH_RESIDUES["cpu" if model.device.type == "cpu" else "gpu"]
+        for chunk in chunks([len(window) + 2 for window in windows], budget):
+            batch = windows[chunk]
+            tokens = torch.full((len(batch), len(batch[-1]) + 2), tokenizer.pad_token_id)
+            for row, window in zip(tokens, batch, strict=True):
+                letters = [codes.get(letter, codes["X"]) for letter in window]
+                row[: len(window) + 2] = torch.tensor([tokenizer.cls_token_id, *letters, tokenizer.eos_token_id])
+            tokens = tokens.to(model.device)
+            with torch.inference_mode():
+                result = model(tokens, tokens != tokenizer.pad_token_id, output_hidden_states=True)
+                joined = torch.cat([result.hidden_states[k] for k in layers], -1).float().cpu().numpy()
+            outputs += [row[1 : len(window) + 1] for row, window in zip(joined, batch, strict=True)]
+        return outputs
+
+
+def _by_length(text: str) -> tuple[int, str]:
+    return len(text), text
+
+
+def _window_starts(length: int) -> list[int]:
+    """Cover a sequence with whole windows that overlap by at least a quarter."""
+    rest = max(length - WINDOW, 0)
+    return [int(x) for x in np.linspace(0, rest, -(-rest // (WINDOW * 3 // 4)) + 1)]
+
+
+def _blend(pieces: list[NDArray[np.float32]], starts: list[int]) -> NDArray[np.float32]:
+    """Average overlapping windows, trusting each most at its centre."""
+    if len(pieces) == 1:
+        return pieces[0]
+    total = np.zeros((starts[-1] + WINDOW, pieces[0].shape[1]), np.float32)
+    weights, taper = np.zeros((len(total), 1), np.float32), np.bartlett(WINDOW + 2)[1:-1, None]
+    for piece, start in zip(pieces, starts, strict=True):
+        total[start : start + WINDOW] += taper * piece
+        weights[start : start + WINDOW] += taper
+    return total / weights

@@ -1,0 +1,113 @@
+"""Pairs of sequences under a kind whose scores come partly from a network."""
+
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+import numpy as np
+from scipy.sparse.linalg import LinearOperator
+
+from pymagic.align import _kernels
+from pymagic.align.kinds import Layout
+from pymagic.align.network import BoundNetwork, Network, Pass, Traits
+from pymagic.align.references import Pair
+from pymagic.align.space import AlignmentSpace, Counted, Work
+from pymagic.errors import InputError
+from pymagic.parallel import spread
+from pymagic.space import Direction, Floats, Product, Tuning
+
+STEPS = 300
+"""The fewest minibatch steps in training."""
+
+
+class TraitSpace(AlignmentSpace):
+    """The weights are the layout's and then the network's; φ is the gradient of the score.
+
+    `inputs` gives what the network reads of a pair's two sequences.
+    """
+
+    linear = False
+    chunk_cells = 5e5  # so that threads share even a minibatch
+
+    def __init__(
+        self,
+        layout: Layout,
+        pairs: list[Pair],
+        prior: Floats,
+        threads: int,
+        network: Network,
+        inputs: Callable[[Pair], tuple[Any, Any]],
+    ) -> None:
+        super().__init__(layout, pairs, prior, threads)
+        self.network, self.inputs, self.rank = network, inputs, network.rank
+        direct = len(layout.names)
+        stiffness, rate = np.full(self.dimension, 0.3), np.full(self.dimension, 0.004)
+        stiffness[:direct], rate[:direct] = self.tuning.stiffness[:direct], 0.01
+        epochs = min(max(8, STEPS * 32 // max(len(pairs), 1)), 60)
+        self.tuning = Tuning(l2=20.0, stiffness=stiffness, iterations=0, epochs=epochs)
+        self.rates = rate / 0.03
+
+    def perturbed(self, rng: np.random.Generator) -> "TraitSpace":
+        return self
+
+    def surprise(self, theta: Floats) -> tuple[float, Floats]:
+        """Both sums credit the same traits, so the network runs once each way."""
+        scoring, network = self._prepare(theta), self._bind(theta)
+
+        def work(chunk: slice) -> tuple[float, Floats]:
+            forward, importance = self._forward(network, chunk), self.importance[chunk]
+            results = []
+            for agree in (False, True):
+                credit = np.zeros_like(forward.planes[-1])
+                problems = self._problems(chunk, agree, forward.traits, forward.split(credit))
+                results.append((*_kernels.sums(scoring, problems, agree, self.exact), credit))
+            totals, counts, credit = (x - y for x, y in zip(*results, strict=True))
+            rows = self.layout.features(counts)
+            return importance @ totals[0], self._pull_back(network, forward, rows, credit, importance)
+
+        values, gradients = zip(*spread(work, self.chunks, self.threads), strict=True)
+        return float(sum(values)), sum(gradients)
+
+    def product(self, theta: Floats, direction: Direction) -> Product:
+        if not isinstance(direction, str):
+            self.covariance(theta, direction)
+        return super().product(theta, direction)
+
+    def covariance(self, theta: Floats, scale: Floats) -> NoReturn:
+        raise InputError(f"the {self.layout.kind} kind has no covariance over its network's weights")
+
+    def _count(self, theta: Floats, work: Work, marked: bool, scale: Floats | None = None) -> Counted:
+        network = self._bind(theta)
+
+        def run(chunk: slice) -> tuple[Floats, Floats, Traits]:
+            forward = self._forward(network, chunk)
+            credit = np.zeros_like(forward.planes[-1])
+            totals, counts = work(self._problems(chunk, marked, forward.traits, forward.split(credit)), chunk)
+            return totals, self.layout.features(counts), credit
+
+        results = spread(run, self.chunks, self.threads)
+
+        def combine(coefficients: Floats) -> Floats:
+            coefficients = coefficients.ravel() * (1 if scale is None else scale)
+
+            def pull(k: int) -> Floats:
+                chunk, (_, rows, credit) = self.chunks[k], results[k]
+                forward = self._forward(network, chunk)
+                return self._pull_back(network, forward, rows, credit.copy(), coefficients[chunk])
+
+            return np.asarray(sum(spread(pull, range(len(results)), self.threads)))
+
+        rows = LinearOperator((self.dimension, len(self)), combine, dtype=np.float64).T
+        return np.concatenate([result[0] for result in results], axis=-1), rows
+
+    def _bind(self, theta: Floats) -> BoundNetwork:
+        return self.network.bind(theta[len(self.layout.names) :])
+
+    def _forward(self, network: BoundNetwork, chunk: slice) -> Pass:
+        return network.run([x for pair in self.pairs[chunk] for x in self.inputs(pair)])
+
+    def _pull_back(
+        self, network: BoundNetwork, forward: Pass, rows: Floats, credit: Traits, coefficients: Floats
+    ) -> Floats:
+        for part, coefficient in zip(forward.split(credit), coefficients.repeat(2), strict=True):
+            part *= np.float32(coefficient)
+        return np.concatenate([coefficients @ rows, network.gradient(forward, credit)])
