@@ -32,9 +32,8 @@ def outputs(n, m, mode):
 
 
 def steps(alignment):
-    if not alignment.length:
-        return ""
-    return "".join("I" if i < 0 else "D" if j < 0 else "M" for i, j in alignment.indices.T)
+    runs = np.diff(alignment.coordinates).T.tolist()
+    return "".join("M" * i if i == j else "D" * i + "I" * j for i, j in runs)
 
 
 def matches(path, i=0, j=0):

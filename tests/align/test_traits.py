@@ -10,9 +10,11 @@ from scipy.special import logsumexp, softmax
 import pymagic as pm
 from pymagic.learn import likelihood, risk
 
-from ..cases.align import EXAMPLES, inputs, trusted_pairs
+from ..cases.align import inputs, trusted_pairs
 from . import brute
 from .test_sums import protein
+
+EXAMPLES = [("aC-G", "-CTG"), ("-A", "cA"), ("TTgc", "TT--"), ("cAg", "tAa")]
 
 
 def vectors(sequences):
@@ -33,7 +35,7 @@ def random_model(kind, mode, scale=1.0):
 
 def listing(model, a, b):
     """The score and the matches of every path, with every choice of piece for each gap."""
-    weights, rank = model.weights, model._rank
+    weights, rank = dict(zip(model._layout.names, model._theta, strict=False)), model._rank
     traits = [x.astype(float) for x in model._pair(a, b, "best")[2]]
     found = []
     for i0, j0, path in brute.outputs(len(a), len(b), model.mode):
