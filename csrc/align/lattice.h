@@ -103,7 +103,8 @@ static void prepare_insertion(const lattice *g, int piece, int place, insertion 
 }
 
 /* Column 0 and the columns past m hold the wildcard, which a global path never matches there. A
- * local path could, so for it they are closed. */
+ * local path could, so for it they are closed: column 0 only if a path can start there, since two
+ * minus infinities would wrap round. */
 static void prepare_profile(lattice *g) {
     const int letters = g->scoring->letters, m = g->problem->m, width = g->width;
     for (int k = 0; k < width; k++) {
@@ -115,7 +116,7 @@ static void prepare_profile(lattice *g) {
     if (MAXIMUM && sizeof(real) == 8)
         for (int k = 0; k < letters * width; k++) g->profile[k] = on_grid(g, g->profile[k]);
     const num closed = zero();
-    for (int j = 0; g->scoring->local && j < width * LANES; j = j ? j + 1 : m + 1)
+    for (int j = g->open_start ? 0 : m + 1; g->scoring->local && j < width * LANES; j = j ? j + 1 : m + 1)
         for (int x = 0, k = j % width, lane = j / width; x < letters; x++)
             put(g->profile + x * width + k, lane, get(&closed, 0));
 }

@@ -53,7 +53,14 @@ class Paths:
     def counts(self) -> Floats: ...
 
 def align(
-    scoring: Scoring, a: bytes, b: bytes, traits: list[Traits] | None, method: str, threshold: float, first: Any, second: Any
+    scoring: Scoring,
+    a: bytes,
+    b: bytes,
+    traits: list[Traits] | None,
+    method: str,
+    threshold: float,
+    first: Any,
+    second: Any,
 ) -> Alignment: ...
 def sums(
     scoring: Scoring, problems: Problems, agree: bool, exact: bool
@@ -67,7 +74,11 @@ def ordered_products(
     exact: bool,
 ) -> Floats: ...
 def probabilities(
-    scoring: Scoring, a: bytes, b: bytes, traits: list[Traits] | None, marks: NDArray[np.int32] | None
+    scoring: Scoring,
+    a: bytes,
+    b: bytes,
+    traits: list[Traits] | None,
+    marks: NDArray[np.int32] | None,
 ) -> Floats: ...
 def fill_scores(
     scoring: Scoring,

@@ -100,19 +100,29 @@ class Aligner(Model):
         self._encoder = self._encoder and self._encoder.with_new_weights()
 
     def with_mode(self, mode: str) -> Self:
-        """Return a model with the same scores that aligns in "global" or "local" mode."""
+        """Return a model with the same scores that aligns in "global" or "local" mode.
+
+        A local alignment leaves flanks unaligned for nothing. If the model has learned what a
+        letter of a flank costs, every letter that it aligns gains that much instead.
+        """
         if mode == self.mode:
             return self
         twin, weights = self.__copy__(), self._fitted()
         twin._layout = Layout(self.kind, self._layout.alphabet, "internal", mode)
         shared = [self._layout.names.index(name) for name in twin._layout.names]
-        twin._adopt(np.concatenate([weights[shared], weights[len(self._layout.names) :]]))
+        direct = weights[shared] - self._layout.flank_score(weights) * twin._layout.letters_used()
+        twin._adopt(np.concatenate([direct, weights[len(self._layout.names) :]]))
         return twin
 
     # ---- Predicting ----
 
     def align(
-        self, a: Sequence, b: Sequence, *, decoder: str | None = None, threshold: float | None = None
+        self,
+        a: Sequence,
+        b: Sequence,
+        *,
+        decoder: str | None = None,
+        threshold: float | None = None,
     ) -> Alignment:
         """Align two sequences; `a` is the result's target, and `b` its query.
 
@@ -142,7 +152,9 @@ class Aligner(Model):
         scoring, originals = self._scoring, []
         for pair in _listed(pairs, "align_many takes a list of pairs"):
             if not isinstance(pair, tuple | list | np.ndarray) or len(pair) != 2:
-                raise InputError(f"pair {len(originals) // 2 + 1} is not two sequences: {pair!r:.60}")
+                raise InputError(
+                    f"pair {len(originals) // 2 + 1} is not two sequences: {pair!r:.60}"
+                )
             originals += [pair[0], pair[1]]
         codes = self._layout.alphabet.encode_all(
             originals, lambda k: f"pair {(k + 1) // 2}, {'first' if k % 2 else 'second'} sequence"
@@ -154,7 +166,9 @@ class Aligner(Model):
         firsts, seconds = originals[::2], originals[1::2]
 
         def work(problems: _kernels.Problems, chunk: slice) -> list[Alignment]:
-            return _kernels.Paths(scoring, problems, method, cost).alignments(firsts[chunk], seconds[chunk])
+            return _kernels.Paths(scoring, problems, method, cost).alignments(
+                firsts[chunk], seconds[chunk]
+            )
 
         found = batches.map_pairs(work, self._sequences(codes, originals), threads)
         return [alignment for some in found for alignment in some]
@@ -168,7 +182,9 @@ class Aligner(Model):
     ) -> Floats:
         """Return the best-path score of each query, by row, against each target, by column."""
         scoring, encode = self._scoring, self._layout.alphabet.encode_all
-        queries, targets = (_listed(x, "score_matrix takes lists of sequences") for x in (queries, targets))
+        queries, targets = (
+            _listed(x, "score_matrix takes lists of sequences") for x in (queries, targets)
+        )
         down, across = encode(queries, "query {}".format), encode(targets, "target {}".format)
         if len(down) * len(across) > MAX_SCORES:
             raise InputError(f"a score matrix is limited to {MAX_SCORES:,} entries")
@@ -238,7 +254,9 @@ class Aligner(Model):
             raise InputError("there are no references to evaluate on")
         baseline = None
         if set(alphabet.codes) == set(Alphabet("protein").codes):
-            baseline = Aligner.from_biopython(biopython.blosum62())._recovered(pairs, "best", threads)
+            baseline = Aligner.from_biopython(biopython.blosum62())._recovered(
+                pairs, "best", threads
+            )
         q = self._recovered(pairs, decoder, threads)
         return {"decoder": decoder, **metrics.summarise(pairs, q, baseline)}
 
@@ -252,7 +270,9 @@ class Aligner(Model):
     def from_biopython(cls, aligner: PairwiseAligner) -> Self:
         """Return an aligner with the scores of a `PairwiseAligner`, decoding by best path."""
         layout, theta = biopython.weights_of(aligner)
-        model = cls(layout.kind, alphabet=layout.alphabet.name, mode=layout.mode, end_gaps=layout.end_gaps)
+        model = cls(
+            layout.kind, alphabet=layout.alphabet.name, mode=layout.mode, end_gaps=layout.end_gaps
+        )
         model._adopt(theta)
         return model
 
@@ -314,7 +334,9 @@ class Aligner(Model):
             raise InputError(f"an alignment's moments take two sequences, not {len(inputs)}")
         a, b, traits = self._pair(inputs[0], inputs[1], "matrix")
         pair = Pair(a, b, np.zeros(len(a), np.int32), traits=tuple(traits or ()))
-        space = AlignmentSpace(self._layout, [pair], np.zeros(len(self._layout.names)), 1, exact=True)
+        space = AlignmentSpace(
+            self._layout, [pair], np.zeros(len(self._layout.names)), 1, exact=True
+        )
         space.rank = self._rank
         return space
 
@@ -365,9 +387,13 @@ class Aligner(Model):
 
     def _sequences(self, codes: list[bytes], originals: list[Any]) -> batches.Sequences:
         encoder = self._encoder
-        return batches.Sequences(codes, encoder and encoder.traits(self._network, codes, originals, self.embedder))
+        return batches.Sequences(
+            codes, encoder and encoder.traits(self._network, codes, originals, self.embedder)
+        )
 
-    def _pair(self, a: Sequence, b: Sequence, work: str) -> tuple[bytes, bytes, list[Traits] | None]:
+    def _pair(
+        self, a: Sequence, b: Sequence, work: str
+    ) -> tuple[bytes, bytes, list[Traits] | None]:
         encode = self._layout.alphabet.encode
         first, second = encode(a, "first sequence"), encode(b, "second sequence")
         check_cells(len(first), len(second), work)
@@ -377,7 +403,10 @@ class Aligner(Model):
     def _recovered(self, pairs: list[Pair], decoder: str, threads: int | None) -> Floats:
         """Return the percentage of each pair's trusted pairs that the model's alignment holds."""
         scoring, (method, cost) = self._scoring, self._decoding(decoder, None)
-        texts, marks = [text for pair in pairs for text in pair.texts], [pair.marks for pair in pairs]
+        texts, marks = (
+            [text for pair in pairs for text in pair.texts],
+            [pair.marks for pair in pairs],
+        )
 
         def work(problems: _kernels.Problems, _: slice) -> Floats:
             return _kernels.Paths(scoring, problems, method, cost).counts()[:, -1].copy()

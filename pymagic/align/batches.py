@@ -40,9 +40,11 @@ def map_pairs(
 
     def run(chunk: slice) -> Result:
         traits = sequences.traits and sequences.traits(slice(2 * chunk.start, 2 * chunk.stop))
-        return work(_kernels.Problems(firsts[chunk], seconds[chunk], marks and marks[chunk], traits), chunk)
+        return work(
+            _kernels.Problems(firsts[chunk], seconds[chunk], marks and marks[chunk], traits), chunk
+        )
 
-    cost = 4 if sequences.traits else 1
+    cost = 16 if sequences.traits else 1
     return spread(run, pair_chunks(cost * lengths(firsts) * lengths(seconds)), threads)
 
 

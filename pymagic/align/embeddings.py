@@ -28,7 +28,11 @@ def embed(
     texts = sorted(texts, key=len)
     for chunk in chunks([len(text) for text in texts], BATCH_LETTERS):
         batch = texts[chunk]
-        found = [embedder.get(x) for x in batch] if isinstance(embedder, Mapping) else list(embedder(batch))
+        found = (
+            [embedder.get(x) for x in batch]
+            if isinstance(embedder, Mapping)
+            else list(embedder(batch))
+        )
         if len(found) != len(batch):
             raise InputError(f"the embedder gave {len(found)} arrays for {len(batch)} sequences")
         for text, vectors in zip(batch, found, strict=True):

@@ -24,7 +24,7 @@ MAX_TRAIT = 1e6
 
 
 def checked(traits: Traits) -> Traits:
-    if not np.abs(traits).max() <= MAX_TRAIT:
+    if not -MAX_TRAIT <= traits.min() <= traits.max() <= MAX_TRAIT:
         raise InputError("the network's outputs are out of range: check its weights and its input")
     return traits
 
@@ -45,7 +45,11 @@ class LetterEncoder:
         return self
 
     def traits(
-        self, network: BoundNetwork, codes: list[bytes], originals: Iterable[Any], embedder: Embedder | None
+        self,
+        network: BoundNetwork,
+        codes: list[bytes],
+        originals: Iterable[Any],
+        embedder: Embedder | None,
     ) -> TraitsOf:
         def run(part: slice) -> list[Traits]:
             forward = network.run(codes[part])
@@ -98,7 +102,11 @@ class VectorEncoder:
         return result
 
     def traits(
-        self, network: BoundNetwork, codes: list[bytes], originals: Iterable[Any], embedder: Embedder | None
+        self,
+        network: BoundNetwork,
+        codes: list[bytes],
+        originals: Iterable[Any],
+        embedder: Embedder | None,
     ) -> TraitsOf:
         texts = [text_of(sequence, "").upper() for sequence in originals]
         with self.lock:

@@ -28,7 +28,7 @@ class ESM:
     model
         The name of an ESM-2 model at huggingface.co, or a folder that holds one.
     layers
-        Whose outputs to join; by default, those two thirds and five sixths of the way up.
+        Whose outputs to join; by default, the last, and the one five sixths of the way up.
     cache
         A folder in which to keep each sequence's vectors for later runs.
     device
@@ -54,7 +54,9 @@ class ESM:
         found = {text: self._recall(text) for text in sequences}
         missing = [text for text, vectors in found.items() if vectors is None]
         starts = {text: _window_starts(len(text)) for text in missing}
-        windows = sorted({text[s : s + WINDOW] for text in missing for s in starts[text]}, key=_by_length)
+        windows = sorted(
+            {text[s : s + WINDOW] for text in missing for s in starts[text]}, key=_by_length
+        )
         outputs = dict(zip(windows, self._run(windows), strict=True)) if windows else {}
         for text in missing:
             pieces = [outputs[text[start : start + WINDOW]] for start in starts[text]]
@@ -99,11 +101,9 @@ class ESM:
         finally:
             transformers.logging.set_verbosity(verbosity)
         depth = model.config.num_hidden_layers
-        layers = self.layers or [depth * 2 // 3, depth * 5 // 6]
+        layers = self.layers or [depth * 5 // 6, depth]
         if not 0 <= min(layers) <= max(layers) <= depth:
             raise InputError(f"{self.model} has layers 0 to {depth}, but not all of {layers}")
-        # Keep one layer more than is read: the last one's output is normalised, unlike the rest.
-        model.encoder.layer = model.encoder.layer[: max(layers) + 1]
         device = self.device or torch.accelerator.current_accelerator(check_available=True) or "cpu"
         return tokenizer, model.to(device).eval(), layers
 
@@ -118,11 +118,15 @@ class ESM:
             tokens = torch.full((len(batch), len(batch[-1]) + 2), tokenizer.pad_token_id)
             for row, window in zip(tokens, batch, strict=True):
                 letters = [codes.get(letter, codes["X"]) for letter in window]
-                row[: len(window) + 2] = torch.tensor([tokenizer.cls_token_id, *letters, tokenizer.eos_token_id])
+                row[: len(window) + 2] = torch.tensor(
+                    [tokenizer.cls_token_id, *letters, tokenizer.eos_token_id]
+                )
             tokens = tokens.to(model.device)
             with torch.inference_mode():
                 result = model(tokens, tokens != tokenizer.pad_token_id, output_hidden_states=True)
-                joined = torch.cat([result.hidden_states[k] for k in layers], -1).float().cpu().numpy()
+                joined = (
+                    torch.cat([result.hidden_states[k] for k in layers], -1).float().cpu().numpy()
+                )
             outputs += [row[1 : len(window) + 1] for row, window in zip(joined, batch, strict=True)]
         return outputs
 

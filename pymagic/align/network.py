@@ -37,7 +37,7 @@ class Layer(NamedTuple):
 
 
 def context_layers(codes: int) -> list[Layer]:
-    return [Layer(9, 1, codes, 32), Layer(3, 3, 32, 32, residual=True), Layer(1, 1, 32, 32, False)]
+    return [Layer(11, 1, codes, 32), Layer(3, 4, 32, 32, residual=True), Layer(1, 1, 32, 16, False)]
 
 
 def embedding_layers(width: int) -> list[Layer]:
@@ -128,9 +128,11 @@ class BoundNetwork:
         for k, layer in reversed(list(enumerate(self.network.layers))):
             before, after = forward.planes[k : k + 2]
             if before.ndim == 1:
-                before = np.eye(layer.inputs, dtype=np.float32)[before]
+                before = np.eye(layer.inputs, dtype=np.float32).take(before, axis=0)
             # The margins are zero in every plane, so the test also stops their gradient.
-            inner = credit * (after > (before if layer.residual else 0)) if layer.rectified else credit
+            inner = (
+                credit * (after > (before if layer.residual else 0)) if layer.rectified else credit
+            )
             inner = inner[start:stop]
             bias_slopes[k][:] = inner.sum(axis=0)
             if k and not layer.residual:

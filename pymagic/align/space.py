@@ -13,7 +13,17 @@ from pymagic.align.network import Traits
 from pymagic.align.references import Pair
 from pymagic.align.scoring import prepare
 from pymagic.parallel import chunks, spread
-from pymagic.space import Direction, Expectation, Floats, Indices, Outputs, Product, Rows, Space, Tuning
+from pymagic.space import (
+    Direction,
+    Expectation,
+    Floats,
+    Indices,
+    Outputs,
+    Product,
+    Rows,
+    Space,
+    Tuning,
+)
 
 Work: TypeAlias = Callable[[_kernels.Problems, slice], tuple[Floats, Floats]]
 """Runs a kernel on a chunk, and gives totals (a column per pair) and counts by part (a row each)."""
@@ -47,7 +57,9 @@ class AlignmentSpace(Space):
         stiffness = np.full(self.dimension, 0.02)
         if layout.pair_weights > 2:
             stiffness[: layout.pair_weights] = 1.0 if layout.alphabet.is_protein else 0.05
-        self.tuning = Tuning(l2=20.0, stiffness=stiffness, tolerance=1e-4, iterations=200, dense=True)
+        self.tuning = Tuning(
+            l2=20.0, stiffness=stiffness, tolerance=1e-4, iterations=200, dense=True
+        )
 
     def _hold(self, pairs: list[Pair], importance: Floats) -> None:
         self.pairs, self.importance = pairs, importance
@@ -112,7 +124,11 @@ class AlignmentSpace(Space):
         return prepare(self.layout, theta, self.rank, **changes)
 
     def _outputs(
-        self, theta: Floats, method: str, seeds: NDArray[np.uint64] | None = None, bonus: float = 0.0
+        self,
+        theta: Floats,
+        method: str,
+        seeds: NDArray[np.uint64] | None = None,
+        bonus: float = 0.0,
     ) -> Outputs:
         scoring = self._prepare(theta, bonus=bonus)
 
@@ -137,7 +153,9 @@ class AlignmentSpace(Space):
 
         return self._count(theta, work, marked, scale)
 
-    def _count(self, theta: Floats, work: Work, marked: bool, scale: Floats | None = None) -> Counted:
+    def _count(
+        self, theta: Floats, work: Work, marked: bool, scale: Floats | None = None
+    ) -> Counted:
         """Run `work` on every chunk. Return its totals, and its counts as features times `scale`."""
 
         def run(chunk: slice) -> tuple[Floats, Floats]:

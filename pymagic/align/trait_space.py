@@ -40,13 +40,14 @@ class TraitSpace(AlignmentSpace):
         super().__init__(layout, pairs, prior, threads)
         self.network, self.inputs, self.rank = network, inputs, network.rank
         direct = len(layout.names)
-        stiffness, rate = np.full(self.dimension, 0.3), np.full(self.dimension, 0.004)
-        stiffness[:direct], rate[:direct] = self.tuning.stiffness[:direct], 0.01
-        epochs = min(max(8, STEPS * 32 // max(len(pairs), 1)), 60)
+        stiffness, rates = np.full(self.dimension, 12.0), np.full(self.dimension, 0.004 / 0.03)
+        stiffness[:direct], rates[:direct] = self.tuning.stiffness[:direct], 1 / 3
+        epochs = min(max(4, STEPS * 32 // max(len(pairs), 1)), 60)
         self.tuning = Tuning(l2=20.0, stiffness=stiffness, iterations=0, epochs=epochs)
-        self.rates = rate / 0.03
+        self.rates = rates
 
     def perturbed(self, rng: np.random.Generator) -> "TraitSpace":
+        """Descent sees each batch as it is."""
         return self
 
     def surprise(self, theta: Floats) -> tuple[float, Floats]:
@@ -62,7 +63,9 @@ class TraitSpace(AlignmentSpace):
                 results.append((*_kernels.sums(scoring, problems, agree, self.exact), credit))
             totals, counts, credit = (x - y for x, y in zip(*results, strict=True))
             rows = self.layout.features(counts)
-            return importance @ totals[0], self._pull_back(network, forward, rows, credit, importance)
+            return importance @ totals[0], self._pull_back(
+                network, forward, rows, credit, importance
+            )
 
         values, gradients = zip(*spread(work, self.chunks, self.threads), strict=True)
         return float(sum(values)), sum(gradients)
@@ -73,15 +76,21 @@ class TraitSpace(AlignmentSpace):
         return super().product(theta, direction)
 
     def covariance(self, theta: Floats, scale: Floats) -> NoReturn:
-        raise InputError(f"the {self.layout.kind} kind has no covariance over its network's weights")
+        raise InputError(
+            f"the {self.layout.kind} kind has no covariance over its network's weights"
+        )
 
-    def _count(self, theta: Floats, work: Work, marked: bool, scale: Floats | None = None) -> Counted:
+    def _count(
+        self, theta: Floats, work: Work, marked: bool, scale: Floats | None = None
+    ) -> Counted:
         network = self._bind(theta)
 
         def run(chunk: slice) -> tuple[Floats, Floats, Traits]:
             forward = self._forward(network, chunk)
             credit = np.zeros_like(forward.planes[-1])
-            totals, counts = work(self._problems(chunk, marked, forward.traits, forward.split(credit)), chunk)
+            totals, counts = work(
+                self._problems(chunk, marked, forward.traits, forward.split(credit)), chunk
+            )
             return totals, self.layout.features(counts), credit
 
         results = spread(run, self.chunks, self.threads)
@@ -106,7 +115,12 @@ class TraitSpace(AlignmentSpace):
         return network.run([x for pair in self.pairs[chunk] for x in self.inputs(pair)])
 
     def _pull_back(
-        self, network: BoundNetwork, forward: Pass, rows: Floats, credit: Traits, coefficients: Floats
+        self,
+        network: BoundNetwork,
+        forward: Pass,
+        rows: Floats,
+        credit: Traits,
+        coefficients: Floats,
     ) -> Floats:
         for part, coefficient in zip(forward.split(credit), coefficients.repeat(2), strict=True):
             part *= np.float32(coefficient)

@@ -30,12 +30,13 @@ def descend(
     start: Floats,
     report: Report,
     epochs: int,
+    pace: float = 1.0,
 ) -> Floats:
     """Run Adam over shuffled batches, with a rate that falls linearly to zero."""
     rng = np.random.default_rng(0)
     batches = -(-len(space) // BATCH)
     theta, mean, square = start.copy(), np.zeros(len(start)), np.zeros(len(start))
-    rates = RATE * space.rates if isinstance(space, Steered) else RATE
+    rates = pace * (RATE * space.rates if isinstance(space, Steered) else RATE)
     for epoch in range(epochs):
         total = 0.0
         for index, members in enumerate(np.array_split(rng.permutation(len(space)), batches)):

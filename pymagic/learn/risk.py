@@ -31,7 +31,7 @@ def learn(
     space: Space,
     report: Report,
     *,
-    l2: float = 1.0,
+    l2: float = 0.3,
     sharpness: float = 3.0,
     epochs: int | None = None,
 ) -> Fit:
@@ -41,5 +41,5 @@ def learn(
         epochs = min(max(20_000 // len(space), 4), 60)
     centre = likelihood.learn(space, report).weights
     goal = partial(objective, centre=centre, l2=l2, sharpness=sharpness)
-    theta = descend(goal, space, centre, report, epochs)
+    theta = descend(goal, space, centre, report, epochs, pace=1 / 3)
     return Fit(theta, True, epochs, {"l2": l2, "sharpness": sharpness, "epochs": epochs})

@@ -95,7 +95,10 @@ def test_a_bad_sequence_is_named(model, sequence, message):
         (lambda m: m.sample("A", "A", 0), "count"),
         (lambda m: m.sample("A", "A", seed=-1), "seed"),
         (lambda m: m.align("A", "A", threshold=2), "from 0 to 1"),
-        (lambda m: m.confidence(Align.Alignment(["AC"] * 2, np.array([[0, 2], [9, 11]]))), "within"),
+        (
+            lambda m: m.confidence(Align.Alignment(["AC"] * 2, np.array([[0, 2], [9, 11]]))),
+            "within",
+        ),
         (lambda m: m.fit([(None, None)]), "each row must be"),
         (lambda m: m.fit([("AC--E!", "ACDDEF")]), "position 6"),
         (lambda m: pm.Aligner(alphabet="protien"), "did you mean protein"),

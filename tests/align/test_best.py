@@ -126,5 +126,9 @@ def test_a_table_too_large_to_keep_gives_the_same_path(isa):
 def test_a_huge_penalty_does_not_blur_the_small_scores(isa, unit):
     rng = np.random.default_rng(0)
     a, b = ("".join(rng.choice(list("ACGT"), 2000)) for _ in "ab")
-    peer = PairwiseAligner(match_score=unit, mismatch_score=-1, open_gap_score=-3, end_gap_score=-1e12)
-    assert pm.Aligner.from_biopython(peer).align(a, b).score == pytest.approx(peer.score(a, b), rel=1e-12)
+    peer = PairwiseAligner(
+        match_score=unit, mismatch_score=-1, open_gap_score=-3, end_gap_score=-1e12
+    )
+    assert pm.Aligner.from_biopython(peer).align(a, b).score == pytest.approx(
+        peer.score(a, b), rel=1e-12
+    )

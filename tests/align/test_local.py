@@ -7,6 +7,7 @@ from Bio.Align import PairwiseAligner, substitution_matrices
 import pymagic as pm
 from pymagic.align.biopython import blosum62
 
+from ..cases.align import EXAMPLES, listing
 from . import brute
 from .test_best import DRAWS, random_sequence
 from .test_sums import PAIRS, most_expected_matches, protein, scaled_model
@@ -33,7 +34,10 @@ def test_scores_equal_biopythons(isa, weights):
         targets = [random_sequence(rng, "ACGT", n) for n in (1, 2, 9, 200, *[70] * 33)]
         pairs = [(a, b) for a in queries for b in targets]
         expected = [peer.score(*pair) for pair in pairs]
-        for scores in (model.score_matrix(queries, targets).ravel(), [x.score for x in model.align_many(pairs)]):
+        for scores in (
+            model.score_matrix(queries, targets).ravel(),
+            [x.score for x in model.align_many(pairs)],
+        ):
             np.testing.assert_allclose(scores, expected, rtol=tolerance, atol=tolerance)
 
 
@@ -45,7 +49,18 @@ def test_a_domain_is_found_in_a_long_protein(isa):
     assert best.score == best.counts(peer).score == peer.score(a, b)
     shipped = pm.load("protein").with_mode("local")
     for found in (best, shipped.align(a, b), shipped.sample(a, b, seed=0)[0]):
-        assert {(2000 + k, 900 + k) for k in range(5, 75)} <= set(zip(*found.indices.tolist(), strict=True))
+        assert {(2000 + k, 900 + k) for k in range(5, 75)} <= set(
+            zip(*found.indices.tolist(), strict=True)
+        )
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_agreeing_paths_on_integer_weights(isa, seed):
+    model = pm.Aligner("affine", alphabet="dna", mode="local")
+    theta = np.random.default_rng(seed).integers(-3, 3, 4).astype(float)
+    listings = [listing(model, example) for example in EXAMPLES]
+    found = model._training_space(EXAMPLES, 1).features(theta) @ theta
+    assert found.tolist() == [(x.features[x.agrees] @ theta).max() for x in listings]
 
 
 def test_nothing_in_common_gives_an_empty_alignment():

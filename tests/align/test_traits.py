@@ -19,11 +19,16 @@ EXAMPLES = [("aC-G", "-CTG"), ("-A", "cA"), ("TTgc", "TT--"), ("cAg", "tAa")]
 
 def vectors(sequences):
     """Three numbers a letter, which depend on the letter and on its place."""
-    return [np.sin(np.outer(np.arange(len(x)) + np.frombuffer(x.encode(), np.uint8), [1, 2, 5])) for x in sequences]
+    return [
+        np.sin(np.outer(np.arange(len(x)) + np.frombuffer(x.encode(), np.uint8), [1, 2, 5]))
+        for x in sequences
+    ]
 
 
 def random_model(kind, mode, scale=1.0):
-    model = pm.Aligner(kind, alphabet="dna", mode=mode, embedder=vectors if kind == "embedding" else None)
+    model = pm.Aligner(
+        kind, alphabet="dna", mode=mode, embedder=vectors if kind == "embedding" else None
+    )
     space = model._training_space(EXAMPLES, 1)
     direct, theta = len(model._layout.names), space.prior.copy()
     theta[:direct] = scale * np.random.default_rng(0).normal(0, 0.7, direct)
@@ -44,16 +49,25 @@ def listing(model, a, b):
             length = len(list(run))
             for _ in range(length * (step == "M")):
                 x, y = traits[0][i], traits[1][j]
-                fixed += weights[brute.pair_name(model, a[i], b[j])] + x[:rank] @ y[:rank] + x[rank] + y[rank]
+                fixed += (
+                    weights[brute.pair_name(model, a[i], b[j])]
+                    + x[:rank] @ y[:rank]
+                    + x[rank]
+                    + y[rank]
+                )
                 i, j = i + 1, j + 1
             if step != "M":
                 line, own = (j, traits[1]) if step == "D" else (i, traits[0])
                 end = "end_" * (line in (0, len(own)))
                 sites = (0, 0) if end else own[line - 1, rank + 1 : rank + 3]
-                gaps.append([
-                    weights[f"{end}{piece}open"] + (length - 1) * weights[f"{end}{piece}extend"] + site
-                    for piece, site in zip(("", "long_"), sites, strict=True)
-                ])
+                gaps.append(
+                    [
+                        weights[f"{end}{piece}open"]
+                        + (length - 1) * weights[f"{end}{piece}extend"]
+                        + site
+                        for piece, site in zip(("", "long_"), sites, strict=True)
+                    ]
+                )
                 i, j = i + length * (step == "D"), j + length * (step == "I")
         found += [(fixed + sum(x), brute.matches(path, i0, j0), path) for x in product(*gaps)]
     return np.array([x[0] for x in found]), [x[1] for x in found], [x[2] for x in found]
@@ -102,10 +116,16 @@ def test_gradients_numerically(isa, kind, mode, goal):
         total = sum(model.align(*inputs(x), decoder="best").score for x in EXAMPLES)
         return total, space.best(theta).features.T @ np.ones(len(space))
 
-    objective = {"likelihood": likelihood.objective(space, 0), "risk": risk.objective(space, theta, 0, 1.5)}.get(goal, best_path)
+    objective = {
+        "likelihood": likelihood.objective(space, 0),
+        "risk": risk.objective(space, theta, 0, 1.5),
+    }.get(goal, best_path)
     gradient = objective(theta)[1]
     direct = len(model._layout.names)
-    for block in [np.arange(direct), *sum(model._encoder.network.split(np.arange(direct, len(theta))), [])]:
+    for block in [
+        np.arange(direct),
+        *sum(model._encoder.network.split(np.arange(direct, len(theta))), []),
+    ]:
         way = np.zeros(len(theta))
         way[block] = np.sign(gradient[block]) / np.sqrt(block.size)
         slope = (objective(theta + 1e-3 * way)[0] - objective(theta - 1e-3 * way)[0]) / 2e-3
@@ -117,13 +137,17 @@ def test_gradients_numerically(isa, kind, mode, goal):
 def test_the_network_equals_a_plain_convolution(isa, kind):
     model, sequence = random_model(kind, "global")[0], "GATTACAGGCTNAACGT"
     encoder, codes = model._encoder, model._layout.alphabet.encode(sequence, "")
-    plane = np.eye(5)[list(codes)] if kind == "context" else encoder.standardise(vectors([sequence])[0])
+    plane = (
+        np.eye(5)[list(codes)] if kind == "context" else encoder.standardise(vectors([sequence])[0])
+    )
     taps, biases = encoder.network.split(model._theta[len(model._layout.names) :])
     for k, layer in enumerate(encoder.network.layers):
         padded = np.pad(plane, ((50, 50), (0, 0)))
         if kind == "context" and k == 0:
             padded[:50, -1] = padded[-50:, -1] = 1
-        out = biases[k] + sum(padded[50 + s :][: len(plane)] @ w for s, w in zip(layer.shifts, taps[k], strict=True))
+        out = biases[k] + sum(
+            padded[50 + s :][: len(plane)] @ w for s, w in zip(layer.shifts, taps[k], strict=True)
+        )
         plane = (np.maximum(out, 0) if layer.rectified else out) + (plane if layer.residual else 0)
     np.testing.assert_allclose(model._pair(sequence, "A", "best")[2][0], plane, atol=1e-5)
 
@@ -134,7 +158,9 @@ def test_moments_are_those_of_the_direct_weights():
     assert moments.names[-1] == "end_long_extend"
     model.weights = {"long_open": model.weights["long_open"] + 1e-6}
     moved, k = model.moments(a, b, weighted=True), moments.names.index("long_open")
-    assert (moved.log_partition - moments.log_partition) * 1e6 == pytest.approx(moments.mean[k], abs=1e-5)
+    assert (moved.log_partition - moments.log_partition) * 1e6 == pytest.approx(
+        moments.mean[k], abs=1e-5
+    )
     np.testing.assert_allclose((moved.mean - moments.mean) * 1e6, moments.covariance[k], atol=1e-5)
 
 
@@ -142,12 +168,16 @@ def test_moments_are_those_of_the_direct_weights():
 def test_a_fitted_model_survives_saving_and_any_thread_count(kind, tmp_path):
     embedder = vectors if kind == "embedding" else None
     rows = [(protein(300, k) + "--", "--" + protein(300, k)) for k in range(20)]
-    one, three = (pm.Aligner(kind, embedder=embedder).fit(rows, epochs=1, threads=t) for t in (1, 3))
+    one, three = (
+        pm.Aligner(kind, embedder=embedder).fit(rows, epochs=1, threads=t) for t in (1, 3)
+    )
     assert one.weights == three.weights
     one.save(tmp_path / "m")
     for twin in (pm.load(tmp_path / "m"), pickle.loads(pickle.dumps(one))):
         twin.embedder = embedder
-        assert np.array_equal(twin.posterior("HEAGAWGHEE", "PAWHEAE"), one.posterior("HEAGAWGHEE", "PAWHEAE"))
+        assert np.array_equal(
+            twin.posterior("HEAGAWGHEE", "PAWHEAE"), one.posterior("HEAGAWGHEE", "PAWHEAE")
+        )
     with pytest.raises(pm.InputError, match="linear"):
         one.fit(rows, "zscore")
 

@@ -1,0 +1,55 @@
+"""Measure shipped aligners on the dev pairs: Q by identity, with flanks, and their calibration.
+
+python benchmarks/align_models.py [protein protein-matrix protein-esm] [--cache FOLDER]
+"""
+
+import argparse
+import sys
+from pathlib import Path
+
+import numpy as np
+from timing import DATA
+
+import pymagic as pm
+from pymagic.align.alphabet import Alphabet
+from pymagic.align.references import draw_pairs
+from pymagic.cli.align import report
+
+sys.path.append(str(Path(__file__).resolve().parent.parent / "scripts"))
+from train_protein import with_flanks
+
+DEV = pm.read_alignments(DATA / "protein" / "dev_pairs.fa", pairs=True)
+
+
+def calibration(model):
+    """Bin the aligned pairs whose first residue is assessed, by their probability."""
+    stated, right = [], []
+    for pair in draw_pairs(DEV, Alphabet("protein")):
+        alignment = model.align(*pair.texts)
+        i, j = alignment.indices
+        assessed = (i >= 0) & (j >= 0) & (pair.marks[i] > 0)
+        stated.append(model.confidence(alignment)[assessed])
+        right.append((pair.marks[i] == j + 1)[assessed])
+    stated, right = np.concatenate(stated), np.concatenate(right)
+    bins = np.minimum(stated * 10, 9).astype(int)
+    for name, values in (("stated", stated), ("right", right)):
+        print(f"{name:<8}", *(f"{values[bins == k].mean():.2f}" for k in range(10)))
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("models", nargs="*", default=["protein", "protein-matrix"])
+    parser.add_argument("--cache")
+    arguments = parser.parse_args()
+    for name in arguments.models:
+        model = pm.load(name)
+        if model.embedder:
+            model.embedder.cache = arguments.cache
+        print(f"\n{name}\n{report(model.evaluate(DEV))}")
+        if model.decoder == "posterior":
+            calibration(model)
+        if not model.embedder:
+            flanked = with_flanks(DEV, share=1)
+            for mode in ("global", "local"):
+                result = model.with_mode(mode).evaluate(flanked)
+                print(f"with flanks, {mode}: {result['q']:.1f} (BLOSUM62 {result['blosum62']:.1f})")
