@@ -36,8 +36,8 @@ static f64 forward(pm_sweep *s) {
         f64 *row = s->forward + t * stride;
         const int starts = !(s->block.first + t);
         for (int j = 0; j < stride; j++) {
-            row[j] = s->emissions[t * stride + j] +
-                     (starts ? s->moves[start + j] : origins(s, t - 1, s->moves + j, stride, shares));
+            row[j] = starts ? s->moves[start + j] : origins(s, t - 1, s->moves + j, stride, shares);
+            row[j] += s->emissions[t * stride + j];
             if (!s->move_values) continue;
             s->forward_tangent[t * stride + j] =
                 s->values[t * stride + j] +

@@ -88,8 +88,9 @@ PM_INLINE void multiply_tile(int nv, product how, f64 *out, const f64 *x, int st
         odd[v] = join(how, odd[v], x[i * step], matrix + i * stride + v * LANES);
         even[v] = join(how, even[v], x[(i + 1) * step], matrix + (i + 1) * stride + v * LANES);
     }
-    if (i < rows)
-        EACH_OF_TILE(v, nv) odd[v] = join(how, odd[v], x[i * step], matrix + i * stride + v * LANES);
+    if (i < rows) EACH_OF_TILE(v, nv) {
+        odd[v] = join(how, odd[v], x[i * step], matrix + i * stride + v * LANES);
+    }
     EACH_OF_TILE(v, nv) {
         if (how == MAX_PLUS) store_f64(out + v * LANES, max_f64(even[v], odd[v]));
         else store_f64(out + v * LANES, even[v] + odd[v]);

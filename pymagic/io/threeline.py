@@ -137,5 +137,10 @@ def _have_labels(
     if 2 * sum(map(labelled, records, splits)) >= len(records):
         return True
     # Another model's labels: wrapping would have given every first line the same length.
-    even = [r.body[0] for r, found in zip(records, splits, strict=True) if found and r.body]
-    return 2 * len(even) > len(records) and len(set(map(len, even))) > 1
+    widths = [len(r.body[0]) for r, found in zip(records, splits, strict=True) if found]
+    if len(widths) == len(records) and len(set(widths)) == 1 and widths[0] % 10 and widths[0] > 10:
+        raise InputError(
+            f"{records[0].name}: cannot tell whether this is a wrapped sequence or has another "
+            "model's labels; give the sequence alone, on one line"
+        )
+    return 2 * len(widths) > len(records) and len(set(widths)) > 1

@@ -1,7 +1,7 @@
 """Turn letters, tokens and lists of features into the integers that the kernels read.
 
 An attribute is known by a 64-bit polynomial hash of its name. The hash of a joined name follows
-from those of its pieces, so no string is built to look up "word:the" or "lower[-1]|lower[0]=of the".
+from those of its pieces, so no string is built to look up "word:the" or "lower[-1]=of".
 """
 
 cimport cython
@@ -476,11 +476,11 @@ cdef class Templates:
         uint64_t *keys, int32_t *out
     ) noexcept nogil:
         """Each token's slots are fetched while those of the token before are searched."""
-        cdef Py_ssize_t i, t, k, templates = self.keys.shape[0]
+        cdef Py_ssize_t i, t, k, templates = self.keys.shape[0], views = self.views.shape[0]
         cdef uint64_t *waiting = keys + templates
         for i in range(count):
             for t in range(cuts[i + 1] - cuts[i]):
-                self.find_keys(pieces + cuts[i] * self.views.shape[0], t, cuts[i + 1] - cuts[i], keys)
+                self.find_keys(pieces + cuts[i] * views, t, cuts[i + 1] - cuts[i], keys)
                 if cuts[i] + t:
                     for k in range(templates):
                         prefetch(vocabulary.home(keys[k]))

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from pymagic import learn, parallel
 from pymagic.errors import InputError, check_choice, check_count
-from pymagic.label import _kernels, metrics, references
+from pymagic.label import _kernels, markov, metrics, references
 from pymagic.label._kernels import Inputs
 from pymagic.label.decoding import Labeling, Predictor
 from pymagic.label.examples import BadSequence, as_batch, split_example
@@ -19,7 +19,7 @@ from pymagic.label.listed import Given, Text
 from pymagic.label.states import Rules, Starts, States
 from pymagic.label.windows import Hmm, Window
 from pymagic.model import MAX_DENSE_WEIGHTS, Model, Moments
-from pymagic.space import IMPOSSIBLE, Floats, Space
+from pymagic.space import Floats, Space
 
 if TYPE_CHECKING:
     from pymagic.label.space import ChainSpace
@@ -103,36 +103,22 @@ class Labeler(Model):
         labels, alphabet
             By default "0", "1", and so on. Such an alphabet also reads arrays of whole numbers.
         """
-        try:
-            tables = [np.asarray(table, float) for table in (transitions, start, emissions)]
-            count, symbols = tables[2].shape
-        except (TypeError, ValueError):
-            raise InputError("start, transitions and emissions must be tables of numbers") from None
-        for name, table in zip(["transitions", "start", "emissions"], tables, strict=True):
-            if not (table.ndim and (table >= 0).all() and np.allclose(table.sum(axis=-1), 1)):
-                raise InputError(f"{name} must hold probabilities that sum to 1 along each row")
+        theta, count, symbols = markov.weights_of(start, transitions, emissions)
         model = cls(
             "hmm",
             labels=map(str, range(count)) if labels is None else labels,
             alphabet=range(symbols) if alphabet is None else alphabet,
             bio=False,
         )
-        shapes = [table.shape for table in tables[:2]]
-        p = np.concatenate([tables[0], tables[1], tables[2].T], axis=None)
-        if shapes != [(count, count), (count,)] or (count, len(p)) != (
-            len(model.labels),
-            len(model._names()),
-        ):
-            raise InputError("the tables, labels and alphabet differ in size")
+        if (count, len(theta)) != (len(model.labels), len(model._names())):
+            raise InputError("the labels or the alphabet differ in number from the tables")
         model._normalises = "groups"
-        model._adopt(np.log(p, out=np.full(len(p), IMPOSSIBLE), where=p > 0))
+        model._adopt(theta)
         return model
 
     def to_hmm(self) -> tuple[Floats, Floats, Floats]:
         """Return the start, transition and emission probabilities, as `from_hmm` takes them."""
-        count = len(self.labels)
-        table = np.exp(self._hmm_weights()).reshape(-1, count)
-        return table[count], table[:count], table[count + 1 :].T
+        return markov.tables_of(self._fitted(), self._laid_out())
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -227,7 +213,7 @@ class Labeler(Model):
 
     def log_likelihood(self, sequence: Any) -> float:
         """Return log p(sequence) under a hidden Markov model, summed over all labellings."""
-        self._hmm_weights()
+        self.to_hmm()  # refuses any other model
         predictor = self._ready()
 
         def totals(inputs: Inputs) -> Floats:
@@ -346,17 +332,6 @@ class Labeler(Model):
         if self._layout is None:
             raise InputError("this model has no labels yet: fit it, or give it `labels`")
         return self._layout
-
-    def _hmm_weights(self) -> Floats:
-        theta, layout = self._fitted(), self._laid_out()
-        if layout.kind.generative and theta.max() <= 0:
-            groups = layout.groups()
-            if np.allclose(np.bincount(groups[groups >= 0], np.exp(theta[groups >= 0])), 1):
-                return theta
-        raise InputError(
-            "this model is no hidden Markov model, whose weights are log-probabilities; "
-            "fit the kind hmm by generative or em, or use from_hmm"
-        )
 
     # ---- Training ----
 

@@ -234,7 +234,9 @@ class Window(Windowed):
         patterns = [Pattern([0], near, 1, True)]
         patterns.append(Pattern([0], [s for s in around(0, self.radius) if s not in near]))
         if self.context and alphabet.other <= 32:
-            self.boxes = [2 * self.radius, 8 * self.radius] if 0 < self.radius <= 100 else []
+            self.boxes = [
+                k * self.radius for k in (1, 3, 8, 25) if 0 < k * self.radius <= MAX_RADIUS
+            ]
             if alphabet.other <= 6:
                 patterns.append(Pattern([0, 1, 2], around(2, 3), 2, True))
             else:

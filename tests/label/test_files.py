@@ -91,6 +91,9 @@ def test_train_label_and_evaluate_on_fasta(run, saved, tmp_path):
     foreign = saved(FASTA.translate(str.maketrans("io", "HC")).replace("Cne", "one"))
     assert run("label", "--model", model, foreign).stdout == FASTA
 
+    unclear = run("label", "--model", model, saved(">x\nMKKLLLIVAKKDE\nCCCHHHHHHEEEC\n"))
+    assert "cannot tell whether" in unclear.stderr
+
     bed = run("label", "--model", model, references, "--format", "bed").stdout.splitlines()
     assert [row.split("\t")[:4] for row in bed[:2]] == [["a", "0", "3", "i"], ["a", "3", "9", "M"]]
     table = run("label", "--model", model, references, "--format", "tsv").stdout.splitlines()

@@ -1,0 +1,40 @@
+"""Between the weights of the kind `hmm` and the tables of a hidden Markov model."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pymagic.errors import InputError
+from pymagic.label.layout import Layout
+from pymagic.space import IMPOSSIBLE, Floats
+
+
+def weights_of(
+    start: ArrayLike, transitions: ArrayLike, emissions: ArrayLike
+) -> tuple[Floats, int, int]:
+    """Return the weights, and the numbers of labels and of symbols."""
+    try:
+        first, moves, emits = (np.asarray(x, float) for x in (start, transitions, emissions))
+        count, symbols = emits.shape
+    except (TypeError, ValueError):
+        raise InputError("start, transitions and emissions must be tables of numbers") from None
+    if (first.shape, moves.shape) != ((count,), (count, count)):
+        raise InputError("start, transitions and emissions differ in their number of labels")
+    for name, table in {"start": first, "transitions": moves, "emissions": emits}.items():
+        if not ((table >= 0).all() and np.allclose(table.sum(axis=-1), 1)):
+            raise InputError(f"{name} must hold probabilities that sum to 1 along each row")
+    p = np.concatenate([moves, first, emits.T], axis=None)
+    return np.log(p, out=np.full(len(p), IMPOSSIBLE), where=p > 0), count, symbols
+
+
+def tables_of(theta: Floats, layout: Layout) -> tuple[Floats, Floats, Floats]:
+    """Return the start, transition and emission probabilities."""
+    if layout.kind.generative and theta.max() <= 0:
+        count = len(layout.states.labels)
+        table = np.exp(theta).reshape(-1, count)
+        tables = table[count], table[:count], table[count + 1 :].T
+        if all(np.allclose(part.sum(axis=-1), 1) for part in tables):
+            return tables
+    raise InputError(
+        "this model is no hidden Markov model, whose weights are log-probabilities; "
+        "fit the kind hmm by generative or em, or use from_hmm"
+    )
