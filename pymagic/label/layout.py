@@ -106,7 +106,7 @@ class Layout(Sequence[str]):
 
     def spanning(self) -> NDArray[np.bool_]:
         """Mark the weights that look at more than one label: moves, and the emissions of phases."""
-        marks = np.arange(self.dimension) < self._first_start
+        marks: NDArray[np.bool_] = np.arange(self.dimension) < self._first_start
         if self._emissions.phases is not None:
             marks[self._first_emission :] = self._emissions.phases >= 0
         return marks

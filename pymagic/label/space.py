@@ -117,7 +117,7 @@ class ChainSpace(Space):
     def _sum_by_item(self, flags: Any) -> Floats:
         if flags.all() or not flags.any():
             return np.asarray(np.diff(self._places) * float(flags.any()))
-        return np.diff(np.concatenate([[0], np.cumsum(flags)])[self._places]).astype(float)
+        return np.asarray(np.diff(np.concatenate([[0], np.cumsum(flags)])[self._places]), float)
 
     def take(self, indices: Indices) -> Self:
         part = copy.copy(self)
