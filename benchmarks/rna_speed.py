@@ -7,13 +7,13 @@ import os
 
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
+import signal
 import subprocess
 import sys
 import tempfile
 import warnings
 
 import numpy as np
-import pylinearfold
 import RNA
 from timing import DATA, best_times, machine
 
@@ -21,6 +21,7 @@ import pymagic as pm
 from pymagic.learn.likelihood import objective
 
 MODEL = pm.load("rna")
+PATIENCE = 20  # seconds, after which pylinearfold is stopped
 
 
 def random_rnas(length, count):
@@ -71,6 +72,10 @@ def gradient():
     row("gradient, 100 RNAs of trainA", step, lambda: vienna_probabilities(sequences), repeats=2)
 
 
+def children_time():
+    return sum(os.times()[2:4])
+
+
 def child(*arguments):
     subprocess.run([sys.executable, *arguments], check=True, stdout=subprocess.DEVNULL)
 
@@ -86,17 +91,20 @@ def command():
             lambda: child("-m", "pymagic", "fold", "--threads", "1", file.name),
             lambda: child("-c", script, file.name),
             repeats=2,
-            clock=lambda: sum(os.times()[2:4]),
+            clock=children_time,
         )
 
 
 def long():
     (sequence,) = random_rnas(30_000, 1)
-    ours, peer = (
-        lambda: MODEL.fold(sequence, max_span=300),
-        lambda: pylinearfold.partition(sequence),
-    )
-    row("posterior, 30,000, max_span=300; pylinearfold", ours, peer, repeats=1)
+    (ours,) = best_times(lambda: MODEL.fold(sequence, max_span=300), repeats=1)
+    limit = f"import resource; resource.setrlimit(resource.RLIMIT_CPU, ({PATIENCE}, {PATIENCE}))"
+    script = f"{limit}; import pylinearfold; pylinearfold.partition('{sequence}')"
+    before = children_time()
+    stopped = subprocess.run([sys.executable, "-c", script]).returncode == -signal.SIGKILL
+    peer, over = children_time() - before, "over " * stopped
+    cells = f"{1e3 * ours:,.0f} | {over}{1e3 * peer:,.0f} | {over}{peer / ours:.1f}×"
+    print(f"| posterior, 30,000, max_span=300; pylinearfold | {cells} |")
     peak = (
         "print(next(x for x in open('/proc/self/status') if 'VmHWM' in x).strip(), file=sys.stderr)"
     )
