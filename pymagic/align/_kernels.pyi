@@ -62,6 +62,15 @@ def align(
     first: Any,
     second: Any,
 ) -> Alignment: ...
+def path_score(
+    scoring: Scoring,
+    a: bytes,
+    b: bytes,
+    traits: list[Traits] | None,
+    i: int,
+    j: int,
+    steps: NDArray[np.uint8],
+) -> float: ...
 def sums(
     scoring: Scoring, problems: Problems, agree: bool, exact: bool
 ) -> tuple[Floats, Floats]: ...

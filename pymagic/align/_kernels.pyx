@@ -30,7 +30,7 @@ cdef extern from "align/align.h" nogil:
         float *credit[2]
     ctypedef struct pm_path:
         uint8_t *steps
-        int length
+        int length, i, j
         double confidence
     ctypedef struct pm_layer:
         int taps, dilation, inputs, outputs, rectified, residual
@@ -195,6 +195,12 @@ def align(Scoring scoring, bytes a, bytes b, list traits, str method, double thr
     finish(arena, status)
     score = pm_path_score(&scoring.c, &problem, &path, NULL)
     return make_alignment(chosen, &path, score, first, second)
+
+
+def path_score(Scoring scoring, bytes a, bytes b, list traits, int i, int j, cnp.ndarray steps):
+    cdef pm_problem problem = whole_problem(a, b, traits, 0)
+    cdef pm_path path = pm_path(<uint8_t *> cnp.PyArray_DATA(steps), len(steps), i, j, 0)
+    return pm_path_score(&scoring.c, &problem, &path, NULL)
 
 
 cdef class Paths:

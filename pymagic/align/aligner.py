@@ -16,6 +16,7 @@ from pymagic.align.esm import ESM
 from pymagic.align.kinds import Layout
 from pymagic.align.limits import MAX_SAMPLED_LETTERS, MAX_SCORES, check_cells
 from pymagic.align.network import BoundNetwork, Layer, Network, Traits, context_layers
+from pymagic.align.paths import Path
 from pymagic.align.references import Pair, as_references, draw_pairs
 from pymagic.align.scoring import prepare, rounded
 from pymagic.align.space import AlignmentSpace
@@ -204,20 +205,17 @@ class Aligner(Model):
         For two letters, it is the probability that they are aligned to each other; for a letter
         against a gap, that it is aligned to no letter.
         """
-        if not isinstance(alignment, Alignment) or len(alignment.sequences) != 2:
-            raise InputError("confidence takes a Bio.Align.Alignment of two sequences")
-        a, b, traits = self._pair(alignment.sequences[0], alignment.sequences[1], "posterior")
-        corners = np.column_stack([(0, 0), alignment.coordinates, (len(a), len(b))])
-        down, across = np.diff(alignment.coordinates)
-        if (np.diff(corners) < 0).any() or (down * across * (down - across)).any():
-            raise InputError("the alignment's coordinates must run forward, within its sequences")
-        if not len(down):
-            return np.empty(0)
-        i, j = alignment.indices
+        a, b, traits, path = self._given(alignment, "posterior")
+        i, j = path.indices()
         marks = np.zeros(len(a), np.int32)
         marks[i[i >= 0]] = j[i >= 0] + 1
         by_letter = _kernels.probabilities(self._scoring, a, b, traits, marks)
         return np.asarray(by_letter[np.where(i < 0, len(a) + j, i)])
+
+    def score(self, alignment: Alignment) -> float:
+        """Return the model's score of any pairwise alignment."""
+        a, b, traits, path = self._given(alignment, "best")
+        return _kernels.path_score(self._scoring, a, b, traits, *path)
 
     def sample(
         self,
@@ -399,6 +397,14 @@ class Aligner(Model):
         check_cells(len(first), len(second), work)
         traits = self._encoder and self._sequences([first, second], [a, b]).traits
         return first, second, traits and traits(slice(None))
+
+    def _given(
+        self, alignment: Alignment, work: str
+    ) -> tuple[bytes, bytes, list[Traits] | None, Path]:
+        if not isinstance(alignment, Alignment) or len(alignment.sequences) != 2:
+            raise InputError(f"expected a Bio.Align.Alignment of two sequences: {alignment!r:.60}")
+        a, b, traits = self._pair(alignment.sequences[0], alignment.sequences[1], work)
+        return a, b, traits, Path.checked(alignment.coordinates, len(a), len(b))
 
     def _recovered(self, pairs: list[Pair], decoder: str, threads: int | None) -> Floats:
         """Return the percentage of each pair's trusted pairs that the model's alignment holds."""

@@ -1,5 +1,6 @@
 """Pairs of sequences under a kind whose scores come partly from a network."""
 
+import copy
 from collections.abc import Callable
 from typing import Any, NoReturn
 
@@ -15,6 +16,7 @@ from pymagic.errors import InputError
 from pymagic.parallel import spread
 from pymagic.space import Direction, Floats, Product, Tuning
 
+DROPOUT = 0.2
 STEPS = 300
 """The fewest minibatch steps in training."""
 
@@ -47,8 +49,19 @@ class TraitSpace(AlignmentSpace):
         self.rates = rates
 
     def perturbed(self, rng: np.random.Generator) -> "TraitSpace":
-        """Descent sees each batch as it is."""
-        return self
+        """Drop some dimensions of each sequence's vectors, so that the network leans on none."""
+        if self.layout.kind != "embedding":
+            return self
+        kept = rng.random((len(self), 2, self.network.layers[0].inputs)) >= DROPOUT
+        masks = dict(zip(map(id, self.pairs), kept / np.float32(1 - DROPOUT), strict=True))
+
+        def inputs(pair: Pair) -> tuple[Any, Any]:
+            (first, second), mask = self.inputs(pair), masks[id(pair)]
+            return first * mask[0], second * mask[1]
+
+        batch = copy.copy(self)
+        batch.inputs = inputs
+        return batch
 
     def surprise(self, theta: Floats) -> tuple[float, Floats]:
         """Both sums credit the same traits, so the network runs once each way."""

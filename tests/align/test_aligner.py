@@ -50,6 +50,28 @@ def test_rare_letters_are_mapped_and_kept(model):
     assert alignment.score == model.align("HWLEKLFSKRCKKTRLAGX", other).score
 
 
+@pytest.mark.parametrize("mode", ["global", "local"])
+def test_any_alignment_can_be_scored(model, mode):
+    model = model.with_mode(mode)
+    for alignment in model.sample("PPHEAGAWGHEE", "PAWHEAECC", 20, seed=0):
+        assert model.score(alignment) == alignment.score
+
+
+def test_a_threshold_leaves_doubtful_pairs_unaligned():
+    model, pair = (
+        pm.load("protein"),
+        ("VLSPADKTNVKAAWGKVGAHAGEYGAEALERMF", "GALTESQAALVKSSWEEFNANIPKHTHRFFILV"),
+    )
+    sizes = []
+    for threshold in (0, 0.5, 0.8):
+        alignment = model.align(*pair, threshold=threshold)
+        paired = model.confidence(alignment)[(alignment.indices >= 0).all(axis=0)]
+        assert paired.min() > threshold
+        assert alignment.confidence == pytest.approx(paired.mean(), abs=1e-3)
+        sizes.append(len(paired))
+    assert sizes[0] > sizes[-1]
+
+
 def test_aliases_and_wildcards():
     protein = pm.Aligner("simple")
     dna = pm.Aligner("simple", alphabet="DNA")
@@ -233,7 +255,8 @@ def test_accuracy_on_the_dev_pairs(data):
         for name in ("train", "dev")
     )
     shipped = pm.load("protein").evaluate(dev)
-    assert shipped["q"] >= 69
+    assert shipped["q"] >= 72
+    assert pm.load("protein-matrix").evaluate(dev)["q"] >= 67.2
     assert shipped["blosum62"] == pytest.approx(65.3, abs=0.1)
     assert pm.Aligner(end_gaps="learned").fit(train[:20]).evaluate(dev)["q"] >= 66
     for method in ("zscore", "soda"):
