@@ -7,6 +7,16 @@ from pymagic._version import VERSION
 from pymagic.errors import ConvergenceWarning, InputError, InputWarning
 
 if TYPE_CHECKING:
+    from pymagic import datasets as datasets
+    from pymagic import plot as plot
+    from pymagic.exporting import export as export
+    from pymagic.io.matrices import read_matrix as read_matrix
+    from pymagic.io.matrices import as_prior as as_prior
+    from pymagic.io.sequences import read_sequences as read_sequences
+    from pymagic.splitting.sets import cluster as cluster
+    from pymagic.splitting.sets import folds as folds
+    from pymagic.splitting.sets import nonredundant as nonredundant
+    from pymagic.splitting.sets import split as split
     from pymagic._runtime import isa as isa
     from pymagic.align.aligner import Aligner as Aligner
     from pymagic.io.alignments import read_alignments as read_alignments
@@ -22,18 +32,29 @@ _HOMES = {
     "Aligner": "pymagic.align.aligner",
     "Folder": "pymagic.rna.folder",
     "Labeler": "pymagic.label.labeler",
+    "as_prior": "pymagic.io.matrices",
+    "cluster": "pymagic.splitting.sets",
+    "export": "pymagic.exporting",
+    "folds": "pymagic.splitting.sets",
     "isa": "pymagic._runtime",
     "load": "pymagic.loading",
+    "nonredundant": "pymagic.splitting.sets",
     "read_alignments": "pymagic.io.alignments",
     "read_labels": "pymagic.io.labels",
+    "read_matrix": "pymagic.io.matrices",
+    "read_sequences": "pymagic.io.sequences",
     "read_structures": "pymagic.io.structures",
+    "split": "pymagic.splitting.sets",
 }
+_PACKAGES = ("datasets", "plot")
 
 __all__ = ["ConvergenceWarning", "InputError", "InputWarning"]
 __all__ += list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
+    if name in _PACKAGES:
+        return import_module(f"{__name__}.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'pymagic' has no attribute {name!r}")
     value = globals()[name] = getattr(import_module(_HOMES[name]), name)
@@ -41,4 +62,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return sorted({*globals(), *_HOMES})
+    return sorted({*globals(), *_HOMES, *_PACKAGES})

@@ -7,34 +7,59 @@ from typing import BinaryIO
 
 from pymagic.errors import InputError
 
+_drafts: set[str] = set()
+
 
 def check_writable(path: str | os.PathLike[str]) -> None:
     """Refuse an output path now, rather than after the work is done."""
     folder = os.path.dirname(os.path.realpath(path))
-    if os.path.isdir(path):
-        raise InputError(f"{path}: is a folder; name a file to write")
+    if os.path.isdir(path) or not os.path.basename(path):
+        raise InputError(f"{os.fspath(path) or '.'}: is a folder; name a file to write")
     if not os.path.exists(path) and not os.path.isdir(folder):
         raise InputError(f"{path}: its folder does not exist")
     if not os.access(path if os.path.exists(path) else folder, os.W_OK):
         raise InputError(f"{path}: permission denied")
 
 
+def _is_stream(path: str | os.PathLike[str]) -> bool:
+    """Whether this is a pipe, a device or an open descriptor, which a rename cannot replace."""
+    if os.path.abspath(path).startswith(("/dev/fd/", "/dev/stdout", "/dev/stderr")):
+        return True
+    return os.path.exists(path) and not os.path.isfile(path)
+
+
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     """Write to a draft beside `path`, and rename it only if the block succeeds."""
     check_writable(path)
-    if os.path.exists(path) and not os.path.isfile(path):  # a pipe or a device has no draft
-        with open(path, "wb") as stream:
-            yield stream
-        return
     target = os.path.realpath(path)
     draft = os.path.join(os.path.dirname(target), f".pymagic-{os.urandom(6).hex()}.part")
+    _drafts.add(draft)
     try:
+        if _is_stream(path):
+            with open(path, "ab") as stream:
+                yield stream
+            return
         with open(draft, "xb") as stream:
             with suppress(FileNotFoundError):
                 os.chmod(draft, os.stat(target).st_mode)
             yield stream
         os.replace(draft, target)
+    except OSError as error:
+        if error.strerror and error.filename in (None, draft):
+            error.filename = os.fspath(path)
+        raise
     finally:
-        with suppress(FileNotFoundError):
-            os.unlink(draft)
+        _discard(draft)
+
+
+def _discard(draft: str) -> None:
+    with suppress(OSError):
+        os.unlink(draft)
+    _drafts.discard(draft)
+
+
+def discard_drafts() -> None:
+    """Remove every unfinished file, for a process that must end without unwinding."""
+    for draft in list(_drafts):
+        _discard(draft)

@@ -19,18 +19,36 @@ def shipped_models() -> list[str]:
 def load(model: str | os.PathLike[str]) -> Any:
     """Return a shipped model by its name, or the model in a file.
 
-    A shipped name wins over a file of the same name; write that file as ``./protein``.
+    A substitution matrix is a model too: one of Biopython's by name, such as "BLOSUM62", or the
+    file of an NCBI-style table. A shipped name wins over a file of the same name; write that file
+    as ``./protein``.
     """
     names = shipped_models()
     if model in names:
         model = _SHIPPED / f"{model}.model"
+    elif is_matrix(model):
+        return pymagic.read_matrix(model)
     elif not isinstance(model, str | os.PathLike) or not os.path.exists(model):
-        raise InputError(f"{model}: no such file, and no shipped model ({', '.join(names)})")
+        raise InputError(
+            f"{model}: no such file, and no shipped model ({', '.join(names)}) "
+            "or matrix of Biopython's (BLOSUM62, PAM250, NUC.4.4, ...)"
+        )
     contents = modelfile.read(model)
     try:
         cls = getattr(pymagic, TASKS[check_choice("task", contents.task, TASKS)].model)
         loaded = cls.__new__(cls)
         loaded.__setstate__(contents)
-    except (LookupError, TypeError, ValueError) as error:
-        raise InputError(f"{model}: not a usable model: {error}") from error
+    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
+        raise InputError(f"{model}: not a usable model: {error!s:.300}") from error
     return loaded
+
+
+def is_matrix(model: object) -> bool:
+    """Whether `load` takes this for a substitution matrix rather than for a model file."""
+    if not isinstance(model, str | os.PathLike) or model in shipped_models():
+        return False
+    if os.path.isfile(model):
+        return not modelfile.looks_like_one(model)
+    from pymagic.io.matrices import matrix_names
+
+    return isinstance(model, str) and model.upper() in matrix_names()

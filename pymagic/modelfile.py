@@ -1,10 +1,13 @@
 """The model file: a zip archive of `model.json` and NumPy arrays. Opening it runs no code."""
 
 import json
+import math
 import os
+import stat
+import tokenize
 import zipfile
 import zlib
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,8 +16,9 @@ from pymagic.errors import InputError
 from pymagic.files import replacing
 
 FORMAT = 1
-MAX_BYTES = 4 << 30
+MAX_BYTES = 1 << 30
 """The most that a model file may unpack to."""
+MAX_HEADER_BYTES = 32 << 20
 
 
 class Contents(NamedTuple):
@@ -31,32 +35,46 @@ def write(path: str | os.PathLike[str], contents: Contents) -> None:
     header = {"pymagic_format": FORMAT, **contents._asdict()}
     arrays = {"weights": header.pop("weights"), **header.pop("arrays")}
 
+    text = json.dumps(header, indent=1)
+    _check_size(len(text), sum(np.asarray(array).nbytes + 128 for array in arrays.values()))
+
     def member(name: str) -> zipfile.ZipInfo:
         info = zipfile.ZipInfo(name)
         info.compress_type = zipfile.ZIP_DEFLATED
         return info
 
     with replacing(path) as stream, zipfile.ZipFile(stream, "w") as archive:
-        archive.writestr(member("model.json"), json.dumps(header, indent=1))
+        archive.writestr(member("model.json"), text)
         for name, array in arrays.items():
             with archive.open(member(f"{name}.npy"), "w", force_zip64=True) as target:
                 np.save(target, array, allow_pickle=False)
 
 
+def looks_like_one(path: str | os.PathLike[str]) -> bool:
+    """Whether a file is, or was, a model file: it starts as an archive does, or cannot be read."""
+    try:
+        with open(path, "rb") as stream:
+            return b"PK\3\4".startswith(stream.read(4))
+    except OSError:
+        return True
+
+
 def read(path: str | os.PathLike[str]) -> Contents:
     """Read a model file; the archive's checksums catch one that was cut or altered."""
     try:
-        with zipfile.ZipFile(path) as archive:
-            if sum(info.file_size for info in archive.infolist()) > MAX_BYTES:
-                raise InputError(f"it unpacks to more than the limit of {MAX_BYTES >> 30} GB")
-            header = json.loads(archive.read("model.json"))
+        with open(path, "rb") as stream, zipfile.ZipFile(_regular(stream)) as archive:
+            members = [info for info in archive.infolist() if info.filename.endswith(".npy")]
+            header_size = archive.getinfo("model.json").file_size
+            _check_size(header_size, sum(info.file_size for info in members))
+            if any(info.compress_type not in _METHODS for info in archive.infolist()):
+                raise ValueError("another compression")
+            with archive.open("model.json") as member:
+                header = json.loads(member.read(header_size + 1))
             if header.pop("pymagic_format") > FORMAT:
                 raise InputError("a newer pymagic wrote this model: upgrade pymagic to use it")
-            arrays = {
-                name.removesuffix(".npy"): np.load(archive.open(name), allow_pickle=False)
-                for name in archive.namelist()
-                if name.endswith(".npy")
-            }
+            arrays = {info.filename.removesuffix(".npy"): _array(archive, info) for info in members}
+        if arrays["weights"].dtype.kind != "f":
+            raise ValueError("the weights are no real numbers")
         return Contents(weights=arrays.pop("weights"), arrays=arrays, **header)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
@@ -66,7 +84,35 @@ def read(path: str | os.PathLike[str]) -> Contents:
         raise InputError(f"{path}: not a pymagic model file, or a damaged one") from error
 
 
+def _regular(stream: BinaryIO) -> BinaryIO:
+    if not stat.S_ISREG(os.fstat(stream.fileno()).st_mode):
+        raise InputError("a model is read from a regular file, not from a pipe or a device")
+    return stream
+
+
+def _check_size(header: int, arrays: int) -> None:
+    if header > MAX_HEADER_BYTES or header + arrays > MAX_BYTES:
+        raise InputError(
+            f"a model is limited to {MAX_BYTES >> 30} GB unpacked, "
+            f"of which {MAX_HEADER_BYTES >> 20} MB for its settings"
+        )
+
+
+def _array(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> NDArray[Any]:
+    """Read an array, once its header has shown that it asks for no more than the member holds."""
+    with archive.open(info) as member:
+        if np.lib.format.read_magic(member) != (1, 0):
+            raise ValueError("another version of NumPy's format")
+        shape, _, dtype = np.lib.format.read_array_header_1_0(member)
+        if not dtype.itemsize or member.tell() + math.prod(shape) * dtype.itemsize != info.file_size:
+            raise ValueError("an array is not of its stated size")
+        member.seek(0)
+        array: NDArray[Any] = np.lib.format.read_array(member, allow_pickle=False)
+    return array
+
+
+_METHODS = zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED
 _DAMAGE = (
-    *(zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError),
-    *(AttributeError, KeyError, TypeError, ValueError),
+    *(zipfile.BadZipFile, zlib.error, tokenize.TokenError, EOFError, OSError, RuntimeError),
+    *(ArithmeticError, AttributeError, LookupError, SyntaxError, TypeError, ValueError),
 )

@@ -7,6 +7,7 @@ Each task has one module here, named as its command and imported only when neede
 - `report(result)`, which turns the result of the model's `evaluate` into text.
 """
 
+import io
 import os
 import sys
 import warnings
@@ -17,6 +18,7 @@ from typing import Any, NoReturn
 import click
 
 from pymagic._version import VERSION
+from pymagic.cli.interrupts import stopping_promptly
 from pymagic.errors import InputError
 from pymagic.tasks import TASKS
 
@@ -55,6 +57,10 @@ command = LazyGroup(
         **{name: (f".{name}:predict", task.summary) for name, task in TASKS.items()},
         "train": (".:train", "Learn a model from references."),
         "evaluate": (".evaluate:evaluate", "Measure a model against references."),
+        "export": (".export:export", "Write a learned matrix for another aligner."),
+        "split": (".split:split", "Make sets with no homologue across them, or drop redundancy."),
+        "plot": (".plot:plot", "Draw a model or a prediction."),
+        "datasets": (".datasets:datasets", "List the benchmark sets, or download one."),
         "info": (".info:info", "Describe a model, or this installation."),
     },
     help="Learn to align proteins, fold RNA and label sequences, and predict with what is learned.",
@@ -67,12 +73,22 @@ def _say(message: object) -> None:
     print("pymagic:", *str(message).splitlines(), file=sys.stderr)
 
 
+def _failure(error: OSError | MemoryError) -> str:
+    if isinstance(error, MemoryError):
+        return "out of memory"
+    if error.filename and error.strerror:
+        return f"{error.filename}: {error.strerror}"
+    return error.strerror or str(error)
+
+
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     """Run the command. It exits with 2 on bad input, 1 on other failures and 130 on Ctrl-C."""
     # The kernels bring their own threads; a BLAS pool only slows start-up and ignores --threads.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     status = 0
-    with warnings.catch_warnings():
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
+    with warnings.catch_warnings(), stopping_promptly():
         warnings.showwarning = lambda message, *_, **__: _say(f"warning: {message}")
         try:
             status = command.main(arguments, "pymagic", standalone_mode=False) or 0
@@ -86,6 +102,10 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
             _say("interrupted")
             status = 130
         except (OSError, MemoryError) as error:
-            _say(f"error: {error if isinstance(error, OSError) else 'out of memory'}")
+            _say(f"error: {_failure(error)}")
             status = 1
+    try:
+        sys.stdout.flush()
+    except OSError:  # reported above; Python would try again as it exits
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     sys.exit(status)

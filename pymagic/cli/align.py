@@ -1,118 +1,129 @@
 """`pymagic align` and `pymagic train align`."""
 
-from collections.abc import Iterable, Iterator
-from itertools import combinations, islice
-from typing import Any, TypeAlias
+from collections.abc import Iterator
+from typing import Any
 
 import click
 
+import pymagic
 from pymagic.align.aligner import Aligner
 from pymagic.align.kinds import END_GAPS, KINDS
-from pymagic.align.limits import check_cells
 from pymagic.align.references import Reference
-from pymagic.cli.common import fit_and_save, input_options, load_for, training_options
+from pymagic.cli.common import fit_and_save, input_options, load_for, options, training_options
+from pymagic.cli.pairing import Pairing
+from pymagic.cli.skipping import Skipper, skip_option
 from pymagic.errors import InputError
 from pymagic.io import pairwise
-from pymagic.io.fasta import Record, in_pairs, parse_fasta
-from pymagic.io.text import reading, source_name, writing
+from pymagic.io.sequences import looks_nucleic
+from pymagic.io.text import writing
 from pymagic.learn import DECODERS
+from pymagic.loading import is_matrix
+from pymagic.parallel import spread
 
-RecordPair: TypeAlias = tuple[Record, Record]
-
-BATCH_LETTERS = 2_000_000
-
-
-def _looks_nucleic(sequence: str) -> bool:
-    """Whether a sequence has the letters of DNA or RNA, and too many to be a protein."""
-    if len(sequence) < 20 or sequence.strip("ACGTUNacgtun"):
-        return False
-    return len(set(sequence.upper())) > 2
-
-
-def _records(
-    path: str, model: Aligner, encoding: str | None, expect_protein: bool
-) -> Iterator[Record]:
-    with reading(path, encoding) as stream:
-        for record in parse_fasta(stream):
-            model.check(record.sequence, f"record {record.name}")
-            if expect_protein and _looks_nucleic(record.sequence):
-                raise InputError(
-                    f"record {record.name} looks like DNA or RNA, and the default model is for "
-                    "proteins; name a model with --model (--model protein to go on)"
-                )
-            yield record
+model_options = options(
+    click.option(
+        "--model",
+        "name",
+        help="A shipped model, a model file, or a matrix by name or file. [default: protein]",
+    ),
+    click.option("--gap-open", type=float, help="With a matrix. [default: -11]"),
+    click.option("--gap-extend", type=float, help="With a matrix. [default: -1]"),
+)
 
 
-def _choose_pairs(
-    files: list[Iterator[Record]], name: str, pairs: bool, every: bool
-) -> Iterator[RecordPair]:
-    if len(files) == 2:
-        targets = list(files[1])
-        return ((query, target) for query in files[0] for target in targets)
-    if pairs:
-        return in_pairs(files[0])
-    records = list(files[0] if every else islice(files[0], 3))
-    if len(records) < 2:
-        raise InputError(f"{name}: there is one sequence, and an alignment needs two")
-    if len(records) > 2 and not every:
-        raise InputError(
-            f"{name}: there are more than two sequences; pass --all for every pair, "
-            "or --pairs for consecutive ones"
-        )
-    return combinations(records, 2)
-
-
-def _batches(pairs: Iterable[RecordPair], decoder: str) -> Iterator[list[RecordPair]]:
-    batch, letters = [], 0
-    for first, second in pairs:
-        n, m = len(first.sequence), len(second.sequence)
-        check_cells(n, m, decoder, f"{first.name} and {second.name}")
-        batch.append((first, second))
-        letters += n + m + 200
-        if letters > BATCH_LETTERS:
-            yield batch
-            batch, letters = [], 0
-    yield batch
+def load_aligner(name: str, gap_open: float | None, gap_extend: float | None) -> Aligner:
+    if gap_open is None and gap_extend is None:
+        return load_for(Aligner, name)
+    if not is_matrix(name):
+        load_for(Aligner, name)
+        raise InputError(f"--gap-open and --gap-extend go with a matrix; {name} has its own gaps")
+    if max(gap_open or 0, gap_extend or 0) > 0:
+        raise InputError("gaps are given as scores, not as costs: --gap-open -11 --gap-extend -1")
+    return pymagic.read_matrix(name, gap_open=gap_open, gap_extend=gap_extend)
 
 
 @click.command()
 @click.argument("files", metavar="FILE [TARGETS]", nargs=-1, required=True)
 @click.option("--pairs", is_flag=True, help="Align each two consecutive records of FILE.")
 @click.option("--all", "every", is_flag=True, help="Align every pair of records of FILE.")
-@click.option("--model", "name", help="A shipped model or a model file. [default: protein]")
+@click.option(
+    "--top", type=click.IntRange(min=1), metavar="K", help="Keep each query's K best TARGETS."
+)
+@click.option("--both-strands", is_flag=True, help="Try each first sequence's other strand too.")
+@model_options
 @click.option("--decoder", type=click.Choice(DECODERS), help="[default: the model's own]")
 @click.option(
     "--format", "form", type=click.Choice(pairwise.FORMATS), default="text", show_default=True
 )
+@click.option(
+    "--confidence/--no-confidence",
+    default=None,
+    help="Give the mean probability of the aligned pairs. [default: if decoding by posteriors]",
+)
+@skip_option
 @input_options
 def predict(
     files: tuple[str, ...],
     pairs: bool,
     every: bool,
+    top: int | None,
+    both_strands: bool,
     name: str | None,
-    decoder: str | None,
+    gap_open: float | None,
+    gap_extend: float | None,
     form: str,
+    confidence: bool | None,
+    skip_bad: bool,
     output: str | None,
     threads: int | None,
     encoding: str | None,
+    **decoding: Any,
 ) -> None:
     """Align the two sequences in FILE, or each one in FILE to each in TARGETS.
 
-    The files are FASTA, and - is standard input.
+    The files are FASTA, FASTQ, GenBank or bare letters, and may be compressed; - is standard input.
     """
     if len(files) + pairs + every > 2 or files == ("-", "-"):
         raise InputError("give two files, or one file with at most one of --pairs and --all")
-    model = load_for(Aligner, name or "protein")
-    readers = [_records(path, model, encoding, expect_protein=not name) for path in files]
-    with writing(output) as stream:
-        lead = pairwise.header(form)
-        chosen = _choose_pairs(readers, source_name(files[0]), pairs, every)
-        for batch in _batches(chosen, decoder or model.decoder):
-            sequences = [(first.sequence, second.sequence) for first, second in batch]
-            alignments = model.align_many(sequences, decoder=decoder, threads=threads)
-            results = [pairwise.Result(*pair, x) for pair, x in zip(batch, alignments, strict=True)]
-            stream.write(lead + pairwise.format_results(results, form))
-            lead = ""
+    if top and len(files) < 2:
+        raise InputError("--top needs two files: the queries and the targets")
+    model = load_aligner(name or "protein", gap_open, gap_extend)
+    if both_strands and model.alphabet == "protein":
+        raise InputError("--both-strands needs a model of nucleotides, such as --model NUC.4.4")
+    decoder = decoding["decoder"] or model.decoder
+    if confidence is None:
+        confidence = decoder == "posterior"
+    confidence = confidence and form in ("text", "tsv")
+    with writing(output) as stream, Skipper(skip_bad) as skipper:
+        work = "posterior" if confidence else decoder
+        pairing = Pairing(model, work, skipper, encoding, threads, both_strands, not name)
+        if len(files) == 2:
+            chosen = pairing.across(files[0], files[1], top)
+        else:
+            chosen = pairing.within(files[0], pairs, every)
+
+        def results() -> Iterator[list[pairwise.Result]]:
+            for batch in pairing.batches(chosen):
+                sequences = [(first.sequence, second.sequence) for first, second, _ in batch]
+                alignments = model.align_many(sequences, threads=threads, **decoding)
+                if confidence:
+                    _add_confidence(model, alignments, threads)
+                yield [
+                    pairwise.Result(first, second, alignment, flipped)
+                    for (first, second, flipped), alignment in zip(batch, alignments, strict=True)
+                ]
+
+        pairwise.write(results(), stream, form, queries=len(files) == 2)
+
+
+def _add_confidence(model: Aligner, alignments: list[Any], threads: int | None) -> None:
+    """Give a mean probability of its aligned pairs to each alignment that came without one."""
+
+    def add(alignment: Any) -> None:
+        paired = model.confidence(alignment)[(alignment.indices >= 0).all(axis=0)]
+        alignment.confidence = float(paired.mean()) if len(paired) else 0.0
+
+    spread(add, [x for x in alignments if not hasattr(x, "confidence")], threads)
 
 
 @click.command()
@@ -120,6 +131,7 @@ def predict(
 @click.option("--alphabet", help="protein, dna, rna, or the letters. [default: protein]")
 @click.option("--end-gaps", type=click.Choice(END_GAPS), default="internal", show_default=True)
 @click.option("--pairs", is_flag=True, help="Each two consecutive records are one reference.")
+@click.option("--prior", metavar="MATRIX", help="To shrink toward, by name or file.")
 @training_options
 def train(
     references: tuple[str, ...],
@@ -127,15 +139,18 @@ def train(
     alphabet: str | None,
     end_gaps: str,
     pairs: bool,
+    prior: str | None,
     encoding: str | None,
     **settings: Any,
 ) -> None:
-    """Learn an aligner from REFERENCES: files or folders of FASTA, Stockholm, Clustal or MSF."""
+    """Learn an aligner from REFERENCES: files or folders of alignments, in any usual format."""
     model = Aligner(kind, alphabet=alphabet or "protein", end_gaps=end_gaps)
+    if prior:
+        settings["prior"] = pymagic.as_prior(pymagic.read_matrix(prior), model)
 
     def read() -> list[Reference]:
         found = read_references(model, references, encoding, pairs)
-        if not alphabet and all(_looks_nucleic("".join(x.sequences)) for x in found):
+        if not alphabet and all(looks_nucleic("".join(x.sequences)) for x in found):
             raise InputError("the references look like DNA or RNA; say which with --alphabet")
         return found
 

@@ -1,4 +1,4 @@
-"""Reference alignments from aligned FASTA, Stockholm, Clustal and MSF."""
+"""Reference alignments, in the formats that their collections use."""
 
 import io
 import re
@@ -8,18 +8,16 @@ from collections.abc import Iterable, Iterator
 from Bio import AlignIO
 
 from pymagic.align.references import Reference, settle_case
-from pymagic.errors import InputError
-from pymagic.io.fasta import Record, in_pairs, parse_fasta
-from pymagic.io.text import Source, list_files, reading, source_name
+from pymagic.errors import InputError, InputWarning
+from pymagic.io.balibase import parse_rsf, parse_xml
+from pymagic.io.fasta import Record, in_pairs
+from pymagic.io.formats import TITLES, parsing, sniff
+from pymagic.io.sequences import ANNOTATED, parse_sequences
+from pymagic.io.text import MAX_WHOLE, Source, blocks, list_files, reading, source_name
 
-# The first line that shows a format; whatever stands above it is a title.
-_SIGNATURE = re.compile(
-    r"^[ \t]*(?:(?P<pir>>[PFDRN][1LC];)|(?P<fasta>>)|(?P<stockholm># STOCKHOLM)|(?P<msf>.*\bMSF: +\d)"
-    r"|(?P<clustal>(?:CLUSTAL|PROBCONS|MUSCLE|MSAPROBS|Kalign|Biopython)\b"
-    r".*(?:[Aa]lign|format|\d)))",
-    re.MULTILINE,
-)
-_TITLES = {"stockholm": "Stockholm", "clustal": "Clustal", "msf": "MSF"}
+# HH-suite keeps secondary structure as rows of their own.
+_NOT_SEQUENCES = ("ss_pred", "ss_conf", "ss_dssp", "sa_dssp", "aa_dssp", "aa_pred")
+_INSERT = re.compile(r"(?<=[^a-z])")
 
 
 def read_alignments(
@@ -27,8 +25,10 @@ def read_alignments(
 ) -> list[Reference]:
     """Read reference alignments, for `Aligner.fit` and `Aligner.evaluate`.
 
-    The format is told from the content. In a file that mixes cases, only pairs of upper-case
-    letters are trusted; in any other file, all aligned pairs are.
+    The format is told from the content: aligned FASTA, A2M, A3M, Stockholm, Clustal, MSF, RSF,
+    PIR or BAliBASE XML. In a file that mixes cases, only pairs of upper-case letters are trusted;
+    in BAliBASE XML, the core blocks; in any other file, all aligned pairs. A family of one
+    sequence is left out with a warning, unless there is nothing else.
 
     Parameters
     ----------
@@ -39,62 +39,101 @@ def read_alignments(
     encoding
         UTF-8 by default.
     """
-    references = []
+    references, alone = [], []
     for source in list_files(sources):
+        name, found = source_name(source), []
         with reading(source, encoding) as stream:
-            families: Iterable[Iterable[Record]] = _families(stream.read())
-            if pairs:
-                families = (pair for family in families for pair in in_pairs(family))
-            references += settle_case([_reference(x, source_name(source), pairs) for x in families])
+            form, pieces = sniff(stream)
+            for family in _families(form, pieces):
+                if pairs:
+                    found += [_reference(list(pair), name, form) for pair in in_pairs(family)]
+                elif len(family) == 1:
+                    alone.append(f"{name}: record {family[0].name}")
+                else:
+                    found.append(_reference(family, name, form))
+        references += found if form == "xml" else settle_case(found)
+    if alone:
+        if not references:
+            raise InputError(f"{alone[0]} stands alone, and an alignment needs two sequences")
+        message = f"left out {len(alone):,} families of one sequence; the first is {alone[0]}"
+        warnings.warn(message, InputWarning, 2)
     return references
 
 
-def _reference(family: Iterable[Record], source: str, pairs: bool) -> Reference:
-    records = list(family)
+def _reference(records: list[Record], source: str, form: str | None) -> Reference:
     rows = tuple(record.sequence for record in records)
+    lengths = [len(row) for row in rows]
+    if form == "fasta" and len(set(lengths)) > 1:
+        rows = _expand_a3m(rows)
     try:
         return Reference(rows, tuple(record.name for record in records), source)
     except InputError as error:
-        lengths = [len(row) for row in rows]
-        if not pairs and len(rows) > 2 and lengths[::2] == lengths[1::2]:
+        if len(rows) > 2 and lengths[::2] == lengths[1::2]:
             raise InputError(f"{error}. If it holds pairs, pass --pairs (pairs=True)") from None
         raise
 
 
-def _families(text: str) -> Iterator[Iterable[Record]]:
-    found = _SIGNATURE.search(text)
-    if not text.strip():
-        raise InputError("the file is empty")
-    if not found or found.lastgroup is None or found.lastgroup == "pir":
-        raise InputError("not an alignment in FASTA, Stockholm, Clustal or MSF format")
-    if found.lastgroup == "fasta":
-        yield parse_fasta(io.StringIO(text))
+def _expand_a3m(rows: tuple[str, ...]) -> tuple[str, ...]:
+    """Pad the lower-case insertions, if without them the rows are of one length."""
+    pieces = [_INSERT.split(row.replace(".", "")) for row in rows]
+    if len(set(map(len, pieces))) > 1 or not all(map(re.compile("[A-Z]").search, rows)):
+        return rows
+    widths = [max(map(len, column)) for column in zip(*pieces, strict=True)]
+    if sum(widths) * len(rows) > MAX_WHOLE:
+        raise InputError(f"with its insertions padded, it is past {MAX_WHOLE:,} characters")
+    return tuple(
+        "".join([piece.rjust(width, ".") for piece, width in zip(row, widths, strict=True)])
+        for row in pieces
+    )
+
+
+def _families(form: str | None, pieces: Iterator[str]) -> Iterator[list[Record]]:
+    if form is None or form in ANNOTATED:
+        raise InputError(
+            "not an alignment in FASTA, A2M, A3M, Stockholm, Clustal, MSF, RSF, PIR or BAliBASE XML"
+        )
+    if form in ("fasta", "pir"):
+        yield [x for x in parse_sequences(form, pieces) if x.name not in _NOT_SEQUENCES]
         return
-    form, body = found.lastgroup, text[found.start() :].strip() + "\n"
+    for text in blocks(pieces, "# STOCKHOLM" if form == "stockholm" else "\0", MAX_WHOLE, "file"):
+        if form == "xml":
+            yield from parse_xml(text)
+        elif form == "rsf":
+            yield parse_rsf(text)
+        else:
+            yield from _interleaved(text, form)
+
+
+def _interleaved(text: str, form: str) -> Iterator[list[Record]]:
+    body = "".join(line.rstrip() + "\n" for line in text.strip().replace("\ufeff", "").split("\n"))
     if form == "msf":  # Biopython wants one of a few titles
         body = f"PileUp\n\n {body}\n"
     if form == "clustal":  # editors trim the consensus lines, which are of no use here
-        body = re.sub(r"(?m)^[ \t]+[*:. ]*$", "", body)
-    if form == "stockholm" and not body.endswith("//\n"):
-        raise InputError("the Stockholm file does not end with '//', so it may be cut short")
+        body = re.sub(r"(?m)^[ \t][*:. \t]*$", "", body)
+    if form == "stockholm":
+        if not body.endswith("//\n"):
+            raise InputError("the Stockholm file does not end with '//', so it may be cut short")
+        # Annotations are of no use here either, and Biopython is strict about them.
+        body = "# STOCKHOLM 1.0\n" + re.sub(r"(?m)^#(?! STOCKHOLM).*", "", body.partition("\n")[2])
     try:
-        with warnings.catch_warnings(action="ignore"):  # of the padding that MSF allows
-            alignments = list(AlignIO.parse(io.StringIO(body), form))
-    except (ValueError, LookupError, AssertionError, NotImplementedError) as error:
+        with parsing(form):
+            families = [
+                [Record(record.id, record.description, str(record.seq)) for record in alignment]
+                for alignment in AlignIO.parse(io.StringIO(body), form)
+            ]
+    except InputError:
         _check_blocks(body.partition("//")[2] if form == "msf" else body.partition("\n")[2])
-        cause = str(error) or "its blocks do not list the same records in the same columns"
-        raise InputError(f"not valid {_TITLES[form]}: {cause}") from None
-    if not alignments:
-        raise InputError(f"the {_TITLES[form]} file holds no sequences")
-    for alignment in alignments:
-        yield [Record(record.id, record.description, str(record.seq)) for record in alignment]
+        raise
+    if not families:
+        raise InputError(f"the {TITLES[form]} file holds no sequences")
+    yield from families
 
 
 def _check_blocks(text: str) -> None:
     """Name a ragged record among lines of "name letters", which Biopython's errors do not."""
     for family in text.split("\n//"):
-        rows: dict[str, str] = {}
-        for name, letters in re.findall(r"(?m)^ *([^#\s]\S*)[ \t]+([A-Za-z.~* -]+)", family):
-            rows[name] = rows.get(name, "") + letters.replace(" ", "")
+        rows: dict[str, list[str]] = {}
+        for name, letters in re.findall(r"(?m)^ *+([^#\s]\S*+)[ \t]++([A-Za-z.~* -]+)", family):
+            rows.setdefault(name, []).append(letters.replace(" ", ""))
         if len(rows) > 1:
-            Reference(tuple(rows.values()), tuple(rows))
+            Reference(tuple(map("".join, rows.values())), tuple(rows))

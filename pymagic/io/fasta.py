@@ -1,15 +1,23 @@
-"""FASTA records, with the checks that Biopython's parser leaves to its caller."""
+"""FASTA as people save it, and sequences with no header at all.
+
+Records are cut here rather than by `Bio.SeqIO`, which would skip none of the comments, numbers
+and stray marks that real files have, and whose import is a third of a short command's time.
+"""
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import chain
 from typing import NamedTuple
-
-from Bio.SeqIO.FastaIO import SimpleFastaParser
 
 from pymagic.errors import InputError
 
+MAX_RECORD = 20_000_000
+"""The most characters in one record."""
+
 _SEQUENCE_LINE = re.compile(r"[A-Za-z*.~-]{10,}|[A-Z*.~-]+")
+_PLAIN = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz*.~-"
+_WRAP_WIDTHS = (50, 60, 64, 70, 72, 80)
+# Files joined with `cat` may have a byte-order mark before any header.
+_INVISIBLE = str.maketrans("", "", "\ufeff\u200b\x1a")
 
 
 class Record(NamedTuple):
@@ -19,33 +27,106 @@ class Record(NamedTuple):
     sequence: str
 
 
-def parse_fasta(lines: Iterable[str]) -> Iterator[Record]:
-    """Yield the records. A title above the first header, comments and white space are skipped."""
-    # Files joined with `cat` may have a byte-order mark before any header.
-    content = (
-        line for raw in lines if (line := raw.strip().lstrip("\ufeff")) and line[0] not in ";#"
-    )
-    above = None
-    for first in content:
-        if first.startswith(">"):
-            break
-        above = above or first
-        if _SEQUENCE_LINE.fullmatch(first):
-            raise InputError(f"{first[:30]!r} has no header above it; FASTA headers start with '>'")
-    else:
-        raise InputError("not FASTA: no line starts with '>'" if above else "the file is empty")
-    for number, (header, sequence) in enumerate(SimpleFastaParser(chain([first], content)), 1):
-        header = header.strip()
-        yield Record(
-            header.split()[0] if header else str(number), header, "".join(sequence.split())
+def make_record(header: str, sequence: str, number: int) -> Record:
+    header = header.strip()
+    return Record(header.split(None, 1)[0] if header else str(number), header, sequence)
+
+
+def parse_fasta(blocks: Iterable[str]) -> Iterator[Record]:
+    """Yield the records of a text that is cut only before headers.
+
+    A title above the first header, comments, white space and position numbers are skipped.
+    """
+    number = 0
+    for block in blocks:
+        for header, sequence in _split_plain(block) or _split_untidy(block):
+            number += 1
+            yield make_record(header, sequence, number)
+    if not number:
+        raise InputError("not FASTA: no line starts with '>'")
+
+
+def _split_plain(block: str) -> Iterable[tuple[str, str]] | None:
+    """Split a block that has nothing but headers and lines of letters."""
+    if not block.startswith(">"):
+        return None
+    parts = [record.partition("\n") for record in block[1:].split("\n>")]
+    sequences = [part[2].replace("\n", "") for part in parts]
+    if "".join(sequences).encode(errors="replace").translate(None, _PLAIN):
+        return None
+    return zip([part[0] for part in parts], sequences, strict=True)
+
+
+def _split_untidy(block: str) -> Iterator[tuple[str, str]]:
+    header, body = None, list[str]()
+    for line in content_lines(block):
+        if line.startswith(">"):
+            if header is not None:
+                yield header, "".join(_letters(body))
+            header, body = line[1:], []
+        elif header is not None:
+            body.append(line)
+        elif _SEQUENCE_LINE.fullmatch(line):
+            raise InputError(f"{line[:30]!r} has no header above it; FASTA headers start with '>'")
+    if header is not None:
+        yield header, "".join(_letters(body))
+
+
+def content_lines(text: str) -> Iterator[str]:
+    """Yield the lines that are neither blank nor comments, without a spreadsheet's additions."""
+    for raw in text.translate(_INVISIBLE).split("\n"):
+        line = raw.strip()
+        if len(line) > 1 and line[0] == line[-1] == '"':
+            line = line[1:-1].replace('""', '"').strip()
+        if line and line[0] not in ";#":
+            yield line
+
+
+def _letters(lines: list[str]) -> list[str]:
+    """Drop the spaces of each line, and numbers that count positions, as GenBank and UniProt do."""
+    rows = [line.split() for line in lines]
+    if not any(word[0].isalpha() for row in rows for word in row):  # an alphabet of digits
+        return ["".join(row) for row in rows]
+    kept = []
+    for row in rows:
+        if all(word.isdecimal() and word.endswith("0") for word in row):  # a ruler
+            continue
+        if len(row) > 1:
+            row = row[row[0].isdecimal() : len(row) - row[-1].isdecimal()] or row
+        kept.append("".join(row))
+    return kept
+
+
+def parse_bare(text: str) -> Iterator[Record]:
+    """Yield one sequence if the lines are numbered or wrapped, and otherwise one for each line."""
+    lines = [line for line in content_lines(text) if line not in ("ORIGIN", "//")]
+    rows = _letters(lines)
+    if not rows:
+        raise InputError("the file holds no sequences")
+    widths = [len(row) for row in rows]
+    width = max(widths)
+    even = set(widths[:-1]) == {width}
+    if rows != ["".join(line.split()) for line in lines] and len(set(widths[:-1])) <= 1:
+        rows = ["".join(rows)]
+    elif even and width in _WRAP_WIDTHS and widths[-1] < width:
+        rows = ["".join(rows)]
+    elif (width in _WRAP_WIDTHS and widths.count(width) > 1) or (
+        even and len(rows) > 2 and width > max(widths[-1], 40)
+    ):
+        raise InputError(
+            f"with no headers, lines of {width} letters may be whole sequences or wrapped ones; "
+            "put a line that starts with '>' above each sequence"
         )
+    for number, row in enumerate(rows, 1):
+        yield Record(str(number), str(number), row)
 
 
-def in_pairs(records: Iterable[Record]) -> Iterator[tuple[Record, Record]]:
+def in_pairs(records: Iterable[Record], source: str = "") -> Iterator[tuple[Record, Record]]:
     """Yield consecutive records two by two."""
     records = iter(records)
     for first in records:
         second = next(records, None)
         if second is None:
-            raise InputError(f"the last record, {first.name}, has no partner: the count is odd")
+            cause = f"the last record, {first.name}, has no partner: the count is odd"
+            raise InputError(f"{source}: {cause}" if source else cause)
         yield first, second

@@ -1,106 +1,98 @@
 """Pairwise alignments as text."""
 
-import io
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable
+from typing import NamedTuple, TextIO
 
-from Bio import Align
-from Bio.Seq import Seq
-from Bio.SeqRecord import SeqRecord
+from Bio.Align import Alignment
 
-from pymagic.errors import InputError
+from pymagic.io._rows import spell
 from pymagic.io.fasta import Record
 
-TSV_COLUMNS = ("first", "second", "score", "identity", "cigar", "first_aligned", "second_aligned")
-FORMATS = ("text", "fasta", "tsv", "clustal", "stockholm")
+TSV_COLUMNS = (
+    *("first", "second", "score", "identity", "cigar", "confidence", "strand"),
+    *("first_start", "first_end", "second_start", "second_end", "first_aligned", "second_aligned"),
+)
+FORMATS = (
+    *("text", "tsv", "fasta", "a2m", "clustal", "stockholm", "nexus", "phylip", "maf", "mauve"),
+    *("sam", "psl", "bed", "chain", "exonerate", "bigbed", "bigpsl", "bigmaf"),
+)
 
 
 class Result(NamedTuple):
     first: Record
     second: Record
-    alignment: Align.Alignment
+    alignment: Alignment
+    flipped: bool = False
+    """Whether the first record's sequence is the reverse complement of the one that was read."""
 
 
-def header(form: str) -> str:
-    return "\t".join(TSV_COLUMNS) + "\n" if form == "tsv" else ""
+def write(batches: Iterable[list[Result]], stream: TextIO, form: str, queries: bool) -> None:
+    """Write the batches as they come. `queries` says that each second record is a target."""
+    spelled = {"text": _text, "fasta": _fasta, "tsv": _tsv}.get(form)
+    if spelled is None:
+        from pymagic.io import writers
+
+        writers.write((x for batch in batches for x in batch), stream, form, queries)
+        return
+    lead = "\t".join(TSV_COLUMNS) + "\n" if form == "tsv" else ""
+    for batch in batches:
+        stream.write(lead + "".join(map(spelled, batch)))
+        lead = ""
+    stream.write(lead)
 
 
-def format_results(results: Sequence[Result], form: str) -> str:
-    write = {"text": _text, "fasta": _fasta, "tsv": _tsv}.get(form)
-    return "".join(write(x) if write else _through_biopython(x, form) for x in results)
-
-
-def _runs(result: Result) -> Iterator[tuple[str, str]]:
-    """Yield the letters of each sequence in each run of matches or gaps."""
-    a, b = result.first.sequence, result.second.sequence
-    rows, columns = result.alignment.coordinates.tolist()
-    for k in range(1, len(rows)):
-        yield a[rows[k - 1] : rows[k]], b[columns[k - 1] : columns[k]]
-
-
-def _rows(runs: list[tuple[str, str]]) -> tuple[str, str]:
-    return (
-        "".join([x or "-" * len(y) for x, y in runs]),
-        "".join([y or "-" * len(x) for x, y in runs]),
-    )
-
-
-def _identity(runs: list[tuple[str, str]], top: str, bottom: str) -> float:
-    """Return the percentage of the aligned pairs whose letters are equal."""
-    aligned = sum([len(x) for x, y in runs if y])
-    differences = int.from_bytes(top.upper().encode()) ^ int.from_bytes(bottom.upper().encode())
-    return 100 * differences.to_bytes(len(top)).count(0) / max(aligned, 1)
+def as_cell(name: str) -> str:
+    """Keep a spreadsheet from reading a name as a formula or as the start of a quotation."""
+    return f"'{name}" if name.startswith(("=", "+", "-", "@", '"')) else name
 
 
 def _fasta(result: Result) -> str:
-    top, bottom = _rows(list(_runs(result)))
-    return f">{result.first.header}\n{top}\n>{result.second.header}\n{bottom}\n"
-
-
-def _cell(name: str) -> str:
-    """Keep a spreadsheet from reading a name as a formula or as the start of a quotation."""
-    return f"'{name}" if name[0] in '=+-@"' else name
+    first, second, alignment, flipped = result
+    top, bottom, _, _, _ = spell(first.sequence, second.sequence, alignment.coordinates)
+    note = " (reverse complement)" if flipped else ""
+    return f">{first.header or first.name}{note}\n{top}\n>{second.header or second.name}\n{bottom}\n"
 
 
 def _tsv(result: Result) -> str:
-    runs = list(_runs(result))
-    top, bottom = _rows(runs)
-    cigar = "".join([f"{len(x or y)}{'M' if x and y else 'D' if x else 'I'}" for x, y in runs])
+    first, second, alignment, flipped = result
+    corners = alignment.coordinates
+    top, bottom, cigar, same, aligned = spell(first.sequence, second.sequence, corners)
+    confidence = getattr(alignment, "confidence", None)
+    i, end_i, j, end_j = 0, len(first.sequence), 0, len(second.sequence)
+    if len(top) + aligned < end_i + end_j:  # a local alignment
+        (i, end_i), (j, end_j) = corners[:, [0, -1]].tolist() if top else ((0, 0), (0, 0))
+        if flipped:
+            i, end_i = len(first.sequence) - end_i, len(first.sequence) - i
     return (
-        f"{_cell(result.first.name)}\t{_cell(result.second.name)}\t{result.alignment.score:.10g}\t"
-        f"{_identity(runs, top, bottom):.1f}\t{cigar}\t{top}\t{bottom}\n"
+        f"{as_cell(first.name)}\t{as_cell(second.name)}\t{alignment.score:.10g}\t"
+        f"{100 * same / (aligned or 1):.1f}\t{cigar or '*'}\t"
+        f"{'NA' if confidence is None else format(confidence, '.3f')}\t{'-' if flipped else '+'}\t"
+        f"{i + 1}\t{end_i}\t{j + 1}\t{end_j}\t{top}\t{bottom}\n"
     )
 
 
 def _text(result: Result) -> str:
-    runs = list(_runs(result))
-    top, bottom = _rows(runs)
-    names = result.first.name, result.second.name
+    first, second, alignment, flipped = result
+    *rows, _, same, aligned = spell(first.sequence, second.sequence, alignment.coordinates)
+    confidence = getattr(alignment, "confidence", None)
     lines = [
-        f"# {names[0]} and {names[1]}: score {result.alignment.score:.2f}, "
-        f"identity {_identity(runs, top, bottom):.1f}%"
+        f"# {first.name}{' (reverse complement)' if flipped else ''} and {second.name}: "
+        f"score {alignment.score:.2f}, identity {100 * same / (aligned or 1):.1f}%"
+        + ("" if confidence is None else f", confidence {confidence:.2f}")
     ]
-    width, done = min(max(map(len, names)), 30), [0, 0]
-    for start in range(0, len(top), 60):
-        blocks = top[start : start + 60], bottom[start : start + 60]
+    names = first.name, second.name
+    width, done = min(max(map(len, names)), 30), alignment.coordinates[:, :1].ravel().tolist()
+    for start in range(0, len(rows[0]), 60):
+        blocks = [row[start : start + 60] for row in rows]
         pairs = zip(blocks[0].upper(), blocks[1].upper(), strict=True)
         marks = "".join([" " if "-" in (x, y) else "|" if x == y else "." for x, y in pairs])
         shown = []
         for k, block in enumerate(blocks):
             letters = len(block) - block.count("-")
-            first, done[k] = done[k] + bool(letters), done[k] + letters
-            shown.append(f"{names[k]:<{width}.{width}} {first:>7} {block} {done[k]}")
+            ends = [done[k] + bool(letters), done[k] + letters]
+            done[k] += letters
+            if flipped and not k:
+                ends = [len(first.sequence) + 1 - end for end in ends]
+            shown.append(f"{names[k]:<{width}.{width}} {ends[0]:>7} {block} {ends[1]}")
         lines += [shown[0], f"{'':<{width + 8}} {marks}".rstrip(), shown[1], ""]
     return "\n".join(lines) + "\n"
-
-
-def _through_biopython(result: Result, form: str) -> str:
-    records = [SeqRecord(Seq(x.sequence), x.name, description="") for x in result[:2]]
-    text = io.StringIO()
-    alignment = Align.Alignment(records, result.alignment.coordinates)
-    alignment.column_annotations = {}  # the Stockholm writer needs it
-    try:
-        Align.write(alignment, text, form)
-    except ValueError as error:
-        raise InputError(f"{records[0].id} and {records[1].id} as {form}: {error}") from None
-    return text.getvalue()

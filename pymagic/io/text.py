@@ -6,13 +6,21 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import TextIO, TypeAlias
+from typing import Any, BinaryIO, TextIO, TypeAlias
+
+from xopen import xopen
 
 from pymagic.errors import InputError
 from pymagic.files import replacing
 
 Source: TypeAlias = str | os.PathLike[str]
 """The path of a file, or "-" for a standard stream."""
+
+MAX_WHOLE = 400_000_000
+"""The most characters of a file that is read whole."""
+
+_CHUNK = 1 << 18
+_PACKINGS = ("gz", "bz2", "xz", "zst")
 
 
 def source_name(source: Source) -> str:
@@ -41,19 +49,41 @@ def list_files(sources: Source | Iterable[Source]) -> list[Source]:
     return found
 
 
+class _Unpacked(io.RawIOBase):
+    """The bytes of a file, compressed or not. A failure to read them is bad input."""
+
+    def __init__(self, stream: BinaryIO) -> None:
+        self.stream = stream
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        try:
+            return int(self.stream.readinto1(buffer))  # type: ignore[attr-defined]
+        except MemoryError:
+            raise
+        except Exception as error:  # each codec has its own class
+            cause = getattr(error, "strerror", None)
+            raise InputError(cause or f"the compressed file is cut or damaged: {error}") from None
+
+
 @contextmanager
 def reading(source: Source, encoding: str | None = None) -> Iterator[TextIO]:
-    """Open text with any line ends. It is UTF-8 with an optional BOM, unless `encoding` is given.
+    """Open text with any line ends, plain or compressed by gzip, bzip2, xz or Zstandard.
 
-    An `InputError` raised inside the block gains the source's name.
+    It is UTF-8 with an optional BOM, unless `encoding` is given. An `InputError` raised inside
+    the block gains the source's name.
     """
     name = source_name(source)
     with ExitStack() as stack:
         try:
-            target = sys.stdin.fileno() if source == "-" else source
-            stream = stack.enter_context(
-                open(target, encoding=encoding or "utf-8-sig", closefd=source != "-")
-            )
+            target = 0 if source == "-" else source
+            file = stack.enter_context(open(target, "rb", buffering=0, closefd=source != "-"))
+            # Without its name, xopen tells the compression from the content.
+            nameless = stack.enter_context(open(file.fileno(), "rb", closefd=False))
+            unpacked = _Unpacked(stack.enter_context(xopen(nameless, "rb", threads=0)))
+            stream = io.TextIOWrapper(io.BufferedReader(unpacked), encoding or "utf-8-sig")
         except OSError as error:
             raise InputError(f"{name}: {error.strerror}") from None
         except LookupError:
@@ -62,19 +92,62 @@ def reading(source: Source, encoding: str | None = None) -> Iterator[TextIO]:
             yield stream
         except UnicodeError:
             raise InputError(
-                f"{name}: not {encoding or 'UTF-8'} text; unpack it if it is compressed, "
-                "or name its encoding with --encoding (encoding= in Python)"
+                f"{name}: not {encoding or 'UTF-8'} text; "
+                "name its encoding with --encoding (encoding= in Python)"
             ) from None
         except InputError as error:
             raise InputError(f"{name}: {error}") from None
 
 
+def chunks(stream: TextIO) -> Iterator[str]:
+    """Yield the text in pieces of a bounded size."""
+    while chunk := stream.read(_CHUNK):
+        if "\0" in chunk:  # binary data, or UTF-16 without its mark
+            raise UnicodeError
+        yield chunk
+
+
+def blocks(pieces: Iterable[str], start: str, limit: int, what: str) -> Iterator[str]:
+    """Cut text anew, only before a line that begins with `start`.
+
+    `what` names the stretch between two such lines, which is refused past `limit` characters.
+    """
+    held: list[str] = []
+    size = 0
+    for piece in pieces:
+        cut = piece.rfind("\n" + start) + 1
+        if cut:
+            yield "".join([*held, piece[:cut]])
+            held, size = [], 0
+        held.append(piece[cut:])
+        size += len(held[-1])
+        if size > limit:
+            title = held[0].lstrip().partition("\n")[0]
+            raise InputError(
+                f"the {what} that starts with {title[:40]!r} is past the limit of "
+                f"{limit:,} characters"
+            )
+    if size:
+        yield "".join(held)
+
+
+def read_whole(stream: TextIO, limit: int = MAX_WHOLE) -> str:
+    """Return all the text, for a format that cannot be read record by record."""
+    return "".join(blocks(chunks(stream), "\0", limit, "file"))
+
+
 @contextmanager
 def writing(target: Source | None) -> Iterator[TextIO]:
-    """Write UTF-8 to a file that appears whole or not at all; None or "-" is standard output."""
+    """Write UTF-8 to a file that appears whole or not at all; None or "-" is standard output.
+
+    A name that ends in .gz, .bz2, .xz or .zst is compressed.
+    """
     if target is None or target == "-":
         yield sys.stdout
         sys.stdout.flush()
         return
-    with replacing(target) as stream, io.TextIOWrapper(stream, "utf-8", newline="\n") as text:
-        yield text
+    packing: Any = next((x for x in _PACKINGS if os.fspath(target).endswith(f".{x}")), None)
+    with replacing(target) as file:
+        stream = xopen(file, "wb", threads=0, format=packing) if packing else file
+        with io.TextIOWrapper(stream, "utf-8", newline="\n") as text:
+            yield text

@@ -1,0 +1,32 @@
+"""`--skip-bad`: go on past records that cannot be used, and list them."""
+
+import sys
+from typing import Self
+
+import click
+
+from pymagic.errors import InputError
+
+skip_option = click.option(
+    "--skip-bad", is_flag=True, help="Skip records that cannot be used, and list them."
+)
+
+
+class Skipper:
+    """Takes the fault of each bad record, and either raises it or lists it on standard error."""
+
+    def __init__(self, skips: bool) -> None:
+        self.skips, self.count = skips, 0
+
+    def __call__(self, fault: object) -> None:
+        if not self.skips:
+            raise InputError(str(fault)) from None
+        self.count += 1
+        print("pymagic: skipped:", *str(fault).splitlines(), file=sys.stderr)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, failure: object, *_: object) -> None:
+        if self.count and not failure:
+            print(f"pymagic: {self.count:,} skipped in all", file=sys.stderr)

@@ -1,0 +1,73 @@
+"""The text of a pairwise alignment: its gapped rows, its CIGAR and its identity."""
+
+cimport numpy as cnp
+from cpython.unicode cimport PyUnicode_1BYTE_DATA, PyUnicode_AsUTF8AndSize, PyUnicode_New
+from libc.stdlib cimport free, malloc
+from libc.string cimport memcpy, memset
+
+cnp.import_array()
+
+
+cdef inline char *put_run(char *out, Py_ssize_t length, char step) noexcept:
+    cdef Py_ssize_t digits = 1, rest = length, k
+    while rest >= 10:
+        digits, rest = digits + 1, rest // 10
+    for k in range(digits - 1, -1, -1):
+        out[k], length = 48 + length % 10, length // 10
+    out[digits] = step
+    return out + digits + 1
+
+
+cdef inline void put_letters(unsigned char *out, const char *letters, Py_ssize_t count,
+                             Py_ssize_t width) noexcept:
+    if count:
+        memcpy(out, letters, width)
+    else:
+        memset(out, c'-', width)
+
+
+def spell(str first, str second, cnp.ndarray coordinates):
+    """Return the two rows, the CIGAR, and the numbers of identical and of aligned pairs."""
+    cdef Py_ssize_t n, m, k, t, down, across, width = 0, same = 0, aligned = 0
+    if not (first.isascii() and second.isascii()) or coordinates.ndim != 2 or (
+        coordinates.shape[0] != 2 or cnp.PyArray_TYPE(coordinates) != cnp.NPY_INTP
+    ):
+        raise ValueError("expected two ASCII sequences and their coordinates")
+    cdef const char *a = PyUnicode_AsUTF8AndSize(first, &n)
+    cdef const char *b = PyUnicode_AsUTF8AndSize(second, &m)
+    coordinates = cnp.PyArray_GETCONTIGUOUS(coordinates)
+    cdef Py_ssize_t corners = coordinates.shape[1]
+    cdef const cnp.npy_intp *i = <cnp.npy_intp *> cnp.PyArray_DATA(coordinates)
+    cdef const cnp.npy_intp *j = i + corners
+    for k in range(1, corners):
+        down, across = i[k] - i[k - 1], j[k] - j[k - 1]
+        if not (0 <= i[k - 1] <= i[k] <= n and 0 <= j[k - 1] <= j[k] <= m) or (
+            down and across and down != across
+        ):
+            raise ValueError("the coordinates are no forward path through the sequences")
+        width += max(down, across)
+
+    top, bottom = PyUnicode_New(width, 127), PyUnicode_New(width, 127)
+    cdef unsigned char *x = PyUnicode_1BYTE_DATA(top)
+    cdef unsigned char *y = PyUnicode_1BYTE_DATA(bottom)
+    cdef char *cigar = <char *> malloc(21 * corners + 1)
+    if cigar == NULL:
+        raise MemoryError
+    cdef char *end = cigar
+    for k in range(1, corners):
+        down, across = i[k] - i[k - 1], j[k] - j[k - 1]
+        width = max(down, across)
+        if not width:
+            continue
+        put_letters(x, a + i[k - 1], down, width)
+        put_letters(y, b + j[k - 1], across, width)
+        end = put_run(end, width, c'M' if down == across else c'D' if down else c'I')
+        if down == across:
+            aligned += width
+            for t in range(width):
+                same += (x[t] | 32) == (y[t] | 32)
+        x, y = x + width, y + width
+    try:
+        return top, bottom, cigar[:end - cigar].decode("ascii"), same, aligned
+    finally:
+        free(cigar)

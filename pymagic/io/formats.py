@@ -1,0 +1,73 @@
+"""Tell a file's format from its first lines, and turn Biopython's complaints into ours."""
+
+import re
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import chain
+from typing import TextIO
+
+from pymagic.errors import InputError
+from pymagic.io.text import chunks
+
+TITLES = {
+    "fasta": "FASTA",
+    "fastq": "FASTQ",
+    "genbank": "GenBank",
+    "embl": "EMBL",
+    "swiss": "UniProt text",
+    "pir": "PIR",
+    "stockholm": "Stockholm",
+    "clustal": "Clustal",
+    "msf": "MSF",
+    "rsf": "RSF",
+    "xml": "BAliBASE XML",
+}
+
+_SIGNATURE = re.compile(
+    r"^[ \t\ufeff]*+(?:"
+    r"(?P<pir>>(?:P1|F1|DL|DC|RL|RC|N1|N3|XX);)"
+    r'|(?P<fasta>"?>)'
+    r"|(?P<fastq>@.*+\n(?:.*+\n){1,40}?\+)"
+    r"|(?P<genbank>LOCUS {2})"
+    r"|(?P<swiss>ID {3}.{0,200} AA\.)"
+    r"|(?P<embl>ID {3}.{0,200} BP\.)"
+    r"|(?P<stockholm># ?STOCKHOLM)"
+    r"|(?P<rsf>!!RICH_SEQUENCE)"
+    r"|(?P<xml><\?xml|<!DOCTYPE macsim|<macsim)"
+    r"|(?P<msf>.{0,200}\bMSF:[ \t]++\d)"
+    r"|(?P<clustal>(?:CLUSTAL|PROBCONS|MUSCLE|MSAPROBS|Kalign|Biopython)\b"
+    r".{0,200}(?:[Aa]lign|format|\d)))",
+    re.MULTILINE,
+)
+
+
+def sniff(stream: TextIO) -> tuple[str | None, Iterator[str]]:
+    """Return the format, or None, and the text in pieces.
+
+    Whatever stands above the first line of a format is a title, and is left out. FASTA keeps
+    it, since that may be a sequence that lost its header.
+    """
+    pieces = chunks(stream)
+    head = next(pieces, "")
+    if not head.strip():
+        raise InputError("the file is empty")
+    found = _SIGNATURE.search(head)
+    form = found and found.lastgroup
+    if form and found and form != "fasta":
+        head = head[found.start(form) :]
+    return form, chain([head], pieces)
+
+
+@contextmanager
+def parsing(form: str) -> Iterator[None]:
+    """Run a library's parser, which on bad text may fail with nearly any exception."""
+    try:
+        with warnings.catch_warnings(action="ignore"):  # of padding and annotations
+            yield
+    except (InputError, UnicodeError, MemoryError):
+        raise
+    except Exception as error:
+        plain = isinstance(error, ValueError | SyntaxError) and str(error)
+        cause = " ".join(str(plain or "its lines are not laid out as the format asks").split())
+        raise InputError(f"not valid {TITLES[form]}: {cause:.200}") from None
