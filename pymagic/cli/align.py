@@ -20,12 +20,7 @@ from pymagic.learn import DECODERS
 from pymagic.loading import is_matrix
 from pymagic.parallel import spread
 
-model_options = options(
-    click.option(
-        "--model",
-        "name",
-        help="A shipped model, a model file, or a matrix by name or file. [default: protein]",
-    ),
+gap_options = options(
     click.option("--gap-open", type=float, help="With a matrix. [default: -11]"),
     click.option("--gap-extend", type=float, help="With a matrix. [default: -1]"),
 )
@@ -50,7 +45,12 @@ def load_aligner(name: str, gap_open: float | None, gap_extend: float | None) ->
     "--top", type=click.IntRange(min=1), metavar="K", help="Keep each query's K best TARGETS."
 )
 @click.option("--both-strands", is_flag=True, help="Try each first sequence's other strand too.")
-@model_options
+@click.option(
+    "--model",
+    "name",
+    help="A shipped model, a model file, or a matrix by name or file. [default: protein]",
+)
+@gap_options
 @click.option("--decoder", type=click.Choice(DECODERS), help="[default: the model's own]")
 @click.option(
     "--format", "form", type=click.Choice(pairwise.FORMATS), default="text", show_default=True

@@ -17,9 +17,9 @@ from pymagic.space import Floats
 MAX_CHARACTERS = 1_000_000
 
 BACKGROUND = {
-    **{"A": 0.083, "C": 0.014, "D": 0.060, "E": 0.063, "F": 0.041, "G": 0.080, "H": 0.023},
-    **{"I": 0.056, "K": 0.059, "L": 0.088, "M": 0.021, "N": 0.044, "P": 0.047, "Q": 0.038},
-    **{"R": 0.047, "S": 0.065, "T": 0.059, "V": 0.074, "W": 0.015, "Y": 0.037},
+    **{"A": 0.082, "C": 0.014, "D": 0.059, "E": 0.062, "F": 0.041, "G": 0.079, "H": 0.023},
+    **{"I": 0.055, "K": 0.058, "L": 0.087, "M": 0.021, "N": 0.043, "P": 0.047, "Q": 0.037},
+    **{"R": 0.047, "S": 0.064, "T": 0.059, "V": 0.073, "W": 0.015, "Y": 0.036},
 }
 """The frequencies of the amino acids in the proteins that the shipped models learned from."""
 
@@ -91,6 +91,7 @@ def _number(word: str) -> float:
 def _table(text: str) -> substitution_matrices.Array:
     """Check that the table is whole, since Biopython fills a cut one with zeros."""
     lines = [line.partition("#")[0] for line in text.split("\n")]
+    lines = [line for line in lines if not line.startswith("frequency")]  # MAFFT's last
     rows = [words for line in lines if (words := _SEPARATORS.sub(" ", line).split())]
     heads = (k for k, row in enumerate(rows) if len(row) > 1 and all(len(x) == 1 for x in row))
     if (top := next(heads, None)) is None:

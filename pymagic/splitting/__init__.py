@@ -1,0 +1,1 @@
+"""Sets of sequences with no homologue across them."""
