@@ -1,5 +1,6 @@
 """Learn to align proteins, fold RNA and label sequences from examples."""
 
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -9,22 +10,22 @@ from pymagic.errors import ConvergenceWarning, InputError, InputWarning
 if TYPE_CHECKING:
     from pymagic import datasets as datasets
     from pymagic import plot as plot
-    from pymagic.exporting import export as export
-    from pymagic.io.matrices import read_matrix as read_matrix
-    from pymagic.io.matrices import as_prior as as_prior
-    from pymagic.io.sequences import read_sequences as read_sequences
-    from pymagic.splitting.sets import cluster as cluster
-    from pymagic.splitting.sets import folds as folds
-    from pymagic.splitting.sets import nonredundant as nonredundant
-    from pymagic.splitting.sets import split as split
     from pymagic._runtime import isa as isa
     from pymagic.align.aligner import Aligner as Aligner
+    from pymagic.exporting import export as export
     from pymagic.io.alignments import read_alignments as read_alignments
     from pymagic.io.labels import read_labels as read_labels
+    from pymagic.io.matrices import as_prior as as_prior
+    from pymagic.io.matrices import read_matrix as read_matrix
+    from pymagic.io.sequences import read_sequences as read_sequences
     from pymagic.io.structures import read_structures as read_structures
     from pymagic.label.labeler import Labeler as Labeler
     from pymagic.loading import load as load
     from pymagic.rna.folder import Folder as Folder
+    from pymagic.splitting.sets import cluster as cluster
+    from pymagic.splitting.sets import folds as folds
+    from pymagic.splitting.sets import nonredundant as nonredundant
+    from pymagic.splitting.sets import split as split
 
 __version__ = VERSION
 
@@ -63,3 +64,7 @@ def __getattr__(name: str) -> Any:
 
 def __dir__() -> list[str]:
     return sorted({*globals(), *_HOMES, *_PACKAGES})
+
+
+if "IPython" in sys.modules and (_shell := sys.modules["IPython"].get_ipython()):
+    import_module("pymagic.plot.display").register(_shell)

@@ -222,7 +222,9 @@ def _mmseqs2(scores: _Scores, name: str) -> Export:
     odds, factors = np.exp(pairs * scale * _HALF_BIT), np.ones(len(shares))
     for _ in range(200):
         factors = np.sqrt(factors / (odds @ (shares * factors)))
-    pairs = np.pad(np.log(odds * np.outer(factors, factors)) / _HALF_BIT, (0, 1), constant_values=-1)
+    pairs = np.pad(
+        np.log(odds * np.outer(factors, factors)) / _HALF_BIT, (0, 1), constant_values=-1
+    )
     opening, extending = (max(round(cost * scale), 1) for cost in scores.gaps.tolist())
     notes = [
         "Background (precomputed optional): " + " ".join(f"{x:.5f}" for x in [*shares, 1e-5]),

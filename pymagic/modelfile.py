@@ -104,7 +104,10 @@ def _array(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> NDArray[Any]:
         if np.lib.format.read_magic(member) != (1, 0):
             raise ValueError("another version of NumPy's format")
         shape, _, dtype = np.lib.format.read_array_header_1_0(member)
-        if not dtype.itemsize or member.tell() + math.prod(shape) * dtype.itemsize != info.file_size:
+        if (
+            not dtype.itemsize
+            or member.tell() + math.prod(shape) * dtype.itemsize != info.file_size
+        ):
             raise ValueError("an array is not of its stated size")
         member.seek(0)
         array: NDArray[Any] = np.lib.format.read_array(member, allow_pickle=False)

@@ -19,6 +19,7 @@ import click
 
 from pymagic._version import VERSION
 from pymagic.cli.interrupts import stopping_promptly
+from pymagic.cli.outputs import protect_inputs
 from pymagic.errors import InputError
 from pymagic.tasks import TASKS
 
@@ -38,6 +39,7 @@ class LazyGroup(click.Group):
             return None
         module, name = self.lazy[cmd_name][0].split(":")
         command: click.Command = getattr(import_module(module, __name__), name)
+        protect_inputs(command)
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
@@ -73,12 +75,12 @@ def _say(message: object) -> None:
     print("pymagic:", *str(message).splitlines(), file=sys.stderr)
 
 
-def _failure(error: OSError | MemoryError) -> str:
+def _failure(error: Exception) -> str:
     if isinstance(error, MemoryError):
         return "out of memory"
-    if error.filename and error.strerror:
-        return f"{error.filename}: {error.strerror}"
-    return error.strerror or str(error)
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    return str(error)
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
@@ -101,7 +103,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         except click.Abort:
             _say("interrupted")
             status = 130
-        except (OSError, MemoryError) as error:
+        except (OSError, MemoryError, ModuleNotFoundError) as error:
             _say(f"error: {_failure(error)}")
             status = 1
     try:

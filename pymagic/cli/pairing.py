@@ -144,9 +144,13 @@ class Pairing:
             return lambda: held
         for _ in records:
             pass
-        return lambda: (x for x in read_sequences(path, encoding=self.encoding) if not self._fault(x))
+        return lambda: (
+            x for x in read_sequences(path, encoding=self.encoding) if not self._fault(x)
+        )
 
-    def _best(self, queries: list[Record], targets: Iterable[Record], top: int) -> list[list[Record]]:
+    def _best(
+        self, queries: list[Record], targets: Iterable[Record], top: int
+    ) -> list[list[Record]]:
         """Rank by best-path score; of equal ones, the earlier target wins."""
         strands = [queries, *([list(map(_turned, queries))] if self.both_strands else [])]
         scores = np.empty((len(queries), 0))

@@ -50,7 +50,9 @@ def _fasta(result: Result) -> str:
     first, second, alignment, flipped = result
     top, bottom, _, _, _ = spell(first.sequence, second.sequence, alignment.coordinates)
     note = " (reverse complement)" if flipped else ""
-    return f">{first.header or first.name}{note}\n{top}\n>{second.header or second.name}\n{bottom}\n"
+    return (
+        f">{first.header or first.name}{note}\n{top}\n>{second.header or second.name}\n{bottom}\n"
+    )
 
 
 def _tsv(result: Result) -> str:

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any, BinaryIO, TextIO, TypeAlias
+from typing import Any, BinaryIO, TextIO, TypeAlias, cast
 
 from xopen import xopen
 
@@ -31,7 +31,8 @@ def source_name(source: Source) -> str:
 def list_files(sources: Source | Iterable[Source]) -> list[Source]:
     """List one or several sources, with each folder replaced by its visible files, sorted."""
     found: list[Source] = []
-    for source in [sources] if isinstance(sources, str | os.PathLike) else sources:
+    single = isinstance(sources, str | bytes | os.PathLike) or not isinstance(sources, Iterable)
+    for source in cast(Iterable[Source], [sources] if single else sources):
         if not isinstance(source, str | os.PathLike):
             raise InputError(f"expected the path of a file or a folder, not {source!r:.60}")
         if source == "-" or not os.path.isdir(source):

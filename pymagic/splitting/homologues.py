@@ -15,8 +15,8 @@ from pymagic.splitting import sketches
 
 Indices = NDArray[np.intp]
 
-EXHAUSTIVE_CELLS = 1e12
-"""Up to this many cells, about 4,700 proteins of 300 residues, every pair is aligned."""
+EXHAUSTIVE_CELLS = 3e12
+"""Up to this many cells, about 8,000 proteins of 300 residues, every pair is aligned."""
 CANOPY_SHARE = 0.1
 LEAST_CANOPY, LARGEST_CANOPY = 200, 2000
 """Otherwise each sequence is aligned to the closest tenth of the longer ones, within these."""

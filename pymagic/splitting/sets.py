@@ -44,7 +44,7 @@ def cluster(examples: Iterable[Any], **options: Unpack[Options]) -> Indices:
         pairs with a significant score, or with 30% for proteins and 80% for nucleotides.
     exhaustive
         Whether to align every pair, or only those that sketches propose. By default, every pair
-        up to about 1.4 million letters in all.
+        up to about 2.4 million letters in all.
     threads
         All cores by default. The result does not depend on it.
     progress
@@ -186,7 +186,9 @@ def _sequences(example: Any, label: str) -> list[str]:
         return [sequence for sequence in example.sequences if sequence] or [""]
     if isinstance(example, tuple) and len(example) == 2:  # a sequence with its labels or structure
         example = example[0]
-    sequence = example.seq if isinstance(example, SeqRecord) else getattr(example, "sequence", example)
+    sequence = (
+        example.seq if isinstance(example, SeqRecord) else getattr(example, "sequence", example)
+    )
     if not isinstance(sequence, str | Seq | MutableSeq):
         raise InputError(f"{label} is no protein or nucleotide sequence: {sequence!r:.60}")
     return [str(sequence)]

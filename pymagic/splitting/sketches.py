@@ -36,7 +36,9 @@ def sketch(sequences: Sequence[str], nucleic: bool) -> NDArray[np.uint64]:
         codes, counts = table[np.frombuffer(sequence.encode(), np.uint8)], np.zeros(2 * BITS, bool)
         for seed, slots in zip(seeds, hashes, strict=True):
             if (count := len(codes) - seed[-1]) > 0:
-                counts[slots[sum(codes[k : k + count] * base**n for n, k in enumerate(seed))]] = True
+                counts[slots[sum(codes[k : k + count] * base**n for n, k in enumerate(seed))]] = (
+                    True
+                )
         signed = counts[:BITS].astype(np.float32) - counts[BITS:]
         return np.asarray(signed / np.float32(max(np.count_nonzero(signed), 1) ** 0.5))
 

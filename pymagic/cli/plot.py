@@ -1,0 +1,188 @@
+"""`pymagic plot`."""
+
+import io
+import os
+import sys
+from collections.abc import Callable, Iterable
+from functools import wraps
+from itertools import islice
+from typing import Any
+
+import click
+
+import pymagic
+from pymagic.cli.common import encoding_option, load_for, options, threads_option
+from pymagic.errors import InputError, check_choice
+from pymagic.files import check_writable, replacing
+from pymagic.io.text import source_name
+
+_FORMATS = ("png", "svg", "pdf")
+
+_input_options = options(
+    click.argument("file"),
+    click.option(
+        "--record",
+        "records",
+        multiple=True,
+        metavar="NAME",
+        help="Which record of FILE, by name or by number from 1; twice for an alignment.",
+    ),
+    encoding_option,
+)
+_decoder_option = click.option("--decoder", metavar="NAME", help="[default: the model's own]")
+
+
+def _model_option(default: str | None = None) -> Callable[[Any], Any]:
+    given: dict[str, Any] = (
+        {"default": default, "show_default": True} if default else {"required": True}
+    )
+    return click.option("--model", "name", help="A shipped model or a model file.", **given)
+
+
+@click.group()
+def plot() -> None:
+    """Draw a model or a prediction, as PNG, SVG or PDF."""
+
+
+def _picture(draw: Callable[..., Any]) -> click.Command:
+    """Make a command that saves the figure that `draw` returns."""
+
+    @plot.command()
+    @click.option("-o", "--output", metavar="FILE", required=True, help="Or - for standard output.")
+    @click.option("--format", "form", type=click.Choice(_FORMATS), help="[default: by FILE's name]")
+    @threads_option
+    @wraps(draw)
+    def command(output: str, form: str | None, threads: int | None, **settings: Any) -> None:
+        form = form or os.path.splitext(output)[1][1:].lower() or "png"
+        check_choice("picture format", form, _FORMATS)
+        if output != "-":
+            check_writable(output)
+        data = io.BytesIO()
+        draw(**settings).savefig(data, format=form, dpi=150)
+        if output == "-":
+            sys.stdout.buffer.write(data.getvalue())
+            sys.stdout.flush()
+            return
+        with replacing(output) as stream:
+            stream.write(data.getvalue())
+
+    return command
+
+
+def _choose(found: Iterable[Any], file: str, wanted: tuple[str, ...], count: int) -> list[Any]:
+    """Return the records that were named; with no names, the first ones."""
+    source = source_name(file)
+    if not wanted:
+        first = list(islice(found, count + 1))
+        if len(first) < count:
+            raise InputError(f"{source}: there is one sequence, and an alignment needs two")
+        if len(first) > count:
+            drawn = "the first record" if count == 1 else "the first two records"
+            click.echo(f"drawing {drawn} of {source}; choose with --record", err=True)
+        return first[:count]
+    if len(wanted) != count:
+        raise InputError(f"give --record {'once' if count == 1 else 'twice'} for this picture")
+    named: dict[str, Any] = {}
+    numbered = {}
+    for number, record in enumerate(found, 1):
+        for key in {record.name, *record.name.split()[:1]} & {*wanted}:
+            named.setdefault(key, record)
+        if str(number) in wanted:
+            numbered[str(number)] = record
+    if missing := [key for key in wanted if key not in named | numbered]:
+        raise InputError(f"{source}: there is no record {missing[0]!r}")
+    return [(numbered | named)[key] for key in wanted]
+
+
+def _inputs(model: Any, file: str, records: tuple[str, ...], encoding: str | None) -> list[Any]:
+    """Read what a model of any task takes."""
+    if model.task == "align":
+        from Bio.Seq import Seq
+        from Bio.SeqRecord import SeqRecord
+
+        pair = _choose(pymagic.read_sequences(file, encoding=encoding), file, records, 2)
+        for record in pair:
+            model.check(record.sequence, f"{source_name(file)}: record {record.name}")
+        return [SeqRecord(Seq(record.sequence), record.name) for record in pair]
+    if model.task == "fold":
+        from pymagic.io.structures import read_sequences
+        from pymagic.rna.structure import Structure
+
+        (entry,) = _choose(read_sequences(file, encoding), file, records, 1)
+        return [Structure(entry.sequence, [], entry.name)]
+    from pymagic.io.labels import read_document
+
+    document = read_document(file, encoding, model.labels, model.columns or 0)
+    return _choose(document.records, file, records, 1)
+
+
+@_picture
+@click.argument("argument", metavar="[MODEL]", required=False)
+@click.option("--model", "option", help="The same as MODEL. [default: protein-matrix]")
+@click.option("--against", default="auto", help="Another matrix, or none. [default: BLOSUM62]")
+def matrix(argument: str | None, option: str | None, against: str) -> Any:
+    """An aligner's substitution matrix, as a heat map and against BLOSUM62."""
+    model = load_for(pymagic.Aligner, argument or option or "protein-matrix")
+    return pymagic.plot.matrix(model, None if against == "none" else against)
+
+
+@_picture
+@_model_option("protein")
+@_decoder_option
+@_input_options
+def posterior(name: str, decoder: str | None, **source: Any) -> Any:
+    """The probability of each pair of letters of the two sequences in FILE."""
+    model = load_for(pymagic.Aligner, name)
+    a, b = _inputs(model, **source)
+    return pymagic.plot.posterior(model, a, b, decoder=decoder)
+
+
+@_picture
+@_model_option("rna")
+@_decoder_option
+@click.option("--given", is_flag=True, help="Draw the structure in FILE, not the prediction.")
+@_input_options
+def structure(name: str, decoder: str | None, given: bool, **source: Any) -> Any:
+    """The structure of the RNA in FILE, coloured by its probability under the model."""
+    model = load_for(pymagic.Folder, name)
+    if given:
+        found = pymagic.read_structures(source["file"], encoding=source["encoding"])
+        (drawn,) = _choose(found, source["file"], source["records"], 1)
+    else:
+        drawn = model.fold(*_inputs(model, **source), decoder=decoder)
+    return pymagic.plot.structure(drawn, model)
+
+
+@_picture
+@_model_option("rna")
+@_decoder_option
+@_input_options
+def dotplot(name: str, decoder: str | None, **source: Any) -> Any:
+    """The probability of each base pair of the RNA in FILE."""
+    model = load_for(pymagic.Folder, name)
+    return pymagic.plot.dotplot(model, *_inputs(model, **source), decoder=decoder)
+
+
+@_picture
+@_model_option()
+@_decoder_option
+@_input_options
+def tracks(name: str, decoder: str | None, **source: Any) -> Any:
+    """The labels of a sequence in FILE, with their probabilities and any labels that it has."""
+    model = load_for(pymagic.Labeler, name)
+    return pymagic.plot.tracks(model, *_inputs(model, **source), decoder=decoder)
+
+
+@_picture
+@_model_option()
+@_decoder_option
+@click.option("--samples", type=int, default=2000, show_default=True)
+@click.option("--seed", type=click.IntRange(min=0), default=0, show_default=True)
+@_input_options
+def scores(name: str, decoder: str | None, samples: int, seed: int, **source: Any) -> Any:
+    """The scores of all outputs for the input in FILE, with the chosen one marked."""
+    model = pymagic.load(name)
+    inputs = _inputs(model, **source)
+    if model.task == "label":
+        inputs = [inputs[0].sequence]
+    return pymagic.plot.scores(model, *inputs, samples=samples, seed=seed, decoder=decoder)

@@ -1,0 +1,130 @@
+"""`pymagic split`."""
+
+import os
+from contextlib import ExitStack
+from itertools import islice
+from typing import Any
+
+import click
+import numpy as np
+
+from pymagic.cli.common import encoding_option, threads_option
+from pymagic.errors import InputError
+from pymagic.io.examples import CONTENTS, Content, guess_content
+from pymagic.io.pairwise import as_cell
+from pymagic.io.text import list_files, writing
+from pymagic.splitting import sets
+
+
+@click.command()
+@click.argument("files", nargs=-1, required=True)
+@click.option("--test", type=float, metavar="SHARE", help="Of a train-test split. [default: 0.2]")
+@click.option("--folds", type=int, metavar="K", help="Make K training and test sets.")
+@click.option(
+    "--nonredundant", is_flag=True, help="Keep only the longest of homologues, in a file."
+)
+@click.option(
+    "--identity",
+    type=float,
+    metavar="PERCENT",
+    help="Homologues share this much of the shorter one. "
+    "[default: a significant score, or 30 for proteins and 80 for nucleotides]",
+)
+@click.option(
+    "--exhaustive/--sketches",
+    default=None,
+    help="Align all pairs, or likely ones. [default: all, up to 2.4 million letters]",
+)
+@click.option(
+    "--as",
+    "content",
+    type=click.Choice(CONTENTS),
+    help="What FILES hold. [default: told from the first; sequences on standard input]",
+)
+@click.option("--seed", type=int, default=0, show_default=True)
+@click.option("-o", "--output", metavar="FOLDER", help="[default: a table on standard output]")
+@click.option("-q", "--quiet", is_flag=True, help="Show no progress.")
+@threads_option
+@encoding_option
+def split(
+    files: tuple[str, ...],
+    test: float | None,
+    folds: int | None,
+    nonredundant: bool,
+    content: str | None,
+    seed: int,
+    output: str | None,
+    quiet: bool,
+    encoding: str | None,
+    **options: Any,
+) -> None:
+    """Divide FILES into sets with no homologue across them, or remove redundancy.
+
+    FILES hold sequences, labelled sequences, RNA structures or reference alignments. FOLDER gets
+    train and test files (fold1.train, fold1.test and so on with --folds) and the table sets.tsv.
+    """
+    if (test is not None) + (folds is not None) + nonredundant > 1:
+        raise InputError("give only one of --test, --folds and --nonredundant")
+    shares = (
+        sets.two_shares(0.2 if test is None else test) if folds is None else sets.even_shares(folds)
+    )
+    folder = None if output == "-" else output
+    if folder and not nonredundant and os.path.lexists(folder):
+        if not os.path.isdir(folder) or os.listdir(folder):  # old sets would mix with the new
+            raise InputError(f"{folder}: exists already; name a new or an empty folder")
+    first = list_files(files)[0]
+    if content is None:
+        content = guess_content(first, encoding) if os.path.isfile(first) else "sequences"
+    form = CONTENTS[content]
+    examples = list(islice(form.read(files, encoding), sets.MAX_SEQUENCES + 1))
+    options["progress"] = not quiet
+
+    def say(message: str) -> None:
+        if not quiet:
+            click.echo(f"read {len(examples):,} {content}; {message}", err=True)
+
+    if nonredundant:
+        with writing(output) as stream:
+            kept = sets.nonredundant(examples, **options)
+            stream.writelines(map(form.spell, kept))
+        say(f"kept {len(kept):,}")
+        return
+    clusters = sets.cluster(examples, **options)
+    places = sets.deal(clusters, shares, seed)
+    titles = ["train", "test"] if folds is None else [f"fold{k + 1}" for k in range(folds)]
+    with ExitStack() as stack:
+        if folder:
+            os.makedirs(folder, exist_ok=True)
+            _write_sets(stack, folder, form, examples, places, titles)
+        stream = stack.enter_context(writing(folder and os.path.join(folder, "sets.tsv")))
+        stream.write("name\tcluster\tset\n")
+        for number, (example, cluster, place) in enumerate(
+            zip(examples, clusters, places, strict=True), 1
+        ):
+            name = getattr(example, "name", None) or getattr(example, "names", [""])[0]
+            stream.write(
+                f"{as_cell((name.split() or [str(number)])[0])}\t{cluster + 1}\t{titles[place]}\n"
+            )
+    sizes = ", ".join(f"{x} {n:,}" for x, n in zip(titles, np.bincount(places), strict=True))
+    say(f"{clusters.max() + 1:,} clusters, the largest of {np.bincount(clusters).max():,}; {sizes}")
+
+
+def _write_sets(
+    stack: ExitStack,
+    folder: str,
+    form: Content,
+    examples: list[Any],
+    places: Any,
+    titles: list[str],
+) -> None:
+    """Write drafts, which `stack` puts in place together."""
+    texts = list(map(form.spell, examples))
+    members = {"train": places == 0, "test": places == 1}
+    if titles[0] != "train":
+        members = {}
+        for place, title in enumerate(titles):
+            members |= {f"{title}.train": places != place, f"{title}.test": places == place}
+    for name, chosen in members.items():
+        stream = stack.enter_context(writing(os.path.join(folder, f"{name}.{form.suffix}")))
+        stream.writelines(texts[k] for k in np.flatnonzero(chosen))
+        stream.flush()

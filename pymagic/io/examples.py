@@ -1,0 +1,98 @@
+"""Examples of any task, read for `pymagic split` and written again without loss."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from itertools import groupby
+from typing import Any, NamedTuple
+
+import pymagic
+from pymagic.errors import InputError
+from pymagic.io.formats import sniff
+from pymagic.io.sequences import ANNOTATED
+from pymagic.io.text import Source, reading
+
+
+class Content(NamedTuple):
+    read: Callable[..., Iterable[Any]]
+    spell: Callable[[Any], str]
+    suffix: str
+
+
+def _labelled(example: Any) -> str:
+    if not isinstance(example.sequence, str):
+        raise InputError(f"{example.origin}: only proteins and nucleotides have homologues")
+    spaced = any(len(label) > 1 for label in example.labels)
+    return f">{example.name}\n{example.sequence}\n{(' ' * spaced).join(example.labels)}\n"
+
+
+def _rows(reference: Any) -> str:
+    return "".join(f">{x}\n{row}\n" for x, row in zip(reference.names, reference.rows, strict=True))
+
+
+def _family(reference: Any) -> str:
+    """Stockholm holds many families in a file, but joins rows of one name."""
+    names = reference.names
+    if len(set(names)) < len(names) or any(name.startswith(("#", "//")) for name in names):
+        names = [f"{number}_{name}" for number, name in enumerate(names, 1)]
+    rows = "".join(f"{x} {row}\n" for x, row in zip(names, reference.rows, strict=True))
+    return f"# STOCKHOLM 1.0\n{rows}//\n"
+
+
+def _reader(name: str, **settings: Any) -> Callable[..., Iterable[Any]]:
+    return lambda sources, encoding: getattr(pymagic, name)(sources, encoding=encoding, **settings)
+
+
+CONTENTS = {
+    "sequences": Content(_reader("read_sequences"), lambda x: f">{x.header}\n{x.sequence}\n", "fa"),
+    "labels": Content(_reader("read_labels"), _labelled, "3line"),
+    "structures": Content(_reader("read_structures"), "{}\n".format, "dbn"),
+    "alignments": Content(_reader("read_alignments"), _family, "sto"),
+    "pairs": Content(_reader("read_alignments", pairs=True), _rows, "fa"),
+}
+
+
+def guess_content(source: Source, encoding: str | None) -> str:
+    """Tell from the start of a file which of `CONTENTS` it holds."""
+    with reading(source, encoding) as stream:
+        form, pieces = sniff(stream)
+        head = next(pieces)
+    if form in ANNOTATED:
+        return "sequences"
+    if form == "stockholm":
+        nucleic = re.search(r"(?m)^[^#\s]\S*+[ \t]++(?i:[ACGUN._~-]{20})", head)
+        return "structures" if nucleic and re.search(r"\sSS(_cons)?\s", head) else "alignments"
+    if form not in (None, "fasta"):
+        return "alignments"
+    if re.search(r"(?m)^[ \t]*+(\.*+[(<\[]\S*\.|\d++[ \t]++[A-Za-z][ \t]++\d)", head):
+        return "structures"
+    records = list(_bodies(head))
+    whole = records[:-1] or records  # the last may be cut
+    if whole and all(map(_has_labels, whole)) and _halves_differ(whole):
+        return "labels"
+    if any(re.search(r"[-.~]", line) for record in records for line in record):
+        lengths = [sum(map(len, record)) for record in records[: max(len(records) // 2 - 1, 1) * 2]]
+        return "pairs" if len(set(lengths)) > 1 and lengths[::2] == lengths[1::2] else "alignments"
+    return "sequences"
+
+
+def _bodies(text: str) -> Iterator[list[str]]:
+    lines = [line for raw in text.split("\n") if (line := raw.strip()) and line[0] not in "#;"]
+    runs = [(header, list(run)) for header, run in groupby(lines, lambda x: x.startswith(">"))]
+    return (run for header, run in runs[not runs[0][0] :] if not header) if runs else iter([])
+
+
+def _has_labels(lines: list[str]) -> bool:
+    """Whether half of the lines can be labels, as many as the residues."""
+    half = len(lines) // 2
+    for residues, labels in ((lines[:half], lines[half:]), (lines[::2], lines[1::2])):
+        letters = "".join(residues)
+        for marks in ("".join(labels), " ".join(labels).split()):
+            if letters and len(letters) == len(marks):
+                return True
+    return False
+
+
+def _halves_differ(records: list[list[str]]) -> bool:
+    """Tell labels from sequences that all happen to fill an even number of lines."""
+    first, last = (set("".join(record[k] for record in records)) for k in (0, -1))
+    return 3 * len(first & last) < 2 * len(first | last)

@@ -1,0 +1,92 @@
+"""Results as HTML, for notebooks. This needs no Matplotlib."""
+
+from collections.abc import Iterable, Sequence
+from html import escape
+from itertools import cycle, groupby
+from typing import Any
+
+_PALETTE = (
+    *("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#b8a900", "#777777"),
+    *("#6a3d9a", "#8c564b", "#b2df8a", "#fb9a99"),
+)
+_SHOWN = 3000
+"""The most positions that are shown."""
+_WIDTH = 80
+
+
+def colours_for(labels: Iterable[str]) -> dict[str, str]:
+    return dict(zip(dict.fromkeys(labels), cycle(_PALETTE), strict=False))
+
+
+def _block(title: str, body: str, length: int) -> str:
+    rest = f"\n… and {length - _SHOWN:,} more positions" if length > _SHOWN else ""
+    return f'<pre style="line-height:1.3;white-space:pre-wrap">{escape(title)}\n{body}{rest}</pre>'
+
+
+def _tinted(text: str, colour: str | None) -> str:
+    return f'<span style="background:{colour}55">{escape(text)}</span>' if colour else escape(text)
+
+
+def alignment_html(alignment: Any) -> str | None:
+    """Show two rows with their identities tinted. For any other alignment, give None."""
+    try:
+        top, bottom = alignment
+        same = [x == y for x, y in zip(top[:_SHOWN].upper(), bottom[:_SHOWN].upper(), strict=True)]
+    except (AttributeError, TypeError, ValueError):
+        return None
+    lines = []
+    for start in range(0, len(same), _WIDTH):
+        for row in (top, bottom):
+            runs = groupby(range(start, min(start + _WIDTH, len(same))), same.__getitem__)
+            spans = [("".join(row[k] for k in run), equal) for equal, run in runs]
+            lines.append("".join(_tinted(x, _PALETTE[4] if equal else None) for x, equal in spans))
+        lines.append("")
+    facts = [" and ".join(str(x.id) for x in alignment.sequences if hasattr(x, "id"))]
+    facts += [
+        f"{name} {value:.2f}"
+        for name in ("score", "confidence")
+        if isinstance(value := getattr(alignment, name, None), float)
+    ]
+    return _block(", ".join(filter(None, facts)), "\n".join(lines).rstrip(), len(top))
+
+
+def labels_html(labels: Sequence[str], score: float) -> str:
+    colours = colours_for(sorted(set(labels)))
+    space = " " * any(len(label) > 1 for label in colours)
+    runs = [_tinted(space.join(run), colours[label]) for label, run in groupby(labels[:_SHOWN])]
+    body = f'<span style="overflow-wrap:anywhere">{space.join(runs)}</span>'
+    return _block(f"{len(labels):,} labels, score {score:.2f}", body, len(labels))
+
+
+def structure_html(structure: Any) -> str:
+    """Show the dot-bracket and a small drawing."""
+    from pymagic.plot._layout import positions
+    from pymagic.rna.structure import layers
+
+    sequence, marks = structure.sequence[:_SHOWN], structure.dot_bracket[:_SHOWN]
+    rows = [x[k : k + _WIDTH] for k in range(0, len(sequence), _WIDTH) for x in (sequence, marks)]
+    score = "" if structure.score is None else f" (score={structure.score:.2f})"
+    text = _block(
+        f"{structure.name}{score}".strip(), escape("\n".join(rows)), len(structure.sequence)
+    )
+    if not 0 < len(structure.sequence) <= _SHOWN:
+        return text
+    points = positions(len(sequence), max(layers(structure.pairs), key=len, default=[])) * (1, -1)
+    points -= points.min(axis=0) - 1
+    width, height = points.max(axis=0) + 1
+    spots = [f"{x:.2f},{y:.2f}" for x, y in points]
+    rungs = "".join(f"M{spots[i]}L{spots[j]}" for i, j in structure.pairs)
+    zoom = min(10, 360 / max(width, height))
+    return (
+        f'{text}<svg width="{zoom * width:.0f}" height="{zoom * height:.0f}" fill="none" '
+        f'viewBox="0 0 {width:.2f} {height:.2f}" stroke-width="0.25">'
+        f'<path d="{rungs}" stroke="{_PALETTE[1]}"/>'
+        f'<polyline points="{" ".join(spots)}" stroke="{_PALETTE[0]}"/></svg>'
+    )
+
+
+def register(shell: Any) -> None:
+    """Let IPython show Biopython's alignments as HTML, unless something else already does."""
+    formatter = shell.display_formatter.formatters["text/html"]
+    if "Bio.Align.Alignment" not in formatter:
+        formatter.for_type("Bio.Align.Alignment", alignment_html)
