@@ -5,8 +5,11 @@ Usage: python benchmarks/splits.py [PROTEINS]
 
 import sys
 import time
+from itertools import pairwise
 
 import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 from timing import DATA, machine
 
 import pymagic as pm
@@ -42,12 +45,9 @@ def main(count=10_000):
     every, seconds = links(Search(sequences, False, None, True, 1))
     print(f"all pairs: {seconds:.0f} s\nidentity   pairs  recall, %  in one cluster, %")
 
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
     graph = coo_array((np.ones(len(cheap)), tuple(np.array(list(cheap)).T)), (len(sequences),) * 2)
     _, clusters = connected_components(graph, directed=False)
-    for low, high in zip(BANDS, BANDS[1:], strict=False):
+    for low, high in pairwise(BANDS):
         pairs = [pair for pair, identity in every.items() if low <= identity < high]
         recall = 100 * np.mean([pair in cheap for pair in pairs])
         joined = 100 * np.mean([clusters[i] == clusters[j] for i, j in pairs])

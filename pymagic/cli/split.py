@@ -69,9 +69,9 @@ def split(
         sets.two_shares(0.2 if test is None else test) if folds is None else sets.even_shares(folds)
     )
     folder = None if output == "-" else output
-    if folder and not nonredundant and os.path.lexists(folder):
-        if not os.path.isdir(folder) or os.listdir(folder):  # old sets would mix with the new
-            raise InputError(f"{folder}: exists already; name a new or an empty folder")
+    taken = folder and os.path.lexists(folder) and (not os.path.isdir(folder) or os.listdir(folder))
+    if taken and not nonredundant:  # old sets would mix with the new
+        raise InputError(f"{folder}: exists already; name a new or an empty folder")
     first = list_files(files)[0]
     if content is None:
         content = guess_content(first, encoding) if os.path.isfile(first) else "sequences"

@@ -110,6 +110,11 @@ def _interleaved(text: str, form: str) -> Iterator[list[Record]]:
         body = f"PileUp\n\n {body}\n"
     if form == "clustal":  # editors trim the consensus lines, which are of no use here
         body = re.sub(r"(?m)^[ \t][*:. \t]*$", "", body)
+    # Biopython never returns from a title alone, or from a length that nothing follows.
+    if len(body.strip().split("\n", 1)) < 2 or (form == "msf" and "Name:" not in body):
+        raise InputError(f"the {TITLES[form]} file holds no sequences")
+    if form == "msf" and re.search(r"(MSF|Len|Length):\s*+\d{8}", body):
+        raise InputError("not valid MSF: it claims 10,000,000 columns or more")
     if form == "stockholm":
         if not body.endswith("//\n"):
             raise InputError("the Stockholm file does not end with '//', so it may be cut short")

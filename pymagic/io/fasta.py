@@ -106,7 +106,8 @@ def parse_bare(text: str) -> Iterator[Record]:
     widths = [len(row) for row in rows]
     width = max(widths)
     even = set(widths[:-1]) == {width}
-    if (rows != ["".join(line.split()) for line in lines] and len(set(widths[:-1])) <= 1) or (even and width in _WRAP_WIDTHS and widths[-1] < width):
+    numbered = rows != ["".join(line.split()) for line in lines] and (even or len(rows) == 1)
+    if numbered or (even and width in _WRAP_WIDTHS and widths[-1] < width):
         rows = ["".join(rows)]
     elif (width in _WRAP_WIDTHS and widths.count(width) > 1) or (
         even and len(rows) > 2 and width > max(widths[-1], 40)

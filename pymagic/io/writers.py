@@ -3,6 +3,7 @@
 import io
 import shutil
 import tempfile
+import warnings
 from collections.abc import Iterable, Iterator
 from typing import Any, TextIO
 
@@ -10,7 +11,7 @@ from Bio import Align
 from Bio.Seq import Seq, reverse_complement
 from Bio.SeqRecord import SeqRecord
 
-from pymagic.errors import InputError
+from pymagic.errors import InputError, InputWarning
 from pymagic.io.fasta import Record
 from pymagic.io.pairwise import Result
 
@@ -25,6 +26,11 @@ def write(results: Iterator[Result], stream: TextIO, form: str, queries: bool) -
 
     def alignments() -> Iterator[Align.Alignment]:
         for result in results:
+            if result.alignment.coordinates.shape[1] < 2:
+                pair = f"{result.first.name} and {result.second.name}"
+                message = f"left out {pair}: {form} cannot hold their empty alignment"
+                warnings.warn(message, InputWarning, 2)
+                continue
             last[:] = [result]
             yield _prepared(result, form, queries)
             last.clear()

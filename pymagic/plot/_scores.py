@@ -60,7 +60,7 @@ def scores(
 def _uniform(
     model: Any, inputs: tuple[Any, ...], samples: int, seed: int
 ) -> tuple[Floats, tuple[float, float] | None]:
-    """Return the scores of uniform draws and, if they can be had, their exact mean and deviation."""
+    """Return the scores of uniform draws and, for a linear kind, the exact mean and deviation."""
     space, theta = model._input_space(*inputs), model._fitted()
     if space.linear:
         zero, rng = np.zeros_like(theta), np.random.default_rng(seed)

@@ -88,7 +88,7 @@ def split(
 def folds(
     examples: Iterable[Example], k: int = 5, *, seed: int = 0, **options: Unpack[Options]
 ) -> list[tuple[list[Example], list[Example]]]:
-    """Return `k` pairs of a training and a test set, as `split` does; each example is tested once."""
+    """Return `k` pairs of a training and a test set, as `split` does, which test everything."""
     held, shares = _listed(examples), even_shares(k)
     sets = deal(cluster(held, **options), shares, seed)
     return [_apart(held, sets == fold) for fold in range(k)]

@@ -42,7 +42,7 @@ def sketch(sequences: Sequence[str], nucleic: bool) -> NDArray[np.uint64]:
         signed = counts[:BITS].astype(np.float32) - counts[BITS:]
         return np.asarray(signed / np.float32(max(np.count_nonzero(signed), 1) ** 0.5))
 
-    # What all sequences share, such as the common k-mers, would make long ones everyone's neighbour.
+    # The k-mers that are common everywhere would make a long sequence everyone's neighbour.
     common = np.mean([vector(x) for x in sequences[:: len(sequences) // 1000 + 1]], axis=0)
     common /= np.linalg.norm(common) or 1
     sketches = np.empty((len(sequences), BITS // 64), np.uint64)

@@ -1,41 +1,17 @@
-import re
-
 import pytest
 
 import pymagic as pm
 
-ROWS = ("MKV-LAw", "MRVALA-")
-FILES = {
-    "fasta": ">one first\nMKV-\nLAw\n>two\nMRVALA-\n",
-    "stockholm": "# STOCKHOLM 1.0\n#=GF ID x\none MKV.\ntwo MRVA\n\none LAw\ntwo LA-\n//\n",
-    "clustal": "CLUSTAL W (1.83) multiple sequence alignment\n\n\n"
-    "one    MKV-LAw\ntwo    MRVALA-\n       *:* ** \n",
-    "msf": "PileUp\n\n MSF: 7  Type: P  Check: 1 ..\n\n"
-    " Name: one oo  Len: 7  Check: 1  Weight: 1.0\n Name: two oo  Len: 7  Check: 1  Weight: 1.0\n"
-    "\n//\n\none  MKV.LAw\ntwo  MRVALA~\n",
-}
-SAVES = {
-    "clean": lambda text: text,
-    "CRLF": lambda text: text.replace("\n", "\r\n"),
-    "CR": lambda text: text.replace("\n", "\r"),
-    "BOM": lambda text: "\ufeff" + text,
-    "title": lambda text: "My alignment\n\n" + text,
-    "blank lines": lambda text: f"\n\n{text}\n\n",
-    "trimmed": lambda text: re.sub(" +\n", "\n", text).rstrip(),
-    "trailing spaces": lambda text: text.replace("\n", " \n"),
-}
-
-
-def written(tmp_path, text, name="file.txt"):
-    (tmp_path / name).write_bytes(text.encode() if isinstance(text, str) else text)
-    return tmp_path / name
+from ..samples import ALIGNMENTS as FILES
+from ..samples import ROWS, SAVES, written
 
 
 @pytest.mark.parametrize("save", SAVES)
 @pytest.mark.parametrize("form", FILES)
 def test_each_format_as_people_save_it(tmp_path, form, save):
     (reference,) = pm.read_alignments(written(tmp_path, SAVES[save](FILES[form])))
-    assert (reference.names, reference.rows) == (("one", "two"), ROWS)
+    assert reference.names == ("one", "two")
+    assert tuple(row.replace(".", "-") for row in reference.rows) == ROWS
 
 
 def test_lower_case_alone_is_trusted(tmp_path):
@@ -75,6 +51,16 @@ def test_another_encoding_is_named(tmp_path):
         (FILES["stockholm"].replace("two LA-", "two LA"), "two"),
         (FILES["clustal"].replace("MRVALA-", "MRVAL"), "two"),
         (FILES["msf"].replace("MRVALA~", "MRV"), "two"),
+        (
+            FILES["xml"].replace("1 -1", "1"),
+            "record one has 7 columns, but the core blocks cover 6",
+        ),
+        (FILES["xml"][:-20], "not valid BAliBASE XML"),
+        (FILES["xml"].replace("<macsim>", '<!DOCTYPE a [<!ENTITY b "c">]><macsim>'), "entities"),
+        (FILES["rsf"][:-4], "entry 2 has no sequence, or is cut short"),
+        ("CLUSTAL W (1.83) multiple sequence alignment\n\n  ** \n", "holds no sequences"),
+        ("MSF: 99999999999 Type: P Check: 1 ..\nName:\n//\n\n", "claims"),
+        (FILES["pir"][:-3], "not valid PIR"),
         (">a\nAC!\n>b\nACD\n", "record a, position 3: '!'"),
     ],
 )
@@ -91,3 +77,27 @@ def test_files_as_their_sources_publish_them(data):
         assert sorted(s.upper() for s in reference.sequences) == sorted(msf.sequences)
     assert len(pm.read_alignments(native / "clustal")) == 4
     assert len(pm.read_alignments(native / "pfam" / "pfam4.seed.txt")[0].rows) == 8
+    (xml,) = pm.read_alignments(native / "balibase" / "BB11001.xml")
+    (core,) = pm.read_alignments(native / "bench_fasta" / "bali3__BB11001")
+    assert xml.sequences == core.sequences  # the same letters are in upper case
+    assert pm.read_alignments(native / "balibase" / "BB11001.rsf")[0].sequences == msf.sequences
+    with pytest.warns(pm.InputWarning, match="left out 1 .*pfam9"):
+        references = pm.read_alignments(native)
+    assert len(references) == 22
+    assert pm.load("BLOSUM62").evaluate([x for x in references if len(x.rows) < 6])["q"] > 70
+
+
+def test_insertions_of_a3m_claim_nothing(tmp_path):
+    (reference,) = pm.read_alignments(written(tmp_path, ">q\nACD\n>a\nkAmn-D\n>b\nAwCDe\n"))
+    assert reference.rows == (".A..CD.", "kAmn-D.", ".A.wCDe")
+
+
+def test_a_family_of_one_is_left_out_with_a_warning(tmp_path):
+    path = written(tmp_path, "# STOCKHOLM 1.0\nlone ACD\n//\n" + FILES["stockholm"])
+    with pytest.warns(pm.InputWarning, match="record lone"):
+        assert [x.rows for x in pm.read_alignments(path)] == [ROWS]
+
+
+def test_what_is_no_path_is_named():
+    with pytest.raises(pm.InputError, match="not None"):
+        pm.read_alignments(None)

@@ -1,0 +1,110 @@
+import gzip
+import hashlib
+import threading
+from functools import partial
+from http.server import HTTPServer, SimpleHTTPRequestHandler
+
+import pytest
+
+import pymagic as pm
+from pymagic.datasets import downloads
+
+from .samples import ALIGNMENTS, written
+
+FASTA = ALIGNMENTS["fasta"]
+
+
+@pytest.fixture
+def serve(tmp_path, monkeypatch):
+    """Stand in for the hosts with a folder on loopback. It returns the list of requests."""
+    requests, servers = [], []
+
+    class Handler(SimpleHTTPRequestHandler):
+        def log_message(self, *_):
+            requests.append(self.path)
+
+    def serve(folder):
+        servers.append(HTTPServer(("127.0.0.1", 0), partial(Handler, directory=folder)))
+        threading.Thread(target=servers[-1].serve_forever, args=[0.01], daemon=True).start()
+        monkeypatch.setenv("PYMAGIC_MIRROR", f"http://127.0.0.1:{servers[-1].server_port}")
+        return requests
+
+    monkeypatch.setenv("PYMAGIC_DATA", str(tmp_path / "cache"))
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    yield serve
+    for server in servers:
+        server.shutdown()
+        server.server_close()
+
+
+@pytest.fixture
+def hosted(tmp_path, monkeypatch):
+    """A set of one file, with its checksum."""
+    row = f"balifam\thttp://127.0.0.1/PF00001.100\t{hashlib.sha256(FASTA.encode()).hexdigest()}"
+    monkeypatch.setattr(downloads, "TABLE", written(tmp_path, f"set\turl\tsha256\n{row}\n"))
+    return written(tmp_path, FASTA, "host/balifam/PF00001.100")
+
+
+def test_a_set_is_downloaded_once_and_again_if_the_copy_is_damaged(serve, hosted, tmp_path):
+    requests = serve(tmp_path / "host")
+    first, again = pm.datasets.load("balifam"), pm.datasets.load("balifam")
+    assert (len(first), first, len(requests)) == (1, again, 1)
+    assert "Edgar" in first.credit
+    (tmp_path / "cache" / "balifam" / hosted.name).write_text("damaged")
+    assert (pm.datasets.load("balifam"), len(requests)) == (first, 2)
+
+
+@pytest.mark.parametrize(("fault", "message"), [("gone", "404"), ("corrupt", "discarded: SHA256")])
+def test_a_bad_download_leaves_nothing(serve, hosted, tmp_path, run, fault, message):
+    serve(tmp_path / "host")
+    hosted.unlink() if fault == "gone" else hosted.write_text(FASTA[:-3])
+    result = run("datasets", "balifam")
+    assert (result.returncode, result.stdout) == (1, "")
+    assert message in result.stderr.splitlines()[-1]
+    assert not [path for path in (tmp_path / "cache").rglob("*") if path.is_file()]
+
+
+def test_the_pinned_checksums_are_those_of_the_real_files(serve, data):
+    serve(data / "downloads")
+    assert len(pm.datasets.load("balifam")) == 59
+    assert [x.name for x in pm.datasets.files("tornado")] == ["TORNADO_TrA.sto", "TORNADO_TrB.sto"]
+
+
+def found(*arguments, **options):
+    return [path.name for path in pm.datasets.files(*arguments, **options)]
+
+
+def test_balibase_is_read_once_with_its_core_blocks(tmp_path):
+    for name in ("BB11001.xml", "BB11001.msf", "BBS11001.msf", "BB20001.msf"):
+        written(tmp_path, ALIGNMENTS[name[-3:]], f"a/bb3_release/RV{name[-9:-7]}/{name}")
+    for other in ("a/README", "a/BB11001.tfa", "__MACOSX/BB30001.xml", "a/._BB11002.xml"):
+        written(tmp_path, "no alignment", other)
+    assert found("BAliBASE", tmp_path) == ["BB11001.xml", "BB20001.msf"]
+    assert found("balibase", tmp_path, part="RV11S") == ["BBS11001.msf"]
+    assert len(pm.datasets.load("balibase", tmp_path)) == 2
+    with pytest.raises(pm.InputError, match="choose from RV11, RV11S, RV20"):
+        pm.datasets.load("balibase", tmp_path, part="RV9")
+
+
+def test_bench_gives_references_and_not_inputs(tmp_path):
+    for benchmark in ("prefab4", "sabre", "sabrem", "ox", "bali2dna"):
+        written(tmp_path, FASTA, f"bench1.0/{benchmark}/ref/{benchmark}_1")
+        written(tmp_path, ">a\nMKV\n", f"bench1.0/{benchmark}/in/{benchmark}_1")
+    assert found("bench", tmp_path) == ["ox_1", "prefab4_1", "sabre_1"]
+    assert found("sabre", tmp_path) == ["sabre_1"]
+    assert found("prefab", tmp_path / "bench1.0" / "prefab4" / "ref") == ["prefab4_1"]
+    assert len(pm.datasets.load("oxbench", tmp_path)) == 1
+
+
+def test_homstrad_prefers_the_structures_alone(tmp_path):
+    written(tmp_path, gzip.compress(ALIGNMENTS["pir"].encode()), "db/rub/rub.ali.gz")
+    written(tmp_path, ALIGNMENTS["pir"], "db/rub/rub.map")
+    assert found("homstrad", tmp_path) == ["rub.ali.gz"]
+    assert pm.datasets.load("homstrad", tmp_path)[0].names == ("one", "two")
+
+
+def test_a_wrong_folder_says_what_was_sought(tmp_path):
+    with pytest.raises(pm.InputError, match=r"found no files of balibase.*BB11001\.xml"):
+        pm.datasets.load("balibase", tmp_path)
+    with pytest.raises(pm.InputError, match="get homstrad from its authors"):
+        pm.datasets.load("homstrad")

@@ -1,0 +1,114 @@
+import numpy as np
+import pytest
+
+import pymagic as pm
+from pymagic.splitting import homologues
+
+from .conftest import ROOT
+from .samples import written
+
+AMINO_ACIDS = list("ACDEFGHIKLMNPQRSTVWY")
+
+
+def families(count, size, change, letters=AMINO_ACIDS):
+    """Return shuffled sequences, and the family of each. Members lose up to 20 first letters."""
+    rng, found = np.random.default_rng(count), []
+    for family in range(count):
+        ancestor = rng.choice(letters, rng.integers(120, 200))
+        for _ in range(size):
+            changed = rng.random(len(ancestor)) < change
+            member = np.where(changed, rng.choice(letters, len(ancestor)), ancestor)
+            found.append(("".join(member[rng.integers(20) :]), family))
+    return zip(*[found[k] for k in rng.permutation(len(found))], strict=True)
+
+
+def same_groups(first, second):
+    return len(set(first)) == len(set(second)) == len(set(zip(first, second, strict=True)))
+
+
+@pytest.mark.parametrize("exhaustive", [True, False])
+@pytest.mark.parametrize(("letters", "change"), [(AMINO_ACIDS, 0.25), (list("ACGU"), 0.1)])
+def test_clusters_are_the_families(exhaustive, letters, change, monkeypatch):
+    monkeypatch.setattr(homologues, "LEAST_CANOPY", 5)
+    sequences, truth = families(50, 4, change, letters)
+    clusters = pm.cluster(sequences, exhaustive=exhaustive, threads=1)
+    assert same_groups(clusters, truth)
+    assert (clusters == pm.cluster(sequences, exhaustive=exhaustive, threads=2)).all()
+
+
+def test_sets_keep_families_whole_and_sizes_even():
+    sequences, truth = families(20, 3, 0.3)
+    family = dict(zip(sequences, truth, strict=True))
+    divisions = [pm.split(sequences, 0.25), *pm.folds(sequences, 4, seed=1)]
+    for train, test in divisions:
+        assert (len(test), sorted(train + test)) == (15, sorted(sequences))
+        assert not {family[x] for x in train} & {family[x] for x in test}
+    assert sorted(x for _, test in divisions[1:] for x in test) == sorted(sequences)
+    assert pm.split(sequences, 0.25) == divisions[0] != pm.split(sequences, 0.25, seed=2)
+
+
+def test_redundancy_goes_by_identity_to_the_longest():
+    sequences, truth = families(6, 4, 0.1)
+    longest = [
+        max(len(x) for x, f in zip(sequences, truth, strict=True) if f == k) for k in range(6)
+    ]
+    assert sorted(map(len, pm.nonredundant(sequences, identity=60))) == sorted(longest)
+    copies = [*sequences, sequences[0].lower(), sequences[1][30:45]]
+    assert pm.nonredundant(copies, identity=99) == list(sequences)
+
+
+def test_a_chain_of_homologues_is_one_cluster():
+    (a, b, c), _ = families(3, 1, 0)
+    assert pm.cluster([a, b, c, a + b]).tolist() == [0, 0, 1, 0]
+
+
+def test_an_alignment_joins_its_rows():
+    references = pm.read_alignments(ROOT / "examples" / "references")
+    last = references[1].sequences[-1]
+    assert pm.cluster([*references, last]).tolist() == [0, 1, 1]
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: pm.split(["MKVLAW"] * 9), "1 cluster of homologues, too few for 2 sets"),
+        (lambda: pm.split(["MKV", "W!"]), "sequence 2, position 2"),
+        (lambda: pm.split(["MKV", "WW"], 20), "between 0 and 1"),
+        (lambda: pm.cluster(["MKV"], identity=0.3), "percentage"),
+        (lambda: pm.cluster([(["a", "word"], "OO")]), "no protein or nucleotide"),
+        (lambda: pm.cluster(["A"] * 200_001), "at most 200,000"),
+        (lambda: pm.cluster([]), "no sequences"),
+    ],
+)
+def test_refusals(call, message):
+    with pytest.raises(pm.InputError, match=message):
+        call()
+
+
+def test_one_large_cluster_brings_a_warning():
+    (a, b), _ = families(2, 1, 0)
+    with pytest.warns(pm.InputWarning, match="one cluster holds 20 of the 21"):
+        assert pm.split([a] * 20 + [b], 0.5) in (([a] * 20, [b]), ([b], [a] * 20))
+
+
+def test_the_command_writes_the_sets_and_their_table(run, tmp_path):
+    sequences, truth = families(10, 2, 0.2)
+    path = written(tmp_path, "".join(f">s{k} note\n{x}\n" for k, x in enumerate(sequences)))
+    assert run("split", path, "-o", tmp_path / "out").returncode == 0
+    table = (tmp_path / "out" / "sets.tsv").read_text()
+    assert table == run("split", path).stdout
+    names, clusters, sets = zip(*map(str.split, table.splitlines()[1:]), strict=True)
+    assert same_groups(clusters, truth)
+    tested = [x.header for x in pm.read_sequences(tmp_path / "out" / "test.fa")]
+    assert tested == [f"{x} note" for x, s in zip(names, sets, strict=True) if s == "test"]
+    assert "exists already" in run("split", path, "-o", tmp_path / "out").stderr
+    assert run("split", path, "--nonredundant").stdout.count(">") == 10
+
+
+def test_the_command_keeps_references_whole(run, tmp_path):
+    folder = ROOT / "examples" / "references"
+    run("split", folder, "--folds", 2, "-o", tmp_path)
+    back = pm.read_alignments([tmp_path / "fold1.train.sto", tmp_path / "fold1.test.sto"])
+    assert sorted(x.sequences for x in back) == sorted(
+        x.sequences for x in pm.read_alignments(folder)
+    )
