@@ -7,6 +7,7 @@ Each task has one module here, named as its command and imported only when neede
 - `report(result)`, which turns the result of the model's `evaluate` into text.
 """
 
+import gc
 import io
 import os
 import sys
@@ -87,6 +88,8 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     """Run the command. It exits with 2 on bad input, 1 on other failures and 130 on Ctrl-C."""
     # The kernels bring their own threads; a BLAS pool only slows start-up and ignores --threads.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # A batch is thousands of small objects with no cycles, which the collector need not revisit.
+    gc.set_threshold(100_000)
     status = 0
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import combinations, islice
+from itertools import chain, combinations, islice
 from typing import TypeAlias
 
 import numpy as np
@@ -14,7 +14,7 @@ from pymagic.align.limits import check_cells
 from pymagic.cli.skipping import Skipper
 from pymagic.errors import InputError
 from pymagic.io.fasta import Record, in_pairs
-from pymagic.io.sequences import looks_nucleic, read_sequences
+from pymagic.io.sequences import looks_nucleic, read_groups
 from pymagic.io.text import source_name
 
 Job: TypeAlias = tuple[Record, Record, bool]
@@ -60,15 +60,15 @@ class Pairing:
 
     def within(self, path: str, pairs: bool, every: bool) -> Iterator[Job]:
         """Pair the records of one file."""
-        name, records = source_name(path), read_sequences(path, encoding=self.encoding)
+        name = source_name(path)
         if pairs:  # a bad record takes its partner with it, so that the rest stay paired
-            usable = self._usable
+            both = in_pairs(chain.from_iterable(self._checked(path)), name)
             return (
                 (first, second, False)
-                for first, second in in_pairs(records, name)
-                if usable(first, name) & usable(second, name)
+                for first, second in both
+                if first.sequence and second.sequence
             )
-        good = (record for record in records if self._usable(record, name))
+        good = self._records(path)
         held = list(good if every else islice(good, 3))
         if len(held) < 2:
             count = "one sequence" if held else "no usable sequence"
@@ -123,14 +123,25 @@ class Pairing:
             return f"record {record.name} is not DNA or RNA, which --both-strands needs"
         return None
 
-    def _usable(self, record: Record, source: str) -> bool:
-        if fault := self._fault(record):
-            self.skipper(f"{source}: {fault}")
-        return not fault
+    def _checked(self, path: str, listed: bool = False) -> Iterator[list[Record]]:
+        """Yield a file's records in groups. One that is skipped has lost its sequence."""
+        for group in read_groups(path, self.encoding):
+            sequences = [record.sequence for record in group]
+            # One look at the whole group usually shows that every record is good.
+            if (
+                not all(sequences)
+                or self._fault(Record("", "", "".join(sequences)))
+                or (self.expect_protein and any(map(looks_nucleic, sequences)))
+            ):
+                for place, record in enumerate(group):
+                    if fault := self._fault(record):
+                        group[place] = record._replace(sequence="")
+                        if not listed:
+                            self.skipper(f"{source_name(path)}: {fault}")
+            yield group
 
-    def _records(self, path: str) -> Iterator[Record]:
-        name = source_name(path)
-        return (x for x in read_sequences(path, encoding=self.encoding) if self._usable(x, name))
+    def _records(self, path: str, listed: bool = False) -> Iterator[Record]:
+        return (x for group in self._checked(path, listed) for x in group if x.sequence)
 
     def _passes(self, path: str) -> Callable[[], Iterable[Record]]:
         """Check every record of a file, and return a function that goes through the good ones."""
@@ -144,9 +155,7 @@ class Pairing:
             return lambda: held
         for _ in records:
             pass
-        return lambda: (
-            x for x in read_sequences(path, encoding=self.encoding) if not self._fault(x)
-        )
+        return lambda: self._records(path, listed=True)
 
     def _best(
         self, queries: list[Record], targets: Iterable[Record], top: int

@@ -10,8 +10,8 @@ import numpy as np
 
 from pymagic.cli.common import encoding_option, threads_option
 from pymagic.errors import InputError
+from pymagic.io._rows import as_cell
 from pymagic.io.examples import CONTENTS, Content, guess_content
-from pymagic.io.pairwise import as_cell
 from pymagic.io.text import list_files, writing
 from pymagic.splitting import sets
 

@@ -1,7 +1,8 @@
-"""The text of a pairwise alignment: its gapped rows, its CIGAR and its identity."""
+"""The text of a pairwise alignment: its gapped rows, its CIGAR, and its row in the table."""
 
 cimport numpy as cnp
 from cpython.unicode cimport PyUnicode_1BYTE_DATA, PyUnicode_AsUTF8AndSize, PyUnicode_New
+from libc.math cimport fabs, rint
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy, memset
 
@@ -26,7 +27,7 @@ cdef inline void put_letters(unsigned char *out, const char *letters, Py_ssize_t
         memset(out, c'-', width)
 
 
-def spell(str first, str second, cnp.ndarray coordinates):
+cpdef tuple spell(str first, str second, cnp.ndarray coordinates):
     """Return the two rows, the CIGAR, and the numbers of identical and of aligned pairs."""
     cdef Py_ssize_t n, m, k, t, down, across, width = 0, same = 0, aligned = 0
     if not (first.isascii() and second.isascii()) or coordinates.ndim != 2 or (
@@ -71,3 +72,34 @@ def spell(str first, str second, cnp.ndarray coordinates):
         return top, bottom, cigar[:end - cigar].decode("ascii"), same, aligned
     finally:
         free(cigar)
+
+
+cpdef str as_cell(str name):
+    """Keep a spreadsheet from reading a name as a formula or as the start of a quotation."""
+    return "'" + name if name and name[0] in '=+-@"' else name
+
+
+def table_row(result):
+    """Return the line of a `pairwise.Result` under `pairwise.TSV_COLUMNS`."""
+    (name, _, a), (other, _, b), alignment, flipped = result
+    cdef cnp.ndarray corners = alignment.coordinates
+    cdef Py_ssize_t same, aligned, i = 0, j = 0, end_i = 0, end_j = 0, last = corners.shape[1] - 1
+    cdef double score = alignment.score
+    top, bottom, cigar, same, aligned = spell(a, b, corners)
+    if top:
+        i, end_i = corner(corners, 0, 0), corner(corners, 0, last)
+        j, end_j = corner(corners, 1, 0), corner(corners, 1, last)
+        if flipped:
+            i, end_i = len(a) - end_i, len(a) - i
+    confidence = getattr(alignment, "confidence", None)
+    cdef Py_ssize_t tenths = <Py_ssize_t> rint(1000.0 * same / (aligned or 1))
+    points = f"{<long> score}" if fabs(score) < 1e9 and score == rint(score) else f"{score:.10g}"
+    return (
+        f"{as_cell(name)}\t{as_cell(other)}\t{points}\t{tenths // 10}.{tenths % 10}\t"
+        f"{cigar or '*'}\t{'NA' if confidence is None else format(confidence, '.3f')}\t"
+        f"{'-' if flipped else '+'}\t{i + 1}\t{end_i}\t{j + 1}\t{end_j}\t{top}\t{bottom}\n"
+    )
+
+
+cdef inline Py_ssize_t corner(cnp.ndarray corners, Py_ssize_t row, Py_ssize_t column) noexcept:
+    return (<cnp.npy_intp *> cnp.PyArray_GETPTR2(corners, row, column))[0]

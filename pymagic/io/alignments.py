@@ -93,7 +93,8 @@ def _families(form: str | None, pieces: Iterator[str]) -> Iterator[list[Record]]
             "not an alignment in FASTA, A2M, A3M, Stockholm, Clustal, MSF, RSF, PIR or BAliBASE XML"
         )
     if form in ("fasta", "pir"):
-        yield [x for x in parse_sequences(form, pieces) if x.name not in _NOT_SEQUENCES]
+        groups = parse_sequences(form, pieces)
+        yield [x for group in groups for x in group if x.name not in _NOT_SEQUENCES]
         return
     for text in blocks(pieces, "# STOCKHOLM" if form == "stockholm" else "\0", MAX_WHOLE, "file"):
         if form == "xml":

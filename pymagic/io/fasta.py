@@ -1,7 +1,7 @@
 """FASTA as people save it, and sequences with no header at all.
 
 Records are cut here rather than by `Bio.SeqIO`, which would skip none of the comments, numbers
-and stray marks that real files have, and whose import is a third of a short command's time.
+and stray marks that real files have, and whose import would slow the start of every command.
 """
 
 import re
@@ -9,12 +9,12 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from pymagic.errors import InputError
+from pymagic.io._records import split_plain
 
 MAX_RECORD = 20_000_000
 """The most characters in one record."""
 
 _SEQUENCE_LINE = re.compile(r"[A-Za-z*.~-]{10,}|[A-Z*.~-]+")
-_PLAIN = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz*.~-"
 _WRAP_WIDTHS = (50, 60, 64, 70, 72, 80)
 # Files joined with `cat` may have a byte-order mark before any header.
 _INVISIBLE = str.maketrans("", "", "\ufeff\u200b\x1a")
@@ -32,29 +32,23 @@ def make_record(header: str, sequence: str, number: int) -> Record:
     return Record(header.split(None, 1)[0] if header else str(number), header, sequence)
 
 
-def parse_fasta(blocks: Iterable[str]) -> Iterator[Record]:
-    """Yield the records of a text that is cut only before headers.
+def parse_fasta(blocks: Iterable[str]) -> Iterator[list[Record]]:
+    """Yield the records of each block of a text that is cut only before headers.
 
     A title above the first header, comments, white space and position numbers are skipped.
     """
-    number = 0
+    done = 0
     for block in blocks:
-        for header, sequence in _split_plain(block) or _split_untidy(block):
-            number += 1
-            yield make_record(header, sequence, number)
-    if not number:
+        records = split_plain(block, done, Record) or numbered(_split_untidy(block), done)
+        done += len(records)
+        yield records
+    if not done:
         raise InputError("not FASTA: no line starts with '>'")
 
 
-def _split_plain(block: str) -> Iterable[tuple[str, str]] | None:
-    """Split a block that has nothing but headers and lines of letters."""
-    if not block.startswith(">"):
-        return None
-    parts = [record.partition("\n") for record in block[1:].split("\n>")]
-    sequences = [part[2].replace("\n", "") for part in parts]
-    if "".join(sequences).encode(errors="replace").translate(None, _PLAIN):
-        return None
-    return zip([part[0] for part in parts], sequences, strict=True)
+def numbered(entries: Iterable[tuple[str, str]], done: int) -> list[Record]:
+    """Make records of headers and sequences that come after `done` others."""
+    return [make_record(*entry, number) for number, entry in enumerate(entries, done + 1)]
 
 
 def _split_untidy(block: str) -> Iterator[tuple[str, str]]:
@@ -97,8 +91,8 @@ def _letters(lines: list[str]) -> list[str]:
     return kept
 
 
-def parse_bare(text: str) -> Iterator[Record]:
-    """Yield one sequence if the lines are numbered or wrapped, and otherwise one for each line."""
+def parse_bare(text: str) -> list[Record]:
+    """Return one sequence if the lines are numbered or wrapped, and otherwise one for each line."""
     lines = [line for line in content_lines(text) if line not in ("ORIGIN", "//")]
     rows = _letters(lines)
     if not rows:
@@ -106,8 +100,8 @@ def parse_bare(text: str) -> Iterator[Record]:
     widths = [len(row) for row in rows]
     width = max(widths)
     even = set(widths[:-1]) == {width}
-    numbered = rows != ["".join(line.split()) for line in lines] and (even or len(rows) == 1)
-    if numbered or (even and width in _WRAP_WIDTHS and widths[-1] < width):
+    counted = rows != ["".join(line.split()) for line in lines] and (even or len(rows) == 1)
+    if counted or (even and width in _WRAP_WIDTHS and widths[-1] < width):
         rows = ["".join(rows)]
     elif (width in _WRAP_WIDTHS and widths.count(width) > 1) or (
         even and len(rows) > 2 and width > max(widths[-1], 40)
@@ -116,8 +110,7 @@ def parse_bare(text: str) -> Iterator[Record]:
             f"with no headers, lines of {width} letters may be whole sequences or wrapped ones; "
             "put a line that starts with '>' above each sequence"
         )
-    for number, row in enumerate(rows, 1):
-        yield Record(str(number), str(number), row)
+    return [Record(str(number), str(number), row) for number, row in enumerate(rows, 1)]
 
 
 def in_pairs(records: Iterable[Record], source: str = "") -> Iterator[tuple[Record, Record]]:

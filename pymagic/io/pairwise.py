@@ -5,7 +5,7 @@ from typing import NamedTuple, TextIO
 
 from Bio.Align import Alignment
 
-from pymagic.io._rows import spell
+from pymagic.io._rows import spell, table_row
 from pymagic.io.fasta import Record
 
 TSV_COLUMNS = (
@@ -28,7 +28,7 @@ class Result(NamedTuple):
 
 def write(batches: Iterable[list[Result]], stream: TextIO, form: str, queries: bool) -> None:
     """Write the batches as they come. `queries` says that each second record is a target."""
-    spelled = {"text": _text, "fasta": _fasta, "tsv": _tsv}.get(form)
+    spelled = {"text": _text, "fasta": _fasta, "tsv": table_row}.get(form)
     if spelled is None:
         from pymagic.io import writers
 
@@ -41,35 +41,12 @@ def write(batches: Iterable[list[Result]], stream: TextIO, form: str, queries: b
     stream.write(lead)
 
 
-def as_cell(name: str) -> str:
-    """Keep a spreadsheet from reading a name as a formula or as the start of a quotation."""
-    return f"'{name}" if name.startswith(("=", "+", "-", "@", '"')) else name
-
-
 def _fasta(result: Result) -> str:
     first, second, alignment, flipped = result
     top, bottom, _, _, _ = spell(first.sequence, second.sequence, alignment.coordinates)
     note = " (reverse complement)" if flipped else ""
     return (
         f">{first.header or first.name}{note}\n{top}\n>{second.header or second.name}\n{bottom}\n"
-    )
-
-
-def _tsv(result: Result) -> str:
-    first, second, alignment, flipped = result
-    corners = alignment.coordinates
-    top, bottom, cigar, same, aligned = spell(first.sequence, second.sequence, corners)
-    confidence = getattr(alignment, "confidence", None)
-    i, end_i, j, end_j = 0, len(first.sequence), 0, len(second.sequence)
-    if len(top) + aligned < end_i + end_j:  # a local alignment
-        (i, end_i), (j, end_j) = corners[:, [0, -1]].tolist() if top else ((0, 0), (0, 0))
-        if flipped:
-            i, end_i = len(first.sequence) - end_i, len(first.sequence) - i
-    return (
-        f"{as_cell(first.name)}\t{as_cell(second.name)}\t{alignment.score:.10g}\t"
-        f"{100 * same / (aligned or 1):.1f}\t{cigar or '*'}\t"
-        f"{'NA' if confidence is None else format(confidence, '.3f')}\t{'-' if flipped else '+'}\t"
-        f"{i + 1}\t{end_i}\t{j + 1}\t{end_j}\t{top}\t{bottom}\n"
     )
 
 

@@ -3,12 +3,15 @@
 import io
 from collections.abc import Iterable, Iterator
 from itertools import islice
-from typing import Any
+from typing import TypeAlias
 
 from pymagic.errors import InputError
-from pymagic.io.fasta import MAX_RECORD, Record, make_record, parse_bare, parse_fasta
+from pymagic.io.fasta import MAX_RECORD, Record, numbered, parse_bare, parse_fasta
 from pymagic.io.formats import TITLES, parsing, sniff
 from pymagic.io.text import Source, blocks, list_files, reading
+
+Entries: TypeAlias = list[tuple[str, str]]
+"""Headers with their sequences."""
 
 _FIRST_LINES = {"genbank": "LOCUS", "embl": "ID   ", "swiss": "ID   "}
 ANNOTATED = ("fastq", *_FIRST_LINES)
@@ -34,8 +37,14 @@ def read_sequences(
         A named tuple of `name`, `header` and `sequence`.
     """
     for source in list_files(sources):
-        with reading(source, encoding) as stream:
-            yield from parse_sequences(*sniff(stream))
+        for records in read_groups(source, encoding):
+            yield from records
+
+
+def read_groups(source: Source, encoding: str | None) -> Iterator[list[Record]]:
+    """Yield the records of one file, a bounded amount of text at a time."""
+    with reading(source, encoding) as stream:
+        yield from parse_sequences(*sniff(stream))
 
 
 def looks_nucleic(sequence: str) -> bool:
@@ -45,33 +54,40 @@ def looks_nucleic(sequence: str) -> bool:
     return len(set(sequence.upper())) > 2
 
 
-def parse_sequences(form: str | None, pieces: Iterable[str]) -> Iterator[Record]:
+def parse_sequences(form: str | None, pieces: Iterable[str]) -> Iterator[list[Record]]:
     if form == "fasta":
-        return parse_fasta(blocks(pieces, ">", MAX_RECORD, "record"))
-    if form == "pir":
-        return parse_pir(blocks(pieces, ">", MAX_RECORD, "record"))
-    if form == "fastq":
-        return _fastq(blocks(pieces, "", MAX_RECORD, "line"))
-    if form in _FIRST_LINES:
-        return _flat_file(blocks(pieces, _FIRST_LINES[form], 5 * MAX_RECORD, "record"), form)
+        yield from parse_fasta(blocks(pieces, ">", MAX_RECORD, "record"))
+        return
     if form is None:
-        return parse_bare("".join(blocks(pieces, "\0", MAX_RECORD, "text without headers")))
-    raise InputError(f"this is a {TITLES[form]} alignment; give unaligned sequences, as FASTA")
+        yield parse_bare("".join(blocks(pieces, "\0", MAX_RECORD, "text without headers")))
+        return
+    groups: Iterable[Entries]
+    if form == "pir":
+        groups = map(_pir, blocks(pieces, ">", MAX_RECORD, "record"))
+    elif form == "fastq":
+        groups = _fastq(blocks(pieces, "", MAX_RECORD, "line"))
+    elif form in _FIRST_LINES:
+        texts = blocks(pieces, _FIRST_LINES[form], MAX_RECORD, "record")
+        groups = (_flat_file(text, form) for text in texts)
+    else:
+        raise InputError(f"this is a {TITLES[form]} alignment; give unaligned sequences, as FASTA")
+    done = 0
+    for entries in groups:
+        yield numbered(entries, done)
+        done += len(entries)
+    if not done:
+        raise InputError(f"the {TITLES[form]} file holds no sequences")
 
 
-def parse_pir(texts: Iterable[str]) -> Iterator[Record]:
+def _pir(text: str) -> Entries:
     from Bio import SeqIO
 
-    number = 0
-    for text in texts:
-        lines = [line.strip(" \t\ufeff") for line in text.split("\n")]
-        kept = [line for line in lines if not line.startswith(("C;", "R;", "#"))]
-        with parsing("pir"):
-            found = list(SeqIO.parse(io.StringIO("\n".join(kept)), "pir"))
-        for record in found:
-            number += 1
-            # MODELLER and HOMSTRAD mark a break in the chain with "/".
-            yield make_record(record.id, "".join(str(record.seq).replace("/", "-").split()), number)
+    lines = [line.strip(" \t\ufeff") for line in text.split("\n")]
+    kept = "\n".join(line for line in lines if not line.startswith(("C;", "R;", "#")))
+    with parsing("pir"):
+        records = list(SeqIO.parse(io.StringIO(kept), "pir"))
+    # MODELLER and HOMSTRAD mark a break in the chain with "/".
+    return [(x.id, "".join(str(x.seq).replace("/", "-").split())) for x in records]
 
 
 class _Lines(io.TextIOBase):
@@ -88,37 +104,26 @@ class _Lines(io.TextIOBase):
         return next(self.lines, "")
 
 
-def _fastq(texts: Iterable[str]) -> Iterator[Record]:
+def _fastq(texts: Iterable[str]) -> Iterator[Entries]:
     from Bio.SeqIO.QualityIO import FastqGeneralIterator
 
-    entries, number = FastqGeneralIterator(_Lines(texts)), 0
+    entries = FastqGeneralIterator(_Lines(texts))
     while True:
         with parsing("fastq"):
-            found = list(islice(entries, 200))
+            found = [(header, sequence) for header, sequence, _ in islice(entries, 50)]
         if not found:
             return
-        for header, sequence, _ in found:
-            number += 1
-            yield make_record(header, sequence, number)
+        yield found
 
 
-def _flat_file(texts: Iterable[str], form: str) -> Iterator[Record]:
+def _flat_file(text: str, form: str) -> Entries:
     from Bio import SeqIO
 
-    number = 0
-    for text in texts:
-        if not text.rstrip().endswith("//"):
-            raise InputError(f"a {TITLES[form]} record does not end with '//'; is it cut short?")
-        with parsing(form):
-            tidy = "".join(f"{line.rstrip()}\n" for line in text.split("\n") if line.strip())
-            found = [_entry(record) for record in SeqIO.parse(io.StringIO(tidy), form)]
-        for header, sequence in found:
-            number += 1
-            yield make_record(header, sequence, number)
-    if not number:
-        raise InputError(f"the {TITLES[form]} file holds no sequences")
-
-
-def _entry(record: Any) -> tuple[str, str]:
-    sequence = str(record.seq) if record.seq.defined else ""
-    return f"{record.id} {record.description}", sequence
+    if not text.rstrip().endswith("//"):
+        raise InputError(f"a {TITLES[form]} record does not end with '//'; is it cut short?")
+    tidy = "".join(f"{line.rstrip()}\n" for line in text.split("\n") if line.strip())
+    with parsing(form):
+        return [
+            (f"{x.id} {x.description}", str(x.seq) if x.seq.defined else "")
+            for x in SeqIO.parse(io.StringIO(tidy), form)
+        ]

@@ -1,0 +1,3 @@
+from pymagic.io.fasta import Record
+
+def split_plain(block: str, done: int, record: type[Record]) -> list[Record] | None: ...
