@@ -1,5 +1,6 @@
 """The linear system that the paper's learners share, on uniform moments."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ from scipy.sparse.linalg import LinearOperator, aslinearoperator, cg
 
 from pymagic.learn import Report
 from pymagic.learn._descent import thinned
+from pymagic.learn._scaling import scaling
 from pymagic.space import Floats, Rows, Space
 
 RIDGES = 10.0 ** np.arange(-3, 2.1, 0.5)
@@ -76,13 +78,15 @@ class MomentSystem:
 
     def _iteratively(self, spread: Floats, outer: Floats, target: Floats) -> Solution:
         space, margins, steps = self.space, self.margins, 0
-        ridge = max(space.tuning.ridge if self.l2 is None else self.l2, 1e-9)
+        ridge = np.maximum(space.tuning.ridge if self.l2 is None else self.l2, 1e-9)
+        slack = ridge * space.prior  # as `free`, for a ridge that varies by weight
+        slack *= np.sqrt(0.999 / (slack @ space.prior or 1.0))
 
         def multiply(vector: Floats) -> Floats:
             result = space.product(self.uniform, vector).covariance.T @ spread
             if outer.any():
                 result = result + margins.T @ (outer * (margins @ vector))
-            return np.asarray(result + ridge * (vector - self.free * (self.free @ vector)))
+            return np.asarray(result + ridge * vector - slack * (slack @ vector))
 
         def step_done(_: Floats) -> None:
             nonlocal steps
@@ -90,14 +94,17 @@ class MomentSystem:
             self.report("conjugate gradients")
 
         shape = (space.dimension, space.dimension)
-        variances = space.variances(self.uniform)
-        diagonal = 1.0 if variances is None else variances + ridge
+        if space.tuning.block:
+            inverse = scaling(space, self.uniform, ridge)
+        else:
+            variances = space.variances(self.uniform)
+            inverse = partial(np.multiply, 1.0 if variances is None else 1 / (variances + ridge))
         theta, status = cg(
             LinearOperator(shape, multiply, dtype=np.float64),
             target,
-            M=LinearOperator(shape, lambda vector: vector / diagonal, dtype=np.float64),
+            M=LinearOperator(shape, inverse, dtype=np.float64),
             rtol=self.tolerance,
             maxiter=self.iterations,
             callback=step_done,
         )
-        return Solution(theta, status == 0, steps, {"l2": ridge})
+        return Solution(theta, status == 0, steps, {"l2": float(ridge.min())})

@@ -1,0 +1,103 @@
+"""L-BFGS for very many weights, with an optional L1 penalty (OWL-QN of Andrew and Gao, 2007).
+
+SciPy's has neither that penalty nor a way to rescale as the curvature changes, and its own work at
+a million weights outweighs the objective's. The history here is kept in single precision.
+"""
+
+from collections import deque
+from typing import Any
+
+import numpy as np
+from scipy.linalg.blas import saxpy, sdot
+
+from pymagic.learn import Report
+from pymagic.learn._scaling import Scaling, scaling
+from pymagic.space import Floats, Objective, Space
+
+HISTORY = 10
+RESCALE_AT = (0, 3, 8, 16, 32, 80, 200)
+PATIENCE = 4
+"""The gain of one step is erratic, so it is averaged over this many."""
+
+
+def descend_orthants(
+    objective: Objective,
+    space: Space,
+    report: Report,
+    *,
+    l2: float,
+    l1: float,
+    iterations: int,
+    tolerance: float,
+) -> tuple[Floats, bool, int]:
+    """Minimise objective + l1 ‖θ − prior‖₁; return θ, whether it converged, and the steps taken.
+
+    The objective curves as the space's likelihood does, and includes the penalty `l2`.
+    """
+    theta = start = space.prior
+    value, gradient = objective(theta)
+    values = deque([value], PATIENCE + 1)
+    history: deque[tuple[Any, Any, float]] = deque(maxlen=HISTORY)
+    reach = 1.0
+    for step in range(iterations):
+        if step in RESCALE_AT:
+            free = theta != start if l1 else gradient != 0
+            inverse = scaling(space, theta, 2 * l2 * space.tuning.stiffness, free)
+        slope = _steepest(gradient, theta - start, l1) if l1 else gradient
+        direction = _newton_step(slope.astype(np.float32), history, inverse).astype(np.float64)
+        if l1:
+            orthant = np.where(theta == start, -slope, theta - start)
+            direction *= (direction * slope < 0) | (theta != start)
+        if not (descent := float(direction @ slope)) < 0:
+            return theta, True, step
+
+        # Far from the optimum a Newton step overshoots, so steps may only grow by degrees.
+        longest = max(direction.max(), -direction.min())
+        size = min(1.0, reach / longest)
+        for _ in range(30):
+            trial = theta + (direction if size == 1 else size * direction)
+            if l1:
+                trial = np.where((trial - start) * orthant > 0, trial, start)
+            trial_value, trial_gradient = objective(trial)
+            if l1:
+                trial_value += l1 * float(np.abs(trial - start).sum())
+            if trial_value <= value + 1e-4 * size * descent:
+                break
+            # The lowest point of the parabola through what is known.
+            excess = (trial_value - value) / size - descent
+            size *= min(0.5, max(0.1, -descent / (2 * excess)))
+        else:  # rounding hides any gain
+            return theta, True, step
+
+        reach = max(2 * size * longest, 1.0)
+        moved = np.subtract(trial, theta, out=np.empty(len(theta), np.float32))
+        changed = np.subtract(trial_gradient, gradient, out=np.empty(len(theta), np.float32))
+        if (curvature := sdot(moved, changed)) > 1e-30:
+            history.append((moved, changed, curvature))
+        theta, value, gradient = trial, trial_value, trial_gradient
+        report(f"objective {value:.6g}")
+        values.append(value)
+        if step >= PATIENCE and values[0] - value <= PATIENCE * tolerance * max(abs(value), 1):
+            return theta, True, step + 1
+    return theta, False, iterations
+
+
+def _steepest(gradient: Floats, offset: Floats, l1: float) -> Floats:
+    """Return the smallest subgradient of the penalised objective."""
+    at_zero = gradient - np.clip(gradient, -l1, l1)
+    return np.where(offset == 0, at_zero, gradient + l1 * np.sign(offset))
+
+
+def _newton_step(vector: Any, history: deque[tuple[Any, Any, float]], inverse: Scaling) -> Any:
+    """Multiply by minus the inverse Hessian that the history implies; `vector` is overwritten."""
+    shares = []
+    for moved, changed, curvature in reversed(history):
+        shares.append(sdot(moved, vector) / curvature)
+        vector = saxpy(changed, vector, a=-shares[-1])
+    vector = inverse(vector)
+    if history:
+        _, changed, curvature = history[-1]
+        vector *= curvature / max(sdot(changed, inverse(changed)), 1e-30)
+    for moved, changed, curvature in history:
+        vector = saxpy(moved, vector, a=shares.pop() - sdot(changed, vector) / curvature)
+    return np.negative(vector, out=vector)
