@@ -42,6 +42,9 @@ training_options = options(
     click.option("--l2", type=float, help="How hard weights are pulled toward the prior."),
     click.option("--iterations", type=int, help="The most optimiser steps."),
     click.option("--tolerance", type=float, help="Stop when a step gains less than this share."),
+    click.option("--epochs", type=int, help="Passes of minibatch descent."),
+    click.option("--sharpness", type=float, help="For risk: how close to the best output it looks."),
+    click.option("--from", "start", metavar="MODEL", help="Fine-tune this model, keeping its kind."),
     click.option("--scaled/--unscaled", default=None, help="For soda; unscaled is the paper's."),
     click.option("-q", "--quiet", is_flag=True, help="Show no progress."),
     threads_option,
@@ -57,14 +60,35 @@ def load_for(cls: type[SomeModel], name: str) -> SomeModel:
     return model
 
 
+def _refuse_other_options(allowed: list[str]) -> None:
+    """Refuse an option that describes a new model, which `--from` would leave without effect."""
+    context = click.get_current_context()
+    for parameter in context.command.params:
+        source = context.get_parameter_source(parameter.name or "")
+        if parameter.name not in allowed and source == click.core.ParameterSource.COMMANDLINE:
+            raise InputError(f"{parameter.opts[0]} describes a new model, and --from keeps the old")
+
+
 def fit_and_save(
-    model: Model, read: Callable[[], Iterable[Any]], output: str, quiet: bool, **settings: Any
+    model: Model,
+    read: Callable[[], Iterable[Any]],
+    output: str,
+    quiet: bool,
+    start: str | None = None,
+    **settings: Any,
 ) -> None:
     """Finish a `train` command; `settings` are the other training options, passed to `fit`."""
     if output == "-":
         raise InputError("a model is binary: give -o the name of a file")
     check_writable(output)
     given = {name: value for name, value in settings.items() if value is not None}
+    if start:
+        _refuse_other_options(["references", "output", "quiet", "start", "encoding", "pairs", *given])
+        model = load_for(type(model), start)
+        if given.setdefault("prior", weights := model.weights) is not weights:
+            raise InputError("give either --from or --prior")
+        if model.decoder == "best" and not given.keys() & {"method", "decoder"}:
+            given["decoder"] = "best"
     model.fit(read(), progress=not quiet, **given).save(output)
     if not quiet:
         summary = f"{model.kind}, {model.training['method']}"

@@ -79,7 +79,6 @@ def predict(
 )
 @click.option("--min-hairpin", type=int, default=3, show_default=True, help="Unpaired bases.")
 @click.option("--context", is_flag=True, help="Also score pairs with a small neural network.")
-@click.option("--epochs", type=int, help="For likelihood: passes of minibatch descent.")
 @training_options
 def train(
     references: tuple[str, ...],

@@ -81,7 +81,7 @@ def split(
 
     def say(message: str) -> None:
         if not quiet:
-            click.echo(f"read {len(examples):,} {content}; {message}", err=True)
+            click.echo(f"read {len(examples):,} examples, as {content}; {message}", err=True)
 
     if nonredundant:
         with writing(output) as stream:

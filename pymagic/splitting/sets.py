@@ -226,6 +226,13 @@ def _compare(
     distinct = sorted(dict.fromkeys(x for some in given for x in some), key=len, reverse=True)
     places = {sequence: place for place, sequence in enumerate(distinct)}
     search = Search(distinct, nucleic, identity, exhaustive, threads)
+    if exhaustive is None and not search.exhaustive:
+        warnings.warn(
+            "the input is large, so only likely neighbours are aligned, which can miss homologues "
+            "under 40% identity; --exhaustive (exhaustive=True) aligns every pair",
+            InputWarning,
+            3,
+        )
     title = "aligning all pairs" if search.exhaustive else "aligning likely neighbours"
     found = tqdm(search.candidates(), title, len(distinct), disable=not progress, delay=1)
     return [[places[x] for x in some] for some in given], search, iter(found)

@@ -1,0 +1,131 @@
+import io
+import re
+import sys
+from itertools import combinations
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from IPython.core.formatters import DisplayFormatter
+
+import pymagic as pm
+from pymagic.plot import display
+from pymagic.plot._layout import PAIR_WIDTH, positions
+from pymagic.rna.structure import Structure
+
+from .conftest import ROOT
+
+EXAMPLES = ROOT / "examples"
+A, B = "HEAGAWGHEE", "PAWHEAE"
+
+
+@pytest.fixture(scope="module")
+def labeler():
+    return pm.Labeler("window", radius=1).fit([("MKVLLLLAKR", "ii$$$$$<oo")] * 3)
+
+
+def test_the_heat_map_holds_the_matrix():
+    heat, compared, _ = pm.plot.matrix(pm.load("PAM250")).axes
+    letters = [tick.get_text() for tick in heat.get_xticklabels()]
+    scores = pm.load("PAM250").substitution_matrix
+    assert heat.images[0].get_array().tolist() == [[scores[x, y] for y in letters] for x in letters]
+    assert [11, 17] in compared.collections[1].get_offsets().tolist()  # W with W in each
+
+
+def test_the_map_holds_the_posteriors_and_a_large_one_keeps_its_peaks():
+    model = pm.load("protein")
+    axes = pm.plot.posterior(model, A, B).axes[0]
+    assert np.array_equal(axes.images[0].get_array(), model.posterior(A, B))
+    long = "".join(np.random.default_rng(0).choice(list("ACDEFGHIKLMNPQRSTVWY"), 900))
+    shrunk = pm.plot.posterior(model, long, long).axes[0].images[0].get_array()
+    assert shrunk.shape == (450, 450)
+    assert shrunk.diagonal().min() > 0.9
+
+
+def test_rna_is_drawn_with_even_rungs_and_without_collisions():
+    for trna in pm.read_structures(EXAMPLES / "trna.dbn")[:10]:
+        points = positions(len(trna.sequence), trna.pairs)
+        widths = [np.linalg.norm(points[i] - points[j]) for i, j in trna.pairs]
+        assert widths == pytest.approx([PAIR_WIDTH] * len(widths), abs=1e-4)
+        assert min(np.linalg.norm(x - y) for x, y in combinations(points, 2)) > 0.9
+
+
+@pytest.mark.parametrize("marks", [".", "()", "....", "((..[[..))..]]", "(())((...))"])
+def test_any_structure_can_be_drawn_and_a_name_stays_text(marks):
+    drawn = Structure.from_dot_bracket("A" * len(marks), marks, r"$\bad{$ <b>")
+    figure = pm.plot.structure(drawn)
+    assert figure._repr_png_().startswith(b"\x89PNG")
+    assert sum(len(x.get_segments()) for x in figure.axes[0].collections[:2]) == len(drawn.pairs)
+    assert ElementTree.fromstring(f"<p>{display.structure_html(drawn)}</p>").find(".//b") is None
+
+
+def test_the_dot_plot_has_probabilities_above_and_pairs_below():
+    model, sequence = pm.load("rna"), "GGGGCGAAAGCCCC"
+    table = pm.plot.dotplot(model, sequence).axes[0].images[0].get_array()
+    assert np.array_equal(np.triu(table), np.triu(model.posterior(sequence)))
+    assert np.argwhere(np.tril(table).T).tolist() == list(map(list, model.fold(sequence).pairs))
+
+
+def test_tracks_hold_each_labels_probability(labeler):
+    figure = pm.plot.tracks(labeler, "MKVLLLLAKR", "ii$$?$$<oo")
+    curves = np.array([line.get_ydata()[:-1] for line in figure.axes[1].lines])
+    assert np.array_equal(curves.T, labeler.posterior("MKVLLLLAKR"))
+    figure.savefig(io.BytesIO())
+
+
+def test_the_marked_z_score_is_that_of_the_exact_moments():
+    model = pm.load("BLOSUM62")
+    theta, moments = np.array(list(model.weights.values())), model.moments(A, B)
+    mean, deviation = moments.mean @ theta, (theta @ moments.covariance @ theta) ** 0.5
+    axes = pm.plot.scores(model, A, B, samples=500).axes[0]
+    z = float(re.search(r"Z = (\S+)", axes.lines[-1].get_label())[1])
+    assert z == pytest.approx((model.align(A, B).score - mean) / deviation, abs=0.06)
+    bars = axes.containers[0]
+    sampled = np.average([bar.get_center()[0] for bar in bars], weights=bars.datavalues)
+    assert sampled == pytest.approx(mean, abs=0.2 * deviation)
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["matrix", "NUC.4.4"],
+        ["posterior", EXAMPLES / "globins.fa", "--record", "HBB_HUMAN", "--record", 4],
+        ["structure", EXAMPLES / "trna.dbn"],
+        ["dotplot", EXAMPLES / "trna.dbn", "--record", 2],
+        ["tracks", EXAMPLES / "globins.fa", "--model", "labeler"],
+        ["scores", EXAMPLES / "globins.fa", "--model", "labeler", "--samples", 20],
+        ["scores", EXAMPLES / "globins.fa", "--model", "protein", "--samples", 20],
+        ["scores", EXAMPLES / "trna.dbn", "--model", "rna", "--samples", 20],
+    ],
+    ids=lambda arguments: arguments[0],
+)
+def test_each_command_writes_a_picture(run, tmp_path, monkeypatch, labeler, arguments):
+    monkeypatch.chdir(tmp_path)
+    labeler.save("labeler")
+    assert run("plot", *arguments, "-o", "out.svg").returncode == 0
+    assert ElementTree.parse("out.svg").getroot().tag.endswith("svg")
+
+
+def test_the_command_says_what_is_missing(run, tmp_path, monkeypatch):
+    arguments = "plot", "structure", EXAMPLES / "trna.dbn", "-o", tmp_path / "x.png"
+    assert "no record 'nobody'" in run(*arguments, "--record", "nobody").stderr
+    monkeypatch.delitem(sys.modules, "pymagic.plot._figure", raising=False)
+    monkeypatch.setitem(sys.modules, "matplotlib.axes", None)
+    assert "pip install matplotlib" in run(*arguments).stderr
+    assert not list(tmp_path.iterdir())
+
+
+def test_results_show_as_html_in_a_notebook(labeler):
+    class Shell:
+        display_formatter = DisplayFormatter()
+
+    display.register(Shell)
+
+    def shown(result):
+        html = Shell.display_formatter.format(result)[0]["text/html"]
+        return "".join(ElementTree.fromstring(f"<p>{html}</p>").itertext())
+
+    alignment, folded = pm.load("protein").align(A, B), pm.load("rna").fold("GGGGCGAAAGCCCC")
+    assert "\n".join(alignment) in shown(alignment)
+    assert folded.dot_bracket in shown(folded)
+    assert "ii$$$$$<oo" in shown(labeler.label("MKVLLLLAKR"))
