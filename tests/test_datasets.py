@@ -108,3 +108,31 @@ def test_a_wrong_folder_says_what_was_sought(tmp_path):
         pm.datasets.load("balibase", tmp_path)
     with pytest.raises(pm.InputError, match="get homstrad from its authors"):
         pm.datasets.load("homstrad")
+
+
+def test_rna_and_text_sets(tmp_path):
+    seed = "# STOCKHOLM 1.0\na GGAAACC\nb GCAAAGC\n#=GC SS_cons <<...>>\n//\n"
+    written(tmp_path, gzip.compress(2 * seed.encode()), "rfam/14.9/Rfam.seed.gz")
+    assert len(pm.datasets.load("rfam", tmp_path / "rfam")) == 4
+    for name in ("5s_one", "tRNA_two"):
+        written(tmp_path, "2 x\n1 G 0 2 0 1\n2 C 1 0 0 2\n", f"a/archiveII/{name}.ct")
+        written(tmp_path, ";\nx\nGC1\n", f"a/archiveII/{name}.seq")
+    assert len(pm.datasets.load("ArchiveII", tmp_path / "a")) == 2
+    assert found("archiveii", tmp_path / "a", part="tRNA") == ["tRNA_two.ct"]
+    for name in ("esp.train", "esp.testb", "ned.train"):
+        written(tmp_path, f"{name} B-LOC\n".encode() + b"a\xf1o O\n", f"ner/data/{name}")
+    (sentence,) = pm.datasets.load("conll", tmp_path / "ner", encoding="latin-1")
+    assert sentence.sequence == ["esp.train", "año"]
+
+
+def test_the_sample_files_of_each_set(data):
+    for name, folder, count in [
+        ("balibase", "protein", 2),
+        ("homstrad", "protein/native", 2),
+        ("bench", "protein/native", 3),
+        ("sabre", "protein/train", 161),
+        ("conll", "labeling/conll2000", 8936),
+    ]:
+        assert len(pm.datasets.load(name, data / folder)) == count
+    assert len(pm.datasets.load("tornado", data, part="TestB")) == 430
+    assert found("archiveii", data / "rna" / "archiveII.dbn") == ["archiveII.dbn"]

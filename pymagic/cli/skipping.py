@@ -1,11 +1,15 @@
 """`--skip-bad`: go on past records that cannot be used, and list them."""
 
 import sys
-from typing import Self
+from collections.abc import Callable
+from typing import Self, TypeVar
 
 import click
 
 from pymagic.errors import InputError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 skip_option = click.option(
     "--skip-bad", is_flag=True, help="Skip records that cannot be used, and list them."
@@ -23,6 +27,19 @@ class Skipper:
             raise InputError(str(fault)) from None
         self.count += 1
         print("pymagic: skipped:", *str(fault).splitlines(), file=sys.stderr)
+
+    def results(
+        self, work: Callable[[list[Item]], list[Result]], items: list[Item]
+    ) -> list[Result | None]:
+        """Return `work(items)`, with None for each item on which it fails, found by halving."""
+        try:
+            return [*work(items)]
+        except InputError as error:
+            if len(items) < 2:
+                self(error)
+                return [None] * len(items)
+        half = len(items) // 2
+        return self.results(work, items[:half]) + self.results(work, items[half:])
 
     def __enter__(self) -> Self:
         return self

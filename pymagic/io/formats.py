@@ -28,8 +28,8 @@ _SIGNATURE = re.compile(
     r"^[ \t\ufeff]*+(?:"
     r"(?P<pir>>(?:P1|F1|DL|DC|RL|RC|N1|N3|XX);)"
     r'|(?P<fasta>"?>)'
-    r"|(?P<fastq>@.*+\n(?:.*+\n){1,40}?\+)"
-    r"|(?P<genbank>LOCUS {2})"
+    r"|(?P<fastq>@.*+\n(?:[A-Za-z.*-]*+[ \t]*+\n)++\+)"
+    r"|(?P<genbank>LOCUS {2}.{0,200} (?:bp|aa)\b)"
     r"|(?P<swiss>ID {3}.{0,200} AA\.)"
     r"|(?P<embl>ID {3}.{0,200} BP\.)"
     r"|(?P<stockholm># ?STOCKHOLM)"
@@ -42,6 +42,12 @@ _SIGNATURE = re.compile(
 )
 
 
+def recognise(head: str) -> tuple[str | None, int]:
+    """Return the format that the start of a text shows, and the place where it begins."""
+    found = _SIGNATURE.search(head)
+    return (found.lastgroup, found.start(found.lastgroup or 0)) if found else (None, 0)
+
+
 def sniff(stream: TextIO) -> tuple[str | None, Iterator[str]]:
     """Return the format, or None, and the text in pieces.
 
@@ -52,11 +58,8 @@ def sniff(stream: TextIO) -> tuple[str | None, Iterator[str]]:
     head = next(pieces, "")
     if not head.strip():
         raise InputError("the file is empty")
-    found = _SIGNATURE.search(head)
-    form = found and found.lastgroup
-    if form and found and form != "fasta":
-        head = head[found.start(form) :]
-    return form, chain([head], pieces)
+    form, start = recognise(head)
+    return form, chain([head if form == "fasta" else head[start:]], pieces)
 
 
 @contextmanager

@@ -11,7 +11,7 @@ from Bio.Align import PairwiseAligner, substitution_matrices
 from pymagic.align.aligner import Aligner
 from pymagic.align.alphabet import Alphabet
 from pymagic.errors import InputError
-from pymagic.io.text import Source, read_whole, reading
+from pymagic.io.text import Source, chunks, reading, whole
 from pymagic.space import Floats
 
 MAX_CHARACTERS = 1_000_000
@@ -75,7 +75,7 @@ def read_matrix(
         gaps = _GAPS.get(source.upper(), _USUAL_GAPS)
         return _aligner(matrix, gaps, ends, gap_open, gap_extend)
     with reading(source, encoding) as stream:
-        text = read_whole(stream, MAX_CHARACTERS)
+        text = whole(chunks(stream), MAX_CHARACTERS)
         noted = {end: (_number(x), _number(y)) for end, x, y in _NOTED_GAPS.findall(text)}
         gaps, ends = noted.get("", _USUAL_GAPS), noted.get("end ")
         return _aligner(_table(text), gaps, ends, gap_open, gap_extend)

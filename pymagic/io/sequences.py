@@ -2,13 +2,13 @@
 
 import io
 from collections.abc import Iterable, Iterator
-from itertools import islice
-from typing import TypeAlias
+from itertools import chain, islice
+from typing import TextIO, TypeAlias
 
 from pymagic.errors import InputError
 from pymagic.io.fasta import MAX_RECORD, Record, numbered, parse_bare, parse_fasta
-from pymagic.io.formats import TITLES, parsing, sniff
-from pymagic.io.text import Source, blocks, list_files, reading
+from pymagic.io.formats import TITLES, parsing, recognise, sniff
+from pymagic.io.text import Source, blocks, chunks, list_files, reading, whole
 
 Entries: TypeAlias = list[tuple[str, str]]
 """Headers with their sequences."""
@@ -54,12 +54,27 @@ def looks_nucleic(sequence: str) -> bool:
     return len(set(sequence.upper())) > 2
 
 
+def peek_fasta(stream: TextIO) -> tuple[str, Iterator[str]]:
+    """Return the start of a text, and all of it in pieces; FASTQ, GenBank and the like as FASTA.
+
+    This lets a reader that knows FASTA with additions take those formats too.
+    """
+    pieces = chunks(stream)
+    head = next(pieces, "")
+    form, start = recognise(head)
+    if form in ANNOTATED:
+        groups = parse_sequences(form, chain([head[start:]], pieces))
+        pieces = ("".join(f">{x.header}\n{x.sequence}\n" for x in group) for group in groups)
+        head = next(pieces)
+    return head, chain([head], pieces)
+
+
 def parse_sequences(form: str | None, pieces: Iterable[str]) -> Iterator[list[Record]]:
     if form == "fasta":
         yield from parse_fasta(blocks(pieces, ">", MAX_RECORD, "record"))
         return
     if form is None:
-        yield parse_bare("".join(blocks(pieces, "\0", MAX_RECORD, "text without headers")))
+        yield parse_bare(whole(pieces, MAX_RECORD))
         return
     groups: Iterable[Entries]
     if form == "pir":

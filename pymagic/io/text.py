@@ -132,9 +132,22 @@ def blocks(pieces: Iterable[str], start: str, limit: int, what: str) -> Iterator
         yield "".join(held)
 
 
-def read_whole(stream: TextIO, limit: int = MAX_WHOLE) -> str:
+def gathered(pieces: Iterable[str], least: int) -> Iterator[str]:
+    """Join pieces into texts of at least `least` characters, unless all together have fewer."""
+    ready, held, size = "", [], 0
+    for piece in pieces:
+        held.append(piece)
+        size += len(piece)
+        if size >= least:
+            if ready:
+                yield ready
+            ready, held, size = "".join(held), [], 0
+    yield "".join([ready, *held])
+
+
+def whole(pieces: Iterable[str], limit: int = MAX_WHOLE) -> str:
     """Return all the text, for a format that cannot be read record by record."""
-    return "".join(blocks(chunks(stream), "\0", limit, "file"))
+    return "".join(blocks(pieces, "\0", limit, "file"))
 
 
 @contextmanager
