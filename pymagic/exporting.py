@@ -114,7 +114,7 @@ def _scores(model: Aligner, tool: str) -> _Scores:
                 "a matrix file cannot hold gap scores that differ by sequence or by end; "
                 "use to_biopython, or train the kind substitution-affine"
             )
-        return np.array(found.pop()) + 0
+        return np.asarray(np.array(found.pop()) + 0)
 
     letters = "".join(matrix.alphabet)
     if set(letters) >= set(AMINO_ACIDS):

@@ -42,7 +42,9 @@ def test_integers_widen(blosum, isa):
 
 
 def test_opening_may_be_cheaper_than_extending(isa):
-    peer = PairwiseAligner(match_score=0, mismatch_score=-100, open_gap_score=-1, extend_gap_score=-4)
+    peer = PairwiseAligner(
+        match_score=0, mismatch_score=-100, open_gap_score=-1, extend_gap_score=-4
+    )
     assert pm.Aligner.from_biopython(peer).align("AACCCAA", "AAAA").score == -7
 
 
@@ -62,7 +64,9 @@ def test_counts_are_logarithms():
     from math import comb, log
 
     paths = sum(comb(200, k) * comb(100, k) * 2**k for k in range(101))  # Delannoy's number
-    assert pm.Aligner("simple").moments("A" * 200, "A" * 100).log_partition == pytest.approx(log(paths))
+    assert pm.Aligner("simple").moments("A" * 200, "A" * 100).log_partition == pytest.approx(
+        log(paths)
+    )
 
 
 def test_a_huge_pair_is_refused_before_allocating():

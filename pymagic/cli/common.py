@@ -43,8 +43,12 @@ training_options = options(
     click.option("--iterations", type=int, help="The most optimiser steps."),
     click.option("--tolerance", type=float, help="Stop when a step gains less than this share."),
     click.option("--epochs", type=int, help="Passes of minibatch descent."),
-    click.option("--sharpness", type=float, help="For risk: how close to the best output it looks."),
-    click.option("--from", "start", metavar="MODEL", help="Fine-tune this model, keeping its kind."),
+    click.option(
+        "--sharpness", type=float, help="For risk: how close to the best output it looks."
+    ),
+    click.option(
+        "--from", "start", metavar="MODEL", help="Fine-tune this model, keeping its kind."
+    ),
     click.option("--scaled/--unscaled", default=None, help="For soda; unscaled is the paper's."),
     click.option("-q", "--quiet", is_flag=True, help="Show no progress."),
     threads_option,
@@ -83,7 +87,9 @@ def fit_and_save(
     check_writable(output)
     given = {name: value for name, value in settings.items() if value is not None}
     if start:
-        _refuse_other_options(["references", "output", "quiet", "start", "encoding", "pairs", *given])
+        _refuse_other_options(
+            ["references", "output", "quiet", "start", "encoding", "pairs", *given]
+        )
         model = load_for(type(model), start)
         if given.setdefault("prior", weights := model.weights) is not weights:
             raise InputError("give either --from or --prior")

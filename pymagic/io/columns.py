@@ -80,7 +80,9 @@ def _is_title(row: list[str]) -> bool:
     if not (_TOKEN_TITLES.intersection(names) and _OTHER_TITLES.intersection(names)):
         return False
     if names[0] not in _TOKEN_TITLES or names[-1] not in _OTHER_TITLES:
-        raise InputError(f"the columns are {', '.join(row)}: put the token first and the label last")
+        raise InputError(
+            f"the columns are {', '.join(row)}: put the token first and the label last"
+        )
     return True
 
 

@@ -40,12 +40,18 @@ _SIGNATURE = re.compile(
     r".{0,200}(?:[Aa]lign|format|\d)))",
     re.MULTILINE,
 )
+_END_OF_RECORD = re.compile(r"^(//|\+.*|[A-Za-z -]++\*)[ \t]*$", re.MULTILINE)
 
 
 def recognise(head: str) -> tuple[str | None, int]:
     """Return the format that the start of a text shows, and the place where it begins."""
     found = _SIGNATURE.search(head)
-    return (found.lastgroup, found.start(found.lastgroup or 0)) if found else (None, 0)
+    if not found or not found.lastgroup:
+        return None, 0
+    form, title = found.lastgroup, head[: found.start()]
+    if form != "fasta" and _END_OF_RECORD.search(title):
+        raise InputError(f"not valid {TITLES[form]}: the first line of its first record is damaged")
+    return form, found.start(form)
 
 
 def sniff(stream: TextIO) -> tuple[str | None, Iterator[str]]:
@@ -54,7 +60,7 @@ def sniff(stream: TextIO) -> tuple[str | None, Iterator[str]]:
     Whatever stands above the first line of a format is a title, and is left out. FASTA keeps
     it, since that may be a sequence that lost its header.
     """
-    pieces = chunks(stream)
+    pieces = (chunk.replace("\xa0", " ") for chunk in chunks(stream))  # as pasted from a web page
     head = next(pieces, "")
     if not head.strip():
         raise InputError("the file is empty")
@@ -68,6 +74,9 @@ def parsing(form: str) -> Iterator[None]:
     try:
         with warnings.catch_warnings(action="ignore"):  # of padding and annotations
             yield
+    except UnicodeEncodeError as error:
+        letters = error.object[error.start : error.end]
+        raise InputError(f"not valid {TITLES[form]}: a sequence has {letters!r:.30}") from None
     except (InputError, UnicodeError, MemoryError):
         raise
     except Exception as error:

@@ -42,7 +42,7 @@ BACKGROUND = {
 
 _GAPS = {"BLASTN": (-7.0, -2.0), "MEGABLAST": (-2.5, -2.5), "NUC.4.4": (-10.0, -0.5)}
 _USUAL_GAPS = -11.0, -1.0
-_NOTED_GAPS = re.compile(r"(?m)^# *(end )?gap scores: open (\S+), extend (\S+)")
+_NOTED_GAPS = re.compile(r"(end )?gap scores: open ([^\s,]++), extend (\S+)")
 _SEPARATORS = re.compile(r'[\s,;"]+')
 
 
@@ -75,7 +75,7 @@ def read_matrix(
         gaps = _GAPS.get(source.upper(), _USUAL_GAPS)
         return _aligner(matrix, gaps, ends, gap_open, gap_extend)
     with reading(source, encoding) as stream:
-        text = whole(chunks(stream), MAX_CHARACTERS)
+        text = whole(chunks(stream), MAX_CHARACTERS).replace("\xa0", " ")
         noted = {end: (_number(x), _number(y)) for end, x, y in _NOTED_GAPS.findall(text)}
         gaps, ends = noted.get("", _USUAL_GAPS), noted.get("end ")
         return _aligner(_table(text), gaps, ends, gap_open, gap_extend)
@@ -137,7 +137,7 @@ def pair_scores(matrix: substitution_matrices.Array, letters: str) -> Floats:
     if missing := set(letters) - set(matrix.alphabet):
         raise InputError(f"the matrix has no scores for {', '.join(sorted(missing))}")
     rows = [matrix.alphabet.index(letter) for letter in letters]
-    return np.array(matrix)[np.ix_(rows, rows)]
+    return np.array(np.array(matrix)[np.ix_(rows, rows)], float)
 
 
 def frequencies(letters: str) -> Floats:

@@ -138,7 +138,10 @@ def _flat_file(text: str, form: str) -> Entries:
         raise InputError(f"a {TITLES[form]} record does not end with '//'; is it cut short?")
     tidy = "".join(f"{line.rstrip()}\n" for line in text.split("\n") if line.strip())
     with parsing(form):
-        return [
+        entries = [
             (f"{x.id} {x.description}", str(x.seq) if x.seq.defined else "")
             for x in SeqIO.parse(io.StringIO(tidy), form)
         ]
+    if len(entries) < tidy.count("\n//\n"):  # Biopython passes over what it does not recognise
+        raise InputError(f"not valid {TITLES[form]}: the first line of a record is damaged")
+    return entries

@@ -61,7 +61,7 @@ def structure(drawn: Structure, model: Folder | None = None) -> Figure:
         dark = sure > 0.55
     for k in range(length if inches > 0.07 else 0):
         colour = "white" if dark[k] else INK
-        size = 44 * inches
+        (x, y), size = points[k], 44 * inches
         axes.text(
             *points[k],
             drawn.sequence[k],

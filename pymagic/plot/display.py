@@ -71,7 +71,8 @@ def structure_html(structure: Any) -> str:
     )
     if not 0 < len(structure.sequence) <= _SHOWN:
         return text
-    points = positions(len(sequence), max(layers(structure.pairs), key=len, default=[])) * (1, -1)
+    nested = max(layers(structure.pairs) or [[]], key=len)
+    points = positions(len(sequence), nested) * (1, -1)
     points -= points.min(axis=0) - 1
     width, height = points.max(axis=0) + 1
     spots = [f"{x:.2f},{y:.2f}" for x, y in points]

@@ -99,7 +99,7 @@ class Search:
         pairs = [(own, self.sequences[other]) for other in others]
         found = self.aligner.align_many(pairs, threads=self.threads)
         same = [spell(*pair, x.coordinates)[3] for pair, x in zip(pairs, found, strict=True)]
-        return 100 * np.array(same, float) / len(own)
+        return np.array([100 * count / len(own) for count in same])
 
     def are_homologues(self, found: Candidates, wanted: Indices) -> NDArray[np.bool_]:
         """Decide on some of the candidates, given by their places in `found`."""

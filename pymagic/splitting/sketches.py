@@ -40,7 +40,7 @@ def sketch(sequences: Sequence[str], nucleic: bool) -> NDArray[np.uint64]:
                     True
                 )
         signed = counts[:BITS].astype(np.float32) - counts[BITS:]
-        return np.asarray(signed / np.float32(max(np.count_nonzero(signed), 1) ** 0.5))
+        return np.asarray(signed / (float(np.linalg.norm(signed)) or 1.0))
 
     # The k-mers that are common everywhere would make a long sequence everyone's neighbour.
     common = np.mean([vector(x) for x in sequences[:: len(sequences) // 1000 + 1]], axis=0)
