@@ -55,6 +55,7 @@ SAVES = {
     "title": lambda text: "My own file\n\n" + text,
     "blank lines": lambda text: f"\n\n{text}\n\n",
     "trimmed": lambda text: re.sub(" +\n", "\n", text).rstrip(),
+    "no-break spaces": lambda text: text.replace(" ", "\xa0"),
     "trailing spaces": lambda text: text.replace("\n", " \n"),
 }
 """Ways in which editors and people change a file without changing what it says."""

@@ -63,7 +63,8 @@ def structure(drawn: Structure, model: Folder | None = None) -> Figure:
         colour = "white" if dark[k] else INK
         (x, y), size = points[k], 44 * inches
         axes.text(
-            *points[k],
+            x,
+            y,
             drawn.sequence[k],
             size=size,
             color=colour,
