@@ -29,7 +29,7 @@ def rows_from(command, text):
     return ["".join(record.split("\n")[1:]) for record in done.stdout.split(">")[1:]]
 
 
-def main(name, count=200):
+def main(name, count=100):
     model, folder = pm.load(name), Path(tempfile.mkdtemp())
     references = pm.read_alignments(DATA / "protein" / "dev_pairs.fa", pairs=True)
     references = references[:: len(references) // int(count)]

@@ -11,7 +11,7 @@ from pymagic.align.references import Reference, settle_case
 from pymagic.errors import InputError, InputWarning
 from pymagic.io.balibase import parse_rsf, parse_xml
 from pymagic.io.fasta import Record, in_pairs
-from pymagic.io.formats import TITLES, parsing, sniff
+from pymagic.io.formats import TITLES, check_padded, parsing, sniff
 from pymagic.io.sequences import ANNOTATED, parse_sequences
 from pymagic.io.text import MAX_WHOLE, Source, blocks, list_files, reading, source_name
 
@@ -79,8 +79,7 @@ def _expand_a3m(rows: tuple[str, ...]) -> tuple[str, ...]:
     if len(set(map(len, pieces))) > 1 or not all(map(re.compile("[A-Z]").search, rows)):
         return rows
     widths = [max(map(len, column)) for column in zip(*pieces, strict=True)]
-    if sum(widths) * len(rows) > MAX_WHOLE:
-        raise InputError(f"with its insertions padded, it is past {MAX_WHOLE:,} characters")
+    check_padded(sum(widths), len(rows))
     return tuple(
         "".join([piece.rjust(width, ".") for piece, width in zip(row, widths, strict=True)])
         for row in pieces

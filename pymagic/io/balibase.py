@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 
 from pymagic.errors import InputError
 from pymagic.io.fasta import Record, make_record
-from pymagic.io.formats import parsing
+from pymagic.io.formats import check_padded, parsing
 
 
 def parse_xml(text: str) -> Iterator[list[Record]]:
@@ -42,7 +42,7 @@ def _mark_core(record: Record, core: list[bool]) -> Record:
 
 def parse_rsf(text: str) -> list[Record]:
     """Read the entries of GCG's rich sequence format, each `{ name ... sequence ... }`."""
-    records = []
+    records, offsets = [], []
     for number, entry in enumerate(re.split(r"(?m)^[ \t]*+\{[ \t]*+$", text)[1:], 1):
         fields, *rest = re.split(r"(?m)^[ \t]*+sequence[ \t]*+$", entry, maxsplit=1)
         letters, end, _ = "".join(rest).partition("}")
@@ -50,7 +50,11 @@ def parse_rsf(text: str) -> list[Record]:
             raise InputError(f"not valid RSF: entry {number} has no sequence, or is cut short")
         name = re.search(r"(?m)^[ \t]*+name[ \t](.*)", fields)
         offset = re.search(r"(?m)^[ \t]*+offset[ \t]++([0-9]{1,5})\b", fields)
-        row = "." * int(offset[1] if offset else 0) + "".join(letters.split())
-        records.append(make_record(name[1] if name else "", row, number))
-    width = max((len(record.sequence) for record in records), default=0)
-    return [record._replace(sequence=record.sequence.ljust(width, ".")) for record in records]
+        offsets.append(int(offset[1] if offset else 0))
+        records.append(make_record(name[1] if name else "", "".join(letters.split()), number))
+    placed = list(zip(offsets, records, strict=True))
+    width = max((start + len(x.sequence) for start, x in placed), default=0)
+    check_padded(width, len(records))
+    return [
+        x._replace(sequence=("." * start + x.sequence).ljust(width, ".")) for start, x in placed
+    ]

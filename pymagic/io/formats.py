@@ -8,7 +8,7 @@ from itertools import chain
 from typing import TextIO
 
 from pymagic.errors import InputError
-from pymagic.io.text import chunks
+from pymagic.io.text import MAX_WHOLE, chunks
 
 TITLES = {
     "fasta": "FASTA",
@@ -66,6 +66,14 @@ def sniff(stream: TextIO) -> tuple[str | None, Iterator[str]]:
         raise InputError("the file is empty")
     form, start = recognise(head)
     return form, chain([head if form == "fasta" else head[start:]], pieces)
+
+
+def check_padded(columns: int, rows: int) -> None:
+    """Refuse an alignment that is small only because its format leaves gaps out."""
+    if columns * rows > MAX_WHOLE:
+        raise InputError(
+            f"{rows:,} rows of {columns:,} columns are past the limit of {MAX_WHOLE:,} characters"
+        )
 
 
 @contextmanager

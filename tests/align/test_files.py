@@ -60,6 +60,9 @@ def test_another_encoding_is_named(tmp_path):
         (FILES["rsf"][:-4], "entry 2 has no sequence, or is cut short"),
         ("CLUSTAL W (1.83) multiple sequence alignment\n\n  ** \n", "holds no sequences"),
         ("MSF: 99999999999 Type: P Check: 1 ..\nName:\n//\n\n", "claims"),
+        pytest.param(
+            FILES["rsf"] + "{\noffset 99999\nsequence\nA\n}\n" * 5000, "limit", id="padded"
+        ),
         (FILES["pir"][:-3], "not valid PIR"),
         (">a\nAC!\n>b\nACD\n", "record a, position 3: '!'"),
     ],
