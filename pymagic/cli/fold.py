@@ -1,18 +1,30 @@
 """`pymagic fold` and `pymagic train fold`."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import Any, NamedTuple
 
 import click
 
 from pymagic.cli.common import fit_and_save, input_options, load_for, training_options
+from pymagic.cli.skipping import Skipper, skip_option
 from pymagic.errors import InputError
+from pymagic.io.dotbracket import Entry
 from pymagic.io.reactivities import read_reactivities
 from pymagic.io.structures import FORMATS, formatted, read_sequences, read_structures
 from pymagic.io.text import list_files, source_name, writing
 from pymagic.rna.folder import DECODERS, Folder
 from pymagic.rna.kinds import KINDS
+from pymagic.rna.query import Query
 from pymagic.rna.structure import Structure
+
+BATCH = 5000
+
+
+class _Job(NamedTuple):
+    entry: Entry
+    place: str
+    """Its file, line and record, for a message."""
 
 
 @click.command()
@@ -31,6 +43,7 @@ from pymagic.rna.structure import Structure
 @click.option("--shape", metavar="FILE", help="SHAPE reactivities of the one sequence.")
 @click.option("--dms", metavar="FILE", help="DMS reactivities of the one sequence.")
 @click.option("--format", "form", type=click.Choice(FORMATS), default="dbn", show_default=True)
+@skip_option
 @input_options
 def predict(
     sequences: tuple[str, ...],
@@ -39,38 +52,72 @@ def predict(
     shape: str | None,
     dms: str | None,
     form: str,
+    skip_bad: bool,
     output: str | None,
     encoding: str | None,
     **options: Any,
 ) -> None:
     """Predict the secondary structure of the RNA in SEQUENCES: files, or - for standard input.
 
-    A file is FASTA, a sequence on each line, or any file of structures.
+    A file is FASTA, FASTQ, GenBank, a sequence on each line, or any file of structures.
     """
     model = load_for(Folder, name)
-    files = [(source, read_sequences(source, encoding)) for source in list_files(sequences)]
-    entries = [entry for _, found in files for entry in found]
-    if constraints and not any(entry.marks for entry in entries):
-        raise InputError("--constraints was given, but no sequence is followed by a constraint")
     if shape and dms:
         raise InputError("give either --shape or --dms")
-    if probed := shape or dms:
-        if len(entries) > 1:
-            raise InputError(f"reactivities are for one sequence, and there are {len(entries):,}")
-        options["reactivities"] = [
-            read_reactivities(probed, entries[0].sequence, encoding=encoding)
-        ]
-        options["probe"] = "shape" if shape else "dms"
     model.fold_many([], decoder=options["decoder"], gamma=options["gamma"])  # checks the options
-    with writing(output) as stream:
-        for source, found in files:
-            records = [Structure(entry.sequence, [], entry.name) for entry in found]
-            marks = [entry.marks for entry in found] if constraints else None
+    threads, constrained = options.pop("threads"), False
+
+    def fold(jobs: list[_Job]) -> list[Structure]:
+        marks = [job.entry.marks if constraints else None for job in jobs]
+        records = [Structure(job.entry.sequence, [], job.entry.name) for job in jobs]
+        if len(jobs) > 1:
+            return model.fold_many(records, constraints=marks, threads=threads, **options)
+        try:
+            return [model.fold(records[0], constraint=marks[0], **options)]
+        except InputError as error:
+            raise InputError(f"{jobs[0].place}: {error.__context__ or error}") from None
+
+    with writing(output) as stream, Skipper(skip_bad) as skipper:
+        jobs = _checked(model, sequences, encoding, options["max_span"], constraints, skipper)
+        if probed := shape or dms:
+            if len(only := list(islice(jobs, 2))) != 1:
+                raise InputError("reactivities are for one sequence: give a file with exactly one")
+            jobs, sequence = iter(only), only[0].entry.sequence
+            options["reactivities"] = read_reactivities(probed, sequence, encoding=encoding)
+            options["probe"] = "shape" if shape else "dms"
+        while batch := list(islice(jobs, BATCH)):
+            constrained = constrained or any(job.entry.marks for job in batch)
+            if constraints and not constrained:
+                raise InputError(
+                    "--constraints was given, but no sequence is followed by a constraint"
+                )
+            stream.writelines(formatted(x, form) for x in skipper.results(fold, batch) if x)
+
+
+def _checked(
+    model: Folder,
+    sources: Sequence[str],
+    encoding: str | None,
+    max_span: int | None,
+    constraints: bool,
+    skipper: Skipper,
+) -> Iterator[_Job]:
+    """Yield the records that can be folded, so that a bad one is found before its batch starts."""
+    for source in list_files(sources):
+        for index, entry in enumerate(read_sequences(source, encoding)):
+            job = _Job(entry, f"{source_name(source)}: {entry.where(index)}")
             try:
-                folded = model.fold_many(records, constraints=marks, **options)
+                Query(
+                    model._kind,
+                    entry.sequence,
+                    None,
+                    max_span,
+                    entry.marks if constraints else None,
+                )
             except InputError as error:
-                raise InputError(f"{source_name(source)}: {error}") from None
-            stream.writelines(formatted(structure, form) for structure in folded)
+                skipper(f"{job.place}: {error.__context__ or error}")
+            else:
+                yield job
 
 
 @click.command()

@@ -1,7 +1,7 @@
 """FASTA, with or without lines of dot-bracket after each sequence, as RNAfold reads and writes."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -15,6 +15,7 @@ _SUMMARY = re.compile(rf"\s(?:\[{_NUMBER}\]|\{{{_NUMBER}[^{{}}]*\}})$|^frequency
 _SUBOPTIMAL = re.compile(r"\s+-?\d+\.\d+\s+\d+\.\d+$")
 _MARKS = re.compile(r"[][(){}<>.,:_~|A-Za-z-]+")
 _PUNCTUATION = re.compile(r"[][(){}<>.,:_~|x-]")
+_MOST_BARE_LINES = 100_000
 
 
 class Entry(NamedTuple):
@@ -28,6 +29,7 @@ class Entry(NamedTuple):
 
     def structure(self, index: int) -> Structure:
         try:
+            check_sequence(self.sequence)
             if self.marks is None:
                 raise InputError("it has no structure")
             return Structure.from_dot_bracket(self.sequence, self.marks, self.name)
@@ -55,7 +57,7 @@ class _Record:
             yield Entry(self.name or "", sequence, "".join(marks) or None, line)
 
 
-def _records(lines: list[str]) -> Iterator[_Record]:
+def _records(lines: Iterable[str]) -> Iterator[_Record]:
     record, annotated = _Record(), False
     for number, line in enumerate(lines, 1):
         line = line.strip().removeprefix("\ufeff")
@@ -83,6 +85,9 @@ def _records(lines: list[str]) -> Iterator[_Record]:
             if record.structures:
                 yield record
                 record = _Record()
+            elif record.name is None and len(record.sequence) >= _MOST_BARE_LINES:
+                yield record  # too many to be one wrapped sequence, so they need not be held
+                record = _Record()
             letters = line if line.isalpha() else "".join(_SUBOPTIMAL.sub("", line).split())
             record.sequence.append((number, letters))
             record.length += len(letters)
@@ -102,12 +107,6 @@ def _are_marks(text: str, record: _Record) -> bool:
     )
 
 
-def read(lines: list[str]) -> Iterator[Entry]:
+def read(lines: Iterable[str]) -> Iterator[Entry]:
     """Give an entry for each structure, and one for each sequence that has none."""
-    entries = (entry for record in _records(lines) for entry in record.entries())
-    for index, entry in enumerate(entries):
-        try:
-            check_sequence(entry.sequence)
-        except InputError as error:
-            raise InputError(f"{entry.where(index)}: {error}") from None
-        yield entry
+    return (entry for record in _records(lines) for entry in record.entries())

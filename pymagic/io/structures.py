@@ -3,11 +3,16 @@
 import io
 import re
 from collections.abc import Iterable, Iterator
+from itertools import chain
+from typing import TextIO
 
 from pymagic.errors import InputError, check_choice
 from pymagic.io import dotbracket, pairtables
 from pymagic.io.dotbracket import Entry
-from pymagic.io.text import Source, list_files, reading, writing
+from pymagic.io.fasta import MAX_RECORD
+from pymagic.io.formats import recognise
+from pymagic.io.sequences import peek_fasta
+from pymagic.io.text import Source, blocks, list_files, reading, whole, writing
 from pymagic.rna.structure import Structure, as_references, check_sequence, label, read_brackets
 
 FORMATS = ("dbn", "ct", "bpseq")
@@ -29,23 +34,22 @@ def read_structures(
     structures = []
     for source in list_files(sources):
         with reading(source, encoding) as stream:
-            for index, entry in enumerate(_entries(stream.read())):
+            for index, entry in enumerate(_entries(stream)):
                 structures.append(entry if isinstance(entry, Structure) else entry.structure(index))
     return structures
 
 
-def read_sequences(source: Source, encoding: str | None = None) -> list[Entry]:
-    """Read sequences from FASTA, from plain lines or from any file of structures.
+def read_sequences(source: Source, encoding: str | None = None) -> Iterator[Entry]:
+    """Yield the sequences of FASTA, FASTQ, GenBank, plain lines or any file of structures.
 
-    An entry's `marks` are whatever dot-bracket line followed it, such as a constraint.
+    An entry's `marks` are whatever dot-bracket line followed it, such as a constraint. Its letters
+    are checked when it is folded.
     """
     with reading(source, encoding) as stream:
-        return [
-            Entry(entry.name, entry.sequence, entry.dot_bracket)
-            if isinstance(entry, Structure)
-            else entry
-            for entry in _entries(stream.read())
-        ]
+        for entry in _entries(stream):
+            if isinstance(entry, Structure):
+                entry = Entry(entry.name, entry.sequence, entry.dot_bracket)
+            yield entry
 
 
 def write_structures(target: Source, structures: Iterable[Structure], format: str = "dbn") -> None:
@@ -64,19 +68,22 @@ def formatted(structure: Structure, format: str) -> str:
     return pairtables.as_ct(structure) if format == "ct" else pairtables.as_bpseq(structure)
 
 
-def _entries(text: str) -> list[Entry | Structure]:
-    entries: Iterable[Entry | Structure]
-    if start := re.search(r"^[ \t]*# ?STOCKHOLM.*", text, re.MULTILINE | re.IGNORECASE):
-        if re.search(r"^\s*[^#\s]", text[: start.start()], re.MULTILINE):
+def _entries(stream: TextIO) -> Iterator[Entry | Structure]:
+    """FASTA and dot-bracket stream; the other formats are read whole."""
+    entries: Iterator[Entry | Structure]
+    head, pieces = peek_fasta(stream)
+    if start := re.search(r"^[ \t]*# ?STOCKHOLM.*", head, re.MULTILINE | re.IGNORECASE):
+        if re.search(r"^[ \t]*[^#\s]", head[: start.start()], re.MULTILINE):
             raise InputError("only comments may come before the line # STOCKHOLM 1.0")
-        entries = _stockholm("# STOCKHOLM 1.0" + text[start.end() :])
-    elif pairtables.FIRST_ROW.search(text):
-        entries = pairtables.read(text.split("\n"))
+        entries = _stockholm("# STOCKHOLM 1.0" + whole(pieces)[start.end() :])
+    elif pairtables.FIRST_ROW.search(head):
+        entries = pairtables.read(whole(pieces).split("\n"))
     else:
-        entries = dotbracket.read(text.split("\n"))
-    if not (found := list(entries)):
+        texts = blocks(pieces, ">" if recognise(head)[0] == "fasta" else "", MAX_RECORD, "record")
+        entries = dotbracket.read(x for text in texts for x in text.removesuffix("\n").split("\n"))
+    if (first := next(entries, None)) is None:
         raise InputError("there are no sequences")
-    return found
+    return chain([first], entries)
 
 
 def _stockholm(text: str) -> Iterator[Entry | Structure]:

@@ -87,7 +87,12 @@ def structure_html(structure: Any) -> str:
 
 
 def register(shell: Any) -> None:
-    """Let IPython show Biopython's alignments as HTML, unless something else already does."""
+    """Let IPython show alignments and structures as HTML, unless something else already does."""
     formatter = shell.display_formatter.formatters["text/html"]
-    if "Bio.Align.Alignment" not in formatter:
-        formatter.for_type("Bio.Align.Alignment", alignment_html)
+    shown = {
+        "Bio.Align.Alignment": alignment_html,
+        "pymagic.rna.structure.Structure": structure_html,
+    }
+    for name, show in shown.items():
+        if name not in formatter:
+            formatter.for_type(name, show)
