@@ -46,7 +46,7 @@ def test_an_impossible_constraint_is_skipped(run, tmp_path):
     path = written(tmp_path, ">a\nGGGAAACCC\n.........\n>b\nAAAAAAAAA\n|........\n>c\nGGGAAACCC\n")
     result = run("fold", path, "-C", "--skip-bad")
     assert result.stdout.splitlines()[::3] == [">a", ">c"]
-    assert "line 4, record 2 'b'" in result.stderr
+    assert "line 4, record 2 'b': no structure" in result.stderr
 
 
 @pytest.mark.parametrize(("name", "suffix"), [("topology.3line", "3line"), ("trna.dbn", "dbn")])

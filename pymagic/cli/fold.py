@@ -16,7 +16,7 @@ from pymagic.io.text import list_files, source_name, writing
 from pymagic.rna.folder import DECODERS, Folder
 from pymagic.rna.kinds import KINDS
 from pymagic.rna.query import Query
-from pymagic.rna.structure import Structure
+from pymagic.rna.structure import Structure, label
 
 BATCH = 5000
 
@@ -25,6 +25,13 @@ class _Job(NamedTuple):
     entry: Entry
     place: str
     """Its file, line and record, for a message."""
+
+    @property
+    def record(self) -> Structure:
+        return Structure(self.entry.sequence, [], self.entry.name)
+
+    def fault(self, error: InputError) -> str:
+        return f"{self.place}: {str(error).removeprefix(f'{label(self.entry.name)}: ')}"
 
 
 @click.command()
@@ -69,13 +76,13 @@ def predict(
 
     def fold(jobs: list[_Job]) -> list[Structure]:
         marks = [job.entry.marks if constraints else None for job in jobs]
-        records = [Structure(job.entry.sequence, [], job.entry.name) for job in jobs]
+        records = [job.record for job in jobs]
         if len(jobs) > 1:
             return model.fold_many(records, constraints=marks, threads=threads, **options)
         try:
             return [model.fold(records[0], constraint=marks[0], **options)]
         except InputError as error:
-            raise InputError(f"{jobs[0].place}: {error.__context__ or error}") from None
+            raise InputError(jobs[0].fault(error)) from None
 
     with writing(output) as stream, Skipper(skip_bad) as skipper:
         jobs = _checked(model, sequences, encoding, options["max_span"], constraints, skipper)
@@ -109,13 +116,13 @@ def _checked(
             try:
                 Query(
                     model._kind,
-                    entry.sequence,
+                    job.record,
                     None,
                     max_span,
                     entry.marks if constraints else None,
                 )
             except InputError as error:
-                skipper(f"{job.place}: {error.__context__ or error}")
+                skipper(job.fault(error))
             else:
                 yield job
 
