@@ -13,7 +13,10 @@ def test_links_lead_somewhere(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
-@pytest.mark.parametrize("name", ["README.md", "docs/alignment.md", "docs/training.md"])
+@pytest.mark.parametrize(
+    "name",
+    ["README.md", "docs/alignment.md", "docs/training.md", "docs/labelling.md", "docs/rna.md"],
+)
 def test_python_examples_run(name, tmp_path, monkeypatch):
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     monkeypatch.chdir(tmp_path)

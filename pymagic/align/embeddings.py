@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from pymagic.errors import InputError
+from pymagic.parallel import chunks
 
 Embedder: TypeAlias = Callable[[list[str]], Iterable[ArrayLike]] | Mapping[str, ArrayLike]
 """Gives an array with a row per letter for each of a list of sequences, or maps each to one."""
@@ -23,8 +24,6 @@ def embed(
         raise InputError(
             "this model scores vectors that you supply: set its `embedder`, or pass --embeddings"
         )
-    from pymagic.parallel import chunks
-
     texts = sorted(texts, key=len)
     for chunk in chunks([len(text) for text in texts], BATCH_LETTERS):
         batch = texts[chunk]

@@ -83,8 +83,11 @@ class VectorEncoder:
     def for_training(self, pairs: list[Pair], embedder: Embedder | None) -> tuple[Self, Inputs]:
         texts = dict.fromkeys(text.upper() for pair in pairs for text in pair.texts)
         vectors = dict(embed(embedder, list(texts), None))
-        standard = standardisation(vectors.values())
-        encoder = type(self)(Network(embedding_layers(standard.shape[1])), standard)
+        encoder, width = self, next(iter(vectors.values())).shape[1]
+        if width != self.standard.shape[1] or not self.standard.any():  # else it may be fine-tuned
+            encoder = type(self)(
+                Network(embedding_layers(width)), standardisation(vectors.values())
+            )
 
         def inputs(pair: Pair) -> tuple[Any, Any]:
             first, second = (encoder.standardise(vectors[text.upper()]) for text in pair.texts)

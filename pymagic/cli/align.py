@@ -7,9 +7,10 @@ import click
 
 import pymagic
 from pymagic.align.aligner import Aligner
-from pymagic.align.kinds import END_GAPS, KINDS
+from pymagic.align.kinds import END_GAPS, KINDS, MODES
 from pymagic.align.references import Reference
 from pymagic.cli.common import fit_and_save, input_options, load_for, options, training_options
+from pymagic.cli.embedding import apply_embedder, embedding_options, take_embedder
 from pymagic.cli.pairing import Pairing
 from pymagic.cli.skipping import Skipper, skip_option
 from pymagic.errors import InputError
@@ -51,6 +52,9 @@ def load_aligner(name: str, gap_open: float | None, gap_extend: float | None) ->
     help="A shipped model, a model file, or a matrix by name or file. [default: protein]",
 )
 @gap_options
+@embedding_options
+@click.option("--mode", type=click.Choice(MODES), help="[default: the model's own]")
+@click.option("--threshold", type=float, help="Leave pairs of at most this probability unaligned.")
 @click.option("--decoder", type=click.Choice(DECODERS), help="[default: the model's own]")
 @click.option(
     "--format", "form", type=click.Choice(pairwise.FORMATS), default="text", show_default=True
@@ -71,6 +75,7 @@ def predict(
     name: str | None,
     gap_open: float | None,
     gap_extend: float | None,
+    mode: str | None,
     form: str,
     confidence: bool | None,
     skip_bad: bool,
@@ -88,6 +93,8 @@ def predict(
     if top and len(files) < 2:
         raise InputError("--top needs two files: the queries and the targets")
     model = load_aligner(name or "protein", gap_open, gap_extend)
+    model = model.with_mode(mode or model.mode)
+    apply_embedder(decoding, model)
     if both_strands and model.alphabet == "protein":
         raise InputError("--both-strands needs a model of nucleotides, such as --model NUC.4.4")
     decoder = decoding["decoder"] or model.decoder
@@ -127,24 +134,42 @@ def _add_confidence(model: Aligner, alignments: list[Any], threads: int | None) 
 
 
 @click.command()
-@click.option("--kind", type=click.Choice(KINDS), default="substitution-affine", show_default=True)
+@click.option(
+    "--kind",
+    type=click.Choice(KINDS),
+    help="[default: context, or a matrix if the method needs one]",
+)
+@click.option("--mode", type=click.Choice(MODES), default="global", show_default=True)
 @click.option("--alphabet", help="protein, dna, rna, or the letters. [default: protein]")
-@click.option("--end-gaps", type=click.Choice(END_GAPS), default="internal", show_default=True)
+@click.option(
+    "--end-gaps",
+    type=click.Choice(END_GAPS),
+    help="[default: learned for context and embedding, else internal]",
+)
+@embedding_options
 @click.option("--pairs", is_flag=True, help="Each two consecutive records are one reference.")
 @click.option("--prior", metavar="MATRIX", help="To shrink toward, by name or file.")
 @training_options
 def train(
     references: tuple[str, ...],
-    kind: str,
+    kind: str | None,
+    mode: str,
     alphabet: str | None,
-    end_gaps: str,
+    end_gaps: str | None,
     pairs: bool,
     prior: str | None,
     encoding: str | None,
     **settings: Any,
 ) -> None:
     """Learn an aligner from REFERENCES: files or folders of alignments, in any usual format."""
-    model = Aligner(kind, alphabet=alphabet or "protein", end_gaps=end_gaps)
+    embedder = take_embedder(settings, None)
+    if not kind:
+        by_likelihood = settings["method"] in (None, "likelihood") and settings["decoder"] != "best"
+        kind = "context" if by_likelihood and not prior else "substitution-affine"
+        kind = "embedding" if embedder else kind
+    model = Aligner(
+        kind, alphabet=alphabet or "protein", mode=mode, end_gaps=end_gaps, embedder=embedder
+    )
     if prior:
         settings["prior"] = pymagic.as_prior(pymagic.read_matrix(prior), model)
 

@@ -6,6 +6,7 @@ from importlib import import_module
 import click
 
 from pymagic.cli.common import input_options
+from pymagic.cli.embedding import apply_embedder, embedding_options
 from pymagic.io.text import writing
 from pymagic.loading import load
 
@@ -16,6 +17,7 @@ from pymagic.loading import load
 @click.option("--decoder", metavar="NAME", help="[default: the one the model was trained for]")
 @click.option("--pairs", is_flag=True, help="Alignments: consecutive records are one reference.")
 @click.option("--json", "as_json", is_flag=True, help="Write JSON in place of a table.")
+@embedding_options
 @input_options
 def evaluate(
     references: tuple[str, ...],
@@ -26,9 +28,11 @@ def evaluate(
     output: str | None,
     threads: int | None,
     encoding: str | None,
+    **embedding: str | None,
 ) -> None:
     """Measure a model against REFERENCES: files, folders, or - for standard input."""
     model = load(name)
+    apply_embedder(embedding, model)
     task = import_module(f"pymagic.cli.{model.task}")
     with writing(output) as stream:
         examples = task.read_references(model, references, encoding, pairs)

@@ -40,7 +40,9 @@ def curvature(space: Space, theta: Floats, ridge: Floats | float) -> Floats:
         floor = 1e-4 * np.median(np.diag(matrix)) + 1e-8 * np.trace(matrix) + 1e-12
         return matrix + np.diag(diagonal + floor)
     variances = space.variances(theta)
-    return np.ones(space.dimension) if variances is None else variances + diagonal + 1e-12
+    return (
+        np.ones(space.dimension) if variances is None else np.asarray(variances + diagonal + 1e-12)
+    )
 
 
 def minimize(

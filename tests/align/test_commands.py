@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 from Bio import Align, SeqIO
 
@@ -111,3 +112,35 @@ def test_ctrl_c_stops_training_and_writes_nothing(tmp_path):
         process.send_signal(signal.SIGINT)
         assert b"Traceback" not in process.stderr.read()
     assert (process.returncode, list(tmp_path.iterdir())) == (130, [])
+
+
+def test_local_mode_and_a_threshold(run, two):
+    lines = run("align", two, "--mode", "local", "--threshold", 0.9, "--format", "fasta").stdout
+    assert lines.splitlines()[1::2] == list(
+        pm.load("protein").with_mode("local").align(*RECORDS[:2], threshold=0.9)
+    )
+
+
+@pytest.mark.parametrize(
+    ("options", "kind"),
+    [
+        ([], "context"),
+        (["--method", "zscore"], "substitution-affine"),
+        (["--decoder", "best"], "substitution-affine"),
+    ],
+)
+def test_the_kind_suits_the_method(run, tmp_path, options, kind):
+    (tmp_path / "in.fa").write_text(">a\nHEAGAWGHE-E\n>b\n--P-AW-HEAE\n")
+    run("train", "align", tmp_path / "in.fa", "-o", tmp_path / "m", *options)
+    assert pm.load(tmp_path / "m").kind == kind
+
+
+def test_vectors_from_an_archive(run, tmp_path):
+    references, model, archive = tmp_path / "in.fa", tmp_path / "m", tmp_path / "vectors.npz"
+    references.write_text(">a\nAAAAAA\n>b\nAA--AA\n")
+    np.savez(archive, AAAAAA=np.eye(6), AAAA=np.eye(6)[[0, 1, 4, 5]])
+    run("train", "align", references, "-o", model, "--embeddings", archive, "--l2", 0)
+    result = run("evaluate", references, "--model", model, "--embeddings", archive, "--json")
+    assert json.loads(result.stdout)["q"] == 100
+    assert "--embeddings" in run("evaluate", references, "--model", model).stderr
+    assert "npz" in run("evaluate", references, "--model", model, "--embeddings", references).stderr

@@ -1,0 +1,66 @@
+"""The options that tell an `embedding` aligner where its vectors come from."""
+
+import zipfile
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from pymagic.cli.common import options
+from pymagic.errors import InputError
+
+if TYPE_CHECKING:
+    from pymagic.align.embeddings import Embedder
+
+embedding_options = options(
+    click.option("--embeddings", metavar="FILE", help="Vectors: a .npz, keyed by sequence."),
+    click.option("--esm", metavar="NAME", help="An ESM-2 model at huggingface.co, or its folder."),
+    click.option("--cache", metavar="FOLDER", help="Keeps ESM-2's vectors between runs."),
+)
+
+
+def take_embedder(settings: dict[str, Any], current: "Embedder | None") -> "Embedder | None":
+    """Remove `embedding_options` from `settings`, and return `current` as they change it."""
+    path, name, cache = (settings.pop(key) for key in ("embeddings", "esm", "cache"))
+    if path and (name or cache):
+        raise InputError("--embeddings takes the place of --esm and --cache")
+    if path:
+        return _archive(path)
+    if not name and not cache:
+        return current
+    from pymagic.align.esm import ESM
+
+    if isinstance(current, ESM):
+        return ESM(name or current.model, layers=current.layers, cache=cache)
+    if not name:
+        raise InputError("--cache is for a model that uses ESM-2")
+    return ESM(name, cache=cache)
+
+
+def apply_embedder(settings: dict[str, Any], model: Any) -> None:
+    embedder = take_embedder(settings, getattr(model, "embedder", None))
+    if embedder is not None and model.task != "align":
+        raise InputError("--embeddings and --esm are for aligners")
+    if embedder is not None:
+        model.embedder = embedder
+
+
+def _archive(path: str) -> "Embedder":
+    import numpy as np
+
+    try:
+        archive = np.load(path)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    except (ValueError, EOFError, zipfile.BadZipFile):
+        archive = None
+    if not isinstance(archive, Mapping):
+        raise InputError(f"{path}: not a NumPy .npz archive")
+
+    def look_up(sequences: list[str]) -> list[Any]:
+        try:
+            return [archive.get(sequence) for sequence in sequences]
+        except (ValueError, EOFError, zipfile.BadZipFile) as error:
+            raise InputError(f"{path}: {error}") from None
+
+    return look_up
