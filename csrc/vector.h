@@ -212,16 +212,16 @@ PM_INLINE vf32 exp_f32(vf32 x) {
 /* e^x as a number between 0.7 and 1.5, returned, times 2 to a whole `power`. */
 PM_INLINE vf64 exp_split_f64(vf64 x, vf64 *power) {
     *power = x * 1.4426950408889634 + 0x1.8p52 - 0x1.8p52;
-    const vf64 r = x - *power * 0x1.62e42feep-1 - *power * 0x1.a39ef35793c76p-33;
-    vf64 series = splat_f64(1);
-#pragma GCC unroll 13
-    for (int k = 13; k; k--) series = series * (r * (1.0 / k)) + 1;
-    return series;
+    const vf64 r = x - *power * 0x1.62e42feep-1 - *power * 0x1.a39ef35793c76p-33, r2 = r * r;
+    vf64 even = r2 * (1. / 479001600) + 1. / 3628800, odd = r2 * (1. / 39916800) + 1. / 362880;
+    even = (((even * r2 + 1. / 40320) * r2 + 1. / 720) * r2 + 1. / 24) * r2 + 0.5;
+    odd = ((odd * r2 + 1. / 5040) * r2 + 1. / 120) * r2 + 1. / 6;
+    return (odd * r + even) * r2 + r + 1;
 }
 
-/* e^x for x up to 709; 0 below -708. */
+/* e^x within 2 units in the last place, for x up to 709; 0 below -708. */
 PM_INLINE vf64 exp_f64(vf64 x) {
-    vf64 power, mantissa = exp_split_f64(x, &power);
+    vf64 power, mantissa = exp_split_f64(max_f64(x, splat_f64(-750)), &power);
     return mantissa * exp2_whole_f64(power);
 }
 

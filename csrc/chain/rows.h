@@ -31,17 +31,6 @@
 PM_INLINE i64 smaller(i64 a, i64 b) { return a < b ? a : b; }
 PM_INLINE i64 larger(i64 a, i64 b) { return a > b ? a : b; }
 
-/* e^x within 2 units in the last place, for x up to 0; 0 below -708. */
-PM_INLINE vf64 exp_f64(vf64 x) {
-    x = max_f64(x, splat_f64(-750));
-    vf64 whole = (x * 0x1.71547652b82fep0 + 0x1.8p52) - 0x1.8p52;
-    vf64 r = x - whole * 0x1.62e42feep-1 - whole * 0x1.a39ef35793c76p-33, r2 = r * r;
-    vf64 even = r2 * (1. / 479001600) + 1. / 3628800, odd = r2 * (1. / 39916800) + 1. / 362880;
-    even = (((even * r2 + 1. / 40320) * r2 + 1. / 720) * r2 + 1. / 24) * r2 + 0.5;
-    odd = ((odd * r2 + 1. / 5040) * r2 + 1. / 120) * r2 + 1. / 6;
-    return ((odd * r + even) * r2 + r + 1) * exp2_whole_f64(whole);
-}
-
 /* The largest entry, but finite even if all are -inf. */
 PM_INLINE f64 top_of(const f64 *row, int length) {
     vf64 top = splat_f64(-1e300);

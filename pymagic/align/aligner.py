@@ -150,7 +150,8 @@ class Aligner(Model):
     ) -> list[Alignment]:
         """Align each pair as `align` does, on all cores by default, and return a list in order."""
         method, cost = self._decoding(decoder, threshold)
-        scoring, originals = self._scoring, []
+        scoring = self._scoring
+        originals: list[Sequence] = []
         for pair in _listed(pairs, "align_many takes a list of pairs"):
             if not isinstance(pair, tuple | list | np.ndarray) or len(pair) != 2:
                 raise InputError(
@@ -353,9 +354,12 @@ class Aligner(Model):
         model = cls(**settings, embedder=esm and ESM(esm["model"], layers=esm["layers"]))
         if model._encoder:
             network = Network([Layer(*layer) for layer in layers])
-            if model.kind == "context" and network.layers[0].inputs != model._layout.codes:
+            if model.kind == "embedding":
+                model._encoder = VectorEncoder(network, arrays["standard"].astype(np.float32))
+            elif network.layers[0].inputs == model._layout.codes:
+                model._encoder = LetterEncoder(network)
+            else:
                 raise InputError("the network does not fit the alphabet")
-            model._encoder = type(model._encoder)(network, **arrays)
         return model
 
     # ---- From the user's input to the kernels' ----
@@ -384,10 +388,10 @@ class Aligner(Model):
         return decoder, threshold
 
     def _sequences(self, codes: list[bytes], originals: list[Any]) -> batches.Sequences:
-        encoder = self._encoder
-        return batches.Sequences(
-            codes, encoder and encoder.traits(self._network, codes, originals, self.embedder)
-        )
+        if not self._encoder:
+            return batches.Sequences(codes, None)
+        traits = self._encoder.traits(self._network, codes, originals, self.embedder)
+        return batches.Sequences(codes, traits)
 
     def _pair(
         self, a: Sequence, b: Sequence, work: str
@@ -395,8 +399,8 @@ class Aligner(Model):
         encode = self._layout.alphabet.encode
         first, second = encode(a, "first sequence"), encode(b, "second sequence")
         check_cells(len(first), len(second), work)
-        traits = self._encoder and self._sequences([first, second], [a, b]).traits
-        return first, second, traits and traits(slice(None))
+        traits = self._sequences([first, second], [a, b]).traits if self._encoder else None
+        return first, second, traits(slice(None)) if traits else None
 
     def _given(
         self, alignment: Alignment, work: str

@@ -58,7 +58,7 @@ def _checked(text: str, vectors: Any, width: int | None) -> NDArray[Any]:
 
 
 def standardisation(arrays: Iterable[NDArray[Any]]) -> NDArray[np.float32]:
-    """Return the mean of each dimension over all letters, and the factor that gives it unit spread."""
+    """Return the mean of each dimension, and the factor that gives it unit spread."""
     count, sums = 0, np.zeros(1)
     for array in arrays:
         wide = array.astype(np.float64)

@@ -17,8 +17,14 @@ MODES = ("global", "local")
 HALF_BIT = np.log(2) / 2
 _BLOSUM_GAPS = {"gap": -4 * HALF_BIT, "open": -11 * HALF_BIT, "extend": -HALF_BIT}
 _TWO_PIECE_GAPS = {
-    "open": -5.0, "extend": -0.6, "long_open": -6.5, "long_extend": -0.2,
-    "end_open": -1.5, "end_extend": -0.3, "end_long_open": -4.0, "end_long_extend": -0.1,
+    "open": -5.0,
+    "extend": -0.6,
+    "long_open": -6.5,
+    "long_extend": -0.2,
+    "end_open": -1.5,
+    "end_extend": -0.3,
+    "end_long_open": -4.0,
+    "end_long_extend": -0.1,
 }
 
 

@@ -26,7 +26,7 @@ from pymagic.space import (
 )
 
 Work: TypeAlias = Callable[[_kernels.Problems, slice], tuple[Floats, Floats]]
-"""Runs a kernel on a chunk, and gives totals (a column per pair) and counts by part (a row each)."""
+"""Runs a kernel on a chunk, giving totals (a column per pair) and counts by part (a row each)."""
 Counted: TypeAlias = tuple[Floats, Rows]
 
 CHUNK_CELLS = 4e6
@@ -156,7 +156,7 @@ class AlignmentSpace(Space):
     def _count(
         self, theta: Floats, work: Work, marked: bool, scale: Floats | None = None
     ) -> Counted:
-        """Run `work` on every chunk. Return its totals, and its counts as features times `scale`."""
+        """Run `work` on every chunk. Return its totals, and its features times `scale`."""
 
         def run(chunk: slice) -> tuple[Floats, Floats]:
             traits = [x for pair in self.pairs[chunk] for x in pair.traits] or None

@@ -43,7 +43,7 @@ class TraitSpace(AlignmentSpace):
         self.network, self.inputs, self.rank = network, inputs, network.rank
         direct = len(layout.names)
         stiffness, rates = np.full(self.dimension, 12.0), np.full(self.dimension, 0.004 / 0.03)
-        stiffness[:direct], rates[:direct] = self.tuning.stiffness[:direct], 1 / 3
+        stiffness[:direct], rates[:direct] = np.asarray(self.tuning.stiffness)[:direct], 1 / 3
         epochs = min(max(4, STEPS * 32 // max(len(pairs), 1)), 60)
         self.tuning = Tuning(l2=20.0, stiffness=stiffness, iterations=0, epochs=epochs)
         self.rates = rates
@@ -81,7 +81,7 @@ class TraitSpace(AlignmentSpace):
             )
 
         values, gradients = zip(*spread(work, self.chunks, self.threads), strict=True)
-        return float(sum(values)), sum(gradients)
+        return float(sum(values)), np.sum(gradients, axis=0)
 
     def product(self, theta: Floats, direction: Direction) -> Product:
         if not isinstance(direction, str):

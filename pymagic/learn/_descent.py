@@ -38,7 +38,7 @@ def curvature(space: Space, theta: Floats, ridge: Floats | float) -> Floats:
         matrix = part.covariance(theta, part.importance)
         # A rare feature may be missing from the part, and a covariance is singular anyway.
         floor = 1e-4 * np.median(np.diag(matrix)) + 1e-8 * np.trace(matrix) + 1e-12
-        return matrix + np.diag(diagonal + floor)
+        return np.asarray(matrix + np.diag(diagonal + floor))
     variances = space.variances(theta)
     return (
         np.ones(space.dimension) if variances is None else np.asarray(variances + diagonal + 1e-12)

@@ -122,10 +122,8 @@ def test_gradients_numerically(isa, kind, mode, goal):
     }.get(goal, best_path)
     gradient = objective(theta)[1]
     direct = len(model._layout.names)
-    for block in [
-        np.arange(direct),
-        *sum(model._encoder.network.split(np.arange(direct, len(theta))), []),
-    ]:
+    taps, biases = model._encoder.network.split(np.arange(direct, len(theta)))
+    for block in [np.arange(direct), *taps, *biases]:
         way = np.zeros(len(theta))
         way[block] = np.sign(gradient[block]) / np.sqrt(block.size)
         slope = (objective(theta + 1e-3 * way)[0] - objective(theta - 1e-3 * way)[0]) / 2e-3
