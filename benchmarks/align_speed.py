@@ -19,7 +19,6 @@ from pymagic.align.biopython import blosum62
 
 BIOPYTHON = blosum62()
 INTEGER = pm.Aligner.from_biopython(BIOPYTHON)
-LEARNED = pm.load("protein")
 
 
 def read(name):
@@ -28,6 +27,8 @@ def read(name):
 
 
 DEV = read("dev_pairs.fa")[1]
+LEARNED = pm.Aligner(end_gaps="learned").fit(read("train_pairs.fa")[0][::10])
+CONTEXT = pm.load("protein")
 
 
 def row(work, peer, theirs, ours, count=1):
@@ -38,8 +39,7 @@ def row(work, peer, theirs, ours, count=1):
     )
 
 
-def parasail_paths(pairs):
-    trace = parasail.nw_trace_scan_16
+def parasail_paths(pairs, trace=parasail.nw_trace_scan_16):
     for a, b in pairs:
         trace(a, b, 11, 1, parasail.blosum62).cigar.decode  # noqa: B018
 
@@ -79,6 +79,35 @@ def paths():
             lambda m=model: m.align_many(DEV, decoder="best", threads=1),
         )
         row(f"`align_many`, best path, {name}", "parasail", *times, len(DEV))
+
+
+def local():
+    model = INTEGER.with_mode("local")
+    *peers, ours = best_times(
+        lambda: parasail_paths(DEV, parasail.sw_trace_scan_16),
+        lambda: parasail_paths(DEV, parasail.sw_trace_striped_16),
+        lambda: model.align_many(DEV, threads=1),
+    )
+    row("`align_many`, local best path, BLOSUM62", "parasail", min(peers), ours, len(DEV))
+
+
+def networks():
+    """ESM-2's vectors are stood in for by random ones, and the first run takes them in."""
+    head, rng = pm.load("protein-esm"), np.random.default_rng(0)
+    mean, factor = head._encoder.standard
+    head.embedder = lambda batch: [
+        mean + rng.normal(0, 0.5, (len(x), len(mean))) / factor for x in batch
+    ]
+    jobs = {
+        "`align_many`, `protein`": lambda: CONTEXT.align_many(DEV, threads=1),
+        "`align`, `protein`": lambda: [CONTEXT.align(a, b) for a, b in DEV],
+        "`align_many`, `protein-esm`, sequences already embedded": lambda: head.align_many(
+            DEV, threads=1
+        ),
+    }
+    peer, *times = best_times(lambda: biopython_paths(DEV), *jobs.values(), repeats=3)
+    for work, time in zip(jobs, times, strict=True):
+        row(work, "Biopython", peer, time, len(DEV))
 
 
 def single():
@@ -164,6 +193,6 @@ def covariance():
 if __name__ == "__main__":
     print(machine(), end="\n\n")
     print("| work | peer | peer, µs a pair | pymagic, µs a pair | ratio |\n|---|---|--:|--:|--:|")
-    for section in (paths, single, scores, posterior, fit, covariance):
+    for section in (paths, local, single, scores, posterior, networks, fit, covariance):
         if section.__name__ in sys.argv or len(sys.argv) == 1:
             section()

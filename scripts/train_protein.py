@@ -71,8 +71,9 @@ def with_flanks(references, share=0.1):
 def sharpened(model, factor):
     """Multiply every score by `factor`.
 
-    Likelihood is modest about assessed residues, which lie in cores and do have a partner. The
-    factors are those that calibrate the probabilities on the dev pairs.
+    Likelihood is modest about assessed residues, which lie in cores and do have a partner, while
+    a large network is too sure of itself on new families. The factors are those that calibrate
+    the probabilities on the dev pairs.
     """
     theta, direct, rank = model._theta.copy(), len(model._layout.names), model._rank
     theta[:direct] *= factor
@@ -100,7 +101,8 @@ def protein_matrix(data, **options):
 
 def protein_esm(data, cache=None, **options):
     references = pm.read_alignments(data / "protein" / "train_pairs.fa", pairs=True)
-    return pm.Aligner("embedding", embedder=pm.ESM(cache=cache)).fit(references, **options)
+    model = pm.Aligner("embedding", embedder=pm.ESM(cache=cache)).fit(references, **options)
+    return sharpened(model, 0.9)
 
 
 RECIPES = {"protein": protein, "protein-matrix": protein_matrix, "protein-esm": protein_esm}

@@ -15,7 +15,14 @@ def test_links_lead_somewhere(page):
 
 @pytest.mark.parametrize(
     "name",
-    ["README.md", "docs/alignment.md", "docs/training.md", "docs/labelling.md", "docs/rna.md"],
+    [
+        "README.md",
+        "docs/alignment.md",
+        "docs/training.md",
+        "docs/embeddings.md",
+        "docs/labelling.md",
+        "docs/rna.md",
+    ],
 )
 def test_python_examples_run(name, tmp_path, monkeypatch):
     (tmp_path / "examples").symlink_to(ROOT / "examples")

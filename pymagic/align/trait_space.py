@@ -16,7 +16,9 @@ from pymagic.errors import InputError
 from pymagic.parallel import spread
 from pymagic.space import Direction, Floats, Product, Tuning
 
-DROPOUT = 0.2
+_NETWORK_TUNING = {"context": (12.0, 0.13), "embedding": (3.0, 0.07)}
+"""The stiffness and the relative step length of the network's weights."""
+DROPOUT = 0.35
 STEPS = 300
 """The fewest minibatch steps in training."""
 
@@ -42,7 +44,7 @@ class TraitSpace(AlignmentSpace):
         super().__init__(layout, pairs, prior, threads)
         self.network, self.inputs, self.rank = network, inputs, network.rank
         direct = len(layout.names)
-        stiffness, rates = np.full(self.dimension, 12.0), np.full(self.dimension, 0.004 / 0.03)
+        stiffness, rates = (np.full(self.dimension, x) for x in _NETWORK_TUNING[layout.kind])
         stiffness[:direct], rates[:direct] = np.asarray(self.tuning.stiffness)[:direct], 1 / 3
         epochs = min(max(4, STEPS * 32 // max(len(pairs), 1)), 60)
         self.tuning = Tuning(l2=20.0, stiffness=stiffness, iterations=0, epochs=epochs)
