@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from pymagic.errors import InputError
-from pymagic.rna.structure import Structure, check_sequence, label
+from pymagic.rna.structure import Structure, check_marks, check_sequence, label
 
-_NUMBER = r"\s*(?:score\s*=\s*)?[-+]?(?:\d[\d.,]*|inf)"
+_NUMBER = r"\s*(?:score\s*=\s*)?[-+−]?(?:\d[\d.,]*|inf)"
 _ENERGY = re.compile(rf"\s*\({_NUMBER}[^()]*\)$|(?:\s{_NUMBER})+$")
 _SUMMARY = re.compile(rf"\s(?:\[{_NUMBER}\]|\{{{_NUMBER}[^{{}}]*\}})$|^frequency of mfe ")
 """What RNAfold -p adds after a structure: the ensemble, its centroid and its MEA structure."""
@@ -68,7 +68,9 @@ def _records(lines: list[str]) -> Iterator[_Record]:
         if line.startswith("#Name:"):  # bpRNA's .st, which goes on to annotate the structure
             yield record
             record, annotated = _Record(line[6:].strip(), number), True
-        elif not line or line[0] in "#;" or (whole and (annotated or _SUMMARY.search(line))):
+        elif not line or line[0] in "#;":
+            continue
+        elif whole and line[0] != ">" and (annotated or _SUMMARY.search(line)):
             continue
         elif record.sequence and _are_marks(marks, record):
             if record.missing <= 0:
@@ -91,14 +93,16 @@ def _records(lines: list[str]) -> Iterator[_Record]:
 
 def _are_marks(text: str, record: _Record) -> bool:
     """Tell a line of a structure from a header or a sequence. Letters can mark pseudoknots."""
-    if text.startswith(">") and (record.missing <= 0 or len(text) > record.missing):
+    if record.missing > 0 and _MARKS.fullmatch(text):
+        return text[0] != ">" or (
+            len(text) <= record.missing and any("<" in part for part in record.structures[-1])
+        )
+    if text.startswith(">"):
         return False
-    if record.missing > 0 and _MARKS.fullmatch(text) and not text.startswith(">"):
-        return True
-    if text.isalpha():
+    if re.fullmatch(r"[A-Za-z-]+", text):  # bases, perhaps with the gaps of an alignment
         return len(text) == record.length and not text.strip("x")
     return 2 * len(_PUNCTUATION.findall(text)) >= len(text) or bool(
-        re.search(r"[()]", text) and _MARKS.fullmatch(text) and not text.startswith(">")
+        re.search(r"[()]", text) and _MARKS.fullmatch(text)
     )
 
 
@@ -108,6 +112,8 @@ def read(lines: list[str]) -> Iterator[Entry]:
     for index, entry in enumerate(entries):
         try:
             check_sequence(entry.sequence)
+            if entry.marks is not None:  # even where they go unused, they show a misread record
+                check_marks(entry.sequence, entry.marks)
         except InputError as error:
             raise InputError(f"{entry.where(index)}: {error}") from None
         yield entry

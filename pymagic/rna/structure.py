@@ -35,6 +35,11 @@ def check_sequence(sequence: str) -> None:
         raise InputError("most letters are not A, C, G, T or U; is this a protein?")
 
 
+def check_marks(sequence: str, marks: str) -> None:
+    if len(marks) != len(sequence):
+        raise InputError(f"the structure has {len(marks):,} marks for {len(sequence):,} bases")
+
+
 def encode(sequence: str) -> Codes:
     """Number the bases of a checked sequence: ACGU as 0 to 3, T as U, and any other as 4."""
     return np.frombuffer(sequence.encode().translate(_CODES), np.uint8)
@@ -116,10 +121,7 @@ class Structure:
     def from_dot_bracket(cls, sequence: str, dot_bracket: str, name: str = "") -> Self:
         """Build a structure from dot-bracket or WUSS notation, with any pseudoknots."""
         check_sequence(sequence)
-        if len(dot_bracket) != len(sequence):
-            raise InputError(
-                f"the structure has {len(dot_bracket):,} marks for {len(sequence):,} bases"
-            )
+        check_marks(sequence, dot_bracket)
         return cls(sequence, read_brackets(dot_bracket), name)
 
     @classmethod

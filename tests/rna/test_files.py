@@ -24,6 +24,7 @@ CLEAN = [
     ">stem\nGGGAAACCC\n((.....)) ( -1.20)\n((,...,)) [ -1.50]\n......... {  0.00 d=1.00}\n",
     "> stem\nGGGAA\nACCC\n<<...\n..\n>>\n",
     ">stem\nGGGAAACCC\n((.....))\t(score=-0.50)\n",
+    ">stem\nGGGAAACCC\n((.....)) (−1.20)\n",
     BPSEQ,
     CT,
     STOCKHOLM,
@@ -100,6 +101,26 @@ def test_sequences_from_fasta_and_from_bare_lines(file):
         "GGGGAAAACCCC"
     ]
     assert [e.sequence for e in read_sequences(file("GGGG\n\nAAAA\n"))] == ["GGGG", "AAAA"]
+
+
+@pytest.mark.parametrize("first", [">a", "#Name: a"])
+@pytest.mark.parametrize("name", ["b", "b [1]", "b {2}"])
+def test_a_header_after_a_structure_starts_a_record(file, first, name):
+    text = f"{first}\nGAAAC\n(...)\n>{name}\nGGAAACC\n((...))\n"
+    assert [s.name for s in pm.read_structures(file(text))] == ["a", name]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (">a\nGGGAAACCC\n(((...\n>b\nGGGAAAUCC\n(((...)))\n", "'a'.* 6 marks for 9 bases"),
+        ("GGGAAACCC\nGGGGAAAACCCC\n((((....))))\n", "12 marks for 21 bases"),
+        (">a\nGGGAAACCC\nGG-------\nGGGAAACCC\n", "position 12: .* remove the gaps"),
+    ],
+)
+def test_sequences_are_not_lost_split_or_joined_silently(file, text, message):
+    with pytest.raises(pm.InputError, match=message):
+        read_sequences(file(text))
 
 
 NATIVE = {
