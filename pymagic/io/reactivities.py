@@ -10,6 +10,11 @@ from pymagic.io.text import Source, reading
 from pymagic.rna.structure import encode
 from pymagic.space import Floats
 
+_ROW = re.compile(r'(?![\d.]+S |[35]\'|[35]′)"?[-+.]?\d|"?[A-Za-z]\W+\d')
+"""A line that is no title, as "16S rRNA" and "5' UTR" are."""
+_REACTIVITY = re.compile(r"react|shape|dms|profile", re.IGNORECASE)
+_MISSING = ("", "na", "n/a", "null", "none")
+
 
 def read_reactivities(source: Source, sequence: str, *, encoding: str | None = None) -> Floats:
     """Return a reactivity for each base of a sequence, with NaN where the file has none.
@@ -21,12 +26,10 @@ def read_reactivities(source: Source, sequence: str, *, encoding: str | None = N
     with reading(source, encoding) as stream:
         lines = [(k, line.partition("#")[0].strip(" \t\n,;")) for k, line in enumerate(stream, 1)]
         lines = [(number, line) for number, line in lines if line]
-        titles = list(
-            takewhile(lambda row: not re.match(r'"?[-+.]?\d|[A-Za-z]\W+\d', row[1]), lines)
-        )
+        titles = list(takewhile(lambda row: not _ROW.match(row[1]), lines))
         rows = lines[len(titles) :]
-        if rows and len(re.split(r"[\s,;]+", rows[0][1])) > 6:
-            raise InputError(f"line {rows[0][0]}: too many columns; keep position and reactivity")
+        if rows:
+            _check_columns(*rows[0], titles[-1][1] if titles else "")
         for number, line in rows:
             try:
                 position, value = _row(line, sequence)
@@ -41,22 +44,49 @@ def read_reactivities(source: Source, sequence: str, *, encoding: str | None = N
     return values
 
 
-def _row(line: str, sequence: str) -> tuple[int, float]:
-    line = line.replace("−", "-")
-    # Beside another separator, a comma between digits is a decimal mark.
-    if re.match(r'"?\d+"?\s*,', line):
-        fields = [field.strip(' \t"') for field in line.split(",")]
+def _fields(line: str, commas: bool) -> list[str]:
+    if commas:  # the ones outside quotes
+        fields = re.split(r',(?![^",]*"\s*(?:,|$))', line)
     else:
-        fields = [
-            field.strip('"').replace(",", ".") for field in re.split(r"\s*[;\t]\s*|\s+", line)
-        ]
-    bases = [field for field in fields if len(field) == 1 and field.isascii() and field.isalpha()]
+        fields = re.split(r" *; *| *\t *|[^\S\t]+", line)
+    return [field.strip().strip('"') for field in fields]
+
+
+def _has_commas(row: str) -> bool:
+    """Whether commas separate the fields. Beside another separator, they are decimal marks."""
+    return bool(re.match(r"[^\s;,]+\s*,", row))
+
+
+def _is_base(field: str) -> bool:
+    return len(field) == 1 and field.isascii() and field.isalpha()
+
+
+def _check_columns(number: int, row: str, header: str) -> None:
+    """Refuse a table whose first number after the position may not be the reactivity."""
+    fields = _fields(row, _has_commas(row))
+    if len(fields) > 6:
+        raise InputError(f"line {number}: too many columns; keep position and reactivity")
+    names = _fields(header, _has_commas(row)) if "\t" not in header else header.split("\t")
+    if len(names) == len(fields):
+        values = [names[k] for k, field in enumerate(fields) if not _is_base(field)][1:]
+        if not all(map(_REACTIVITY.search, values[:1])) and any(map(_REACTIVITY.search, values)):
+            raise InputError(
+                f"the first value of a row is {values[0]!r:.40}; keep position and reactivity"
+            )
+
+
+def _row(line: str, sequence: str) -> tuple[int, float]:
+    fields = [f.replace(",", ".").replace("−", "-") for f in _fields(line, _has_commas(line))]
+    bases = list(filter(_is_base, fields))
     numbers = [field for field in fields if field not in bases]
     try:
-        position = int(numbers[0])
-        value = np.nan if numbers[1:2] in ([], [""], ["NA"], ["n/a"]) else float(numbers[1])
+        place, written = float(numbers[0]), "".join(numbers[1:2])
+        value = np.nan if written.lower() in _MISSING else float(written)
+        if not place.is_integer():
+            raise ValueError
     except (IndexError, ValueError):
         raise InputError(f"expected a position and a reactivity, not {line!r:.60}") from None
+    position = int(place)
     if not 1 <= position <= len(sequence):
         raise InputError(f"position {position} lies outside the {len(sequence):,} bases")
     if bases and encode(bases[0])[0] not in (4, encode(sequence[position - 1])[0]):

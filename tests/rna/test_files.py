@@ -159,6 +159,9 @@ def test_files_as_other_tools_write_them(data, name):
         "1;0,5\n2;-999\n3;NaN\n4;1,25\n",
         "1 G 0.5\n2 A -999\n3 C\n4 T 1.25\n",
         "1\t0.5\t0.1\tG\n2\t-999\t0\tA\n4\t1.25\t0.2\tU\n",
+        "1\t0.5\t0.1\tG\n2\t-999\t0\tA\n3\t\t0.3\tC\n4\t1.25\t0.2\tU\n",
+        'position,reactivity,error\n1,"0,5","0,1"\n2,-999,0\n3,N/A,0\n"4","1,25",0\n',
+        "16S rRNA\n1.0e+00 5.0e-01\n2.0e+00 -9.99e+02\n4.0e+00 1.25e+00\n",
     ],
 )
 def test_reactivities_in_their_usual_forms(file, text):
@@ -169,6 +172,13 @@ def test_reactivities_in_their_usual_forms(file, text):
 def test_reactivities_that_do_not_fit_are_refused(file, text):
     with pytest.raises(pm.InputError, match="input: "):
         read_reactivities(file(text), "GACU")
+
+
+@pytest.mark.parametrize("separator", ["\t", ",", " "])
+def test_another_column_is_not_taken_for_the_reactivity(file, separator):
+    text = "Nucleotide Sequence Modified_mutations Norm_profile\n1 G 532 0.3\n"
+    with pytest.raises(pm.InputError, match="first value of a row is 'Modified_mutations'"):
+        read_reactivities(file(text.replace(" ", separator)), "GACU")
 
 
 def test_fold_writes_rnafolds_three_lines(run, file):
