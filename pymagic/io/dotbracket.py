@@ -55,9 +55,22 @@ class _Record:
             yield Entry(self.name or "", sequence, "".join(marks) or None, line)
 
 
+def _title_length(lines: list[str]) -> int:
+    """Count the lines above the first header, unless one of them may be a sequence."""
+    for count, line in enumerate(map(str.strip, lines)):
+        if line.startswith(">"):
+            return count
+        letters = "".join(line.split()).upper()
+        mostly_bases = sum(map(letters.count, "ACGTUN")) > 0.8 * len(letters)
+        if line[:1] not in "#;" and (mostly_bases or re.search(r"[A-Za-z]{20}", line)):
+            break
+    return 0
+
+
 def _records(lines: list[str]) -> Iterator[_Record]:
     record, annotated = _Record(), False
-    for number, line in enumerate(lines, 1):
+    start = _title_length(lines)
+    for number, line in enumerate(lines[start:], start + 1):
         line = line.strip().removeprefix("\ufeff")
         whole = bool(record.structures) and record.missing <= 0
         marks = (

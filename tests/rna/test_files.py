@@ -123,6 +123,13 @@ def test_sequences_are_not_lost_split_or_joined_silently(file, text, message):
         read_sequences(file(text))
 
 
+@pytest.mark.parametrize("title", ["My RNAs", "tRNA", "Hairpins, May 2020\n------\n"])
+def test_a_title_above_the_first_header_is_no_sequence(file, title):
+    assert pm.read_structures(file(f"{title}\n{CLEAN[0]}")) == [STEM]
+    found = read_sequences(file("GGGAAAUCC\n>a\nGAAAC\n"))
+    assert [entry.sequence for entry in found] == ["GGGAAAUCC", "GAAAC"]
+
+
 NATIVE = {
     "RF00507_Corona_FSE.sto": (50, 81, 24),
     "archiveII_16s_A.fulgidus_domain4.bpseq": (1, 133, 42),
