@@ -1,7 +1,7 @@
 """The model that folds RNA."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from numbers import Real
 from typing import TYPE_CHECKING, Any, Self
@@ -32,6 +32,17 @@ MAX_SAMPLED_BASES = 200_000_000
 _GAMMAS = (3.0, 2.0, 4.0, 1.5, 6.0, 1.0, 8.0)
 _GAMMA_EXAMPLES = 300
 _CHUNK_CELLS = 200_000
+
+
+def _several(name: str, given: Any) -> list[Any]:
+    """List an argument of `fold_many`. A Seq would give its letters, and a mapping its keys."""
+    single = isinstance(given, str | bytes) or hasattr(given, "reverse_complement")
+    if single or isinstance(given, Mapping) or not isinstance(given, Iterable):
+        raise InputError(
+            f"fold_many takes its {name} as a list, not as a {type(given).__name__}; "
+            "give one sequence to fold"
+        )
+    return list(given)
 
 
 class Folder(Model):
@@ -132,12 +143,10 @@ class Folder(Model):
         rest is as in `fold`. Every sequence is checked before any is folded.
         """
         gamma = self._trade_off(decoder, gamma)
-        if isinstance(sequences, str | bytes) or not isinstance(sequences, Iterable):
-            raise InputError("fold_many takes several sequences; give one to fold")
-        records = list(sequences)
+        records = _several("sequences", sequences)
         known = [
-            [None] * len(records) if each is None else list(each)
-            for each in (constraints, reactivities)
+            [None] * len(records) if each is None else _several(name, each)
+            for name, each in (("constraints", constraints), ("reactivities", reactivities))
         ]
         if any(len(each) != len(records) for each in known):
             raise InputError("constraints and reactivities need an entry for each sequence")

@@ -62,6 +62,14 @@ def test_a_batch_names_its_bad_record(rna):
         rna.fold_many([HAIRPIN, SeqRecord(Seq("MEEPQSD"), id="p53")])
 
 
+@pytest.mark.parametrize("given", [Seq(HAIRPIN), SeqRecord(Seq(HAIRPIN)), {"tRNA": HAIRPIN}])
+def test_a_batch_is_not_made_of_letters_or_of_keys(rna, given):
+    with pytest.raises(pm.InputError, match="sequences as a list"):
+        rna.fold_many(given)
+    with pytest.raises(pm.InputError, match="constraints as a list"):
+        rna.fold_many([HAIRPIN], constraints=5)
+
+
 def test_a_long_perfect_stem_has_finite_probabilities(rna, isa):
     sequence = "G" * 200 + "AAAA" + "C" * 200
     matrix = rna.posterior(sequence)
