@@ -55,7 +55,7 @@ def pairing_scores(reactivities: ArrayLike, codes: Codes, probe: str) -> Singles
     That is the usual pseudo-energy, 1.8 ln(1 + reactivity) - 0.6 kcal/mol, in units of kT.
     """
     try:
-        values = np.array(reactivities, np.float64)
+        values = np.ma.filled(np.ma.array(reactivities, np.float64), np.nan)
     except (TypeError, ValueError):
         raise InputError("reactivities are numbers, with NaN or -999 where missing") from None
     if values.shape != codes.shape:

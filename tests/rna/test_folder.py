@@ -113,6 +113,11 @@ def test_probing_data_choose_between_rival_stems_despite_gaps(rna, decoder):
         assert found == rna.fold(sequence, decoder=decoder)
 
 
+def test_masked_reactivities_are_missing(rna):
+    values = np.ma.array([5.0] * len(HAIRPIN), mask=True)
+    assert rna.fold(HAIRPIN, reactivities=values) == rna.fold(HAIRPIN)
+
+
 def test_dms_reads_only_a_and_c(rna):
     values = [5.0 * (base == "G") or np.nan for base in HAIRPIN]
     assert rna.fold(HAIRPIN, reactivities=values, probe="dms") == rna.fold(HAIRPIN)
