@@ -87,8 +87,9 @@ def _stockholm(text: str) -> Iterator[Entry | Structure]:
         raise InputError("the Stockholm alignment does not end with //; is the file cut short?")
     try:
         alignments = list(AlignIO.parse(io.StringIO(text), "stockholm"))
-    except (ValueError, TypeError) as error:
-        raise InputError(f"not a whole Stockholm alignment: {error}") from None
+    except (ValueError, TypeError, LookupError, AssertionError) as error:
+        cause = str(error) or "after //, each further one must start with # STOCKHOLM 1.0"
+        raise InputError(f"not a whole Stockholm alignment: {cause}") from None
     rows = [(row, alignment) for alignment in alignments for row in alignment]
     for index, (row, alignment) in enumerate(rows):
         consensus = alignment.column_annotations.get("secondary_structure")

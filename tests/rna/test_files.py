@@ -69,6 +69,7 @@ def test_every_format_as_people_save_it(file, text, habit):
         (BPSEQ.replace("5 A 0", "5 A"), "line 6: expected a row"),
         (BPSEQ + "10 A\n" + BPSEQ, "line 11: expected a row"),
         (CT.replace("9 ENERGY", "10 ENERGY"), "announces 10 bases"),
+        (STOCKHOLM + "b GGG\n//\n", "must start with # STOCKHOLM"),
         (STOCKHOLM[:-3], "cut short"),
         (STOCKHOLM.replace("_>.>>", "_>.>"), "not a whole Stockholm"),
         ("# STOCKHOLM 1.0\na GGG\n//\n", "record 1 'a': it has no structure"),
