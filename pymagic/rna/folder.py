@@ -187,22 +187,25 @@ class Folder(Model):
     ) -> list[Structure]:
         """Draw structures exactly from the model's distribution.
 
-        `seed` is whatever `numpy.random.default_rng` takes; `options` are as in `posterior`.
+        `seed` is a whole number or a NumPy generator; `options` are as in `posterior`.
         """
         query = Query(self._kind, sequence, **options)
         if check_count("count", count) * len(query.sequence) > MAX_SAMPLED_BASES:
             raise InputError(f"one call draws at most {MAX_SAMPLED_BASES:,} bases; lower count")
+        if not isinstance(seed, np.random.Generator | None):
+            seed = check_count("seed", seed, 0)
         start = int(np.random.default_rng(seed).integers(1 << 63))
         strand = query.with_evidence(self._see(query))
         parses = query.possible(engine.sample(self._scorer.weighed, strand, SINGLE, count, start))
         return [query.result(*parse) for parse in zip(*parses, strict=True)]
 
     def score(self, sequence: Any, structure: Any) -> float:
-        """Return the score of a structure, given as dot-bracket or as pairs.
+        """Return the score of a structure, given as dot-bracket, as pairs or as a `Structure`.
 
         It is -inf if the model cannot express that structure.
         """
-        (known,) = as_references([(sequence, structure)])
+        given = structure.dot_bracket if isinstance(structure, Structure) else structure
+        (known,) = as_references([(sequence, given)])
         span = max((j - i + 1 for i, j in known.pairs), default=1)
         partners = np.full(len(known.sequence), -1, np.int32)
         for i, j in known.pairs:

@@ -118,6 +118,17 @@ def test_masked_reactivities_are_missing(rna):
     assert rna.fold(HAIRPIN, reactivities=values) == rna.fold(HAIRPIN)
 
 
+def test_score_takes_what_fold_returns(rna):
+    structure = rna.fold(HAIRPIN)
+    assert rna.score(HAIRPIN, structure) == pytest.approx(structure.score)
+
+
+@pytest.mark.parametrize("seed", [-1, "a"])
+def test_a_bad_seed_is_refused(rna, seed):
+    with pytest.raises(pm.InputError, match="seed"):
+        rna.sample(HAIRPIN, seed=seed)
+
+
 def test_dms_reads_only_a_and_c(rna):
     values = [5.0 * (base == "G") or np.nan for base in HAIRPIN]
     assert rna.fold(HAIRPIN, reactivities=values, probe="dms") == rna.fold(HAIRPIN)
