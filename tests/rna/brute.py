@@ -44,7 +44,9 @@ def derivations(text, sequence, min_hairpin=3):
     """List the pairs and the features of each derivation, straight from a grammar's text."""
     alternatives = list(grammar._alternatives(text))
     padded = f"{sequence}N"  # and so N at -1 too
-    can_be_empty = {each.target for each in alternatives if not each.symbols}
+    can_be_empty = set()
+    for _ in alternatives:
+        can_be_empty |= {each.target for each in alternatives if can_be_empty >= set(each.symbols)}
 
     def match(symbols, i, j):
         if not symbols:

@@ -16,7 +16,8 @@ from . import brute
 
 LEFT_RECURSIVE = "S -> S a | S a S a' | empty"
 WIDE = "S -> a b S b' a' S : open + stack[a b b' a'] + in[b] + out[a] | c d S | c | empty"
-KINDS = [*kinds.KINDS, LEFT_RECURSIVE, WIDE]
+EMPTY_THROUGH_ANOTHER = "S -> A\nA -> a S | a S a' S | empty"
+KINDS = [*kinds.KINDS, LEFT_RECURSIVE, WIDE, EMPTY_THROUGH_ANOTHER]
 
 
 def theta_of(folder):
