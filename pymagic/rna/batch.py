@@ -10,7 +10,7 @@ import numpy as np
 from pymagic.parallel import chunks, spread
 from pymagic.rna import engine, loops
 from pymagic.rna.context import Activations
-from pymagic.rna.engine import DOUBLE, DUAL, SINGLE, UNPAIRED, Parses, Singles, Strand
+from pymagic.rna.engine import DOUBLE, DUAL, FREE, SINGLE, UNPAIRED, Parses, Singles, Strand
 from pymagic.rna.kinds import Kind, Scorer
 from pymagic.rna.program import Ints
 from pymagic.space import Direction, Expectation, Floats, Indices, Outputs, Product, Space, Tuning
@@ -29,7 +29,7 @@ _LONGEST_IN_DOUBLE = 40
 class Example:
     strand: Strand
     partners: Ints
-    """The reference, as far as the kind can express it: a partner, or UNPAIRED."""
+    """The reference: a partner, UNPAIRED, or FREE where the kind cannot make the base's pair."""
     features: Floats | None = None
     """The program's features of the reference, if it has only one parse."""
 
@@ -42,14 +42,16 @@ class Example:
         return len(paired), added
 
     def margins(self) -> Floats:
-        """Scores that handicap the reference's pairs, and favour all others."""
+        """Scores that handicap the reference's pairs, and favour those that it rules out."""
         scores = np.full((len(self.partners),) * 2, _MARGIN)
         paired = np.flatnonzero(self.partners >= 0)
         scores[paired, self.partners[paired]] = -_MARGIN
+        scores[np.ix_(self.partners == FREE, self.partners == FREE)] = 0
         return scores
 
     def loss(self, partners: Ints) -> int:
-        return int(np.count_nonzero(partners != np.maximum(self.partners, -1)))
+        wrong = partners != np.maximum(self.partners, -1)
+        return int(np.count_nonzero(wrong & (self.partners != FREE)))
 
 
 class _View(NamedTuple):
@@ -64,7 +66,7 @@ class _View(NamedTuple):
 class Batch(Space):
     """An output's loss is the number of its bases with the wrong partner, or wrongly with none.
 
-    Its accuracy is the share of the other bases.
+    Its accuracy is the share of the other bases. A base that is unknown is never wrong.
     """
 
     def __init__(

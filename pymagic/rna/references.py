@@ -9,7 +9,7 @@ from pymagic.errors import InputError, InputWarning
 from pymagic.parallel import spread
 from pymagic.rna import engine
 from pymagic.rna.batch import Example
-from pymagic.rna.engine import UNPAIRED, Strand
+from pymagic.rna.engine import FREE, UNPAIRED, Strand
 from pymagic.rna.evidence import can_pair
 from pymagic.rna.kinds import Kind
 from pymagic.rna.structure import Structure, encode, label, layers
@@ -25,7 +25,7 @@ _CAUSES = {
 
 
 def _project(kind: Kind, reference: Structure) -> tuple[Example | None, Counter[str]]:
-    """Keep as many of the pairs as one parse can hold, and leave every other base unpaired."""
+    """Keep as many of the pairs as one parse can hold, and take the bases of the rest as unknown."""
     codes, program = encode(reference.sequence), kind.program
     strand, letters = Strand(codes, len(codes)), codes.tolist()
     canonical = [(i, j) for i, j in reference.pairs if can_pair(letters[i], letters[j])]
@@ -47,7 +47,9 @@ def _project(kind: Kind, reference: Structure) -> tuple[Example | None, Counter[
         lost["pseudoknot" if knotted else "grammar"] = len(pairs) - round(parse.scores[0])
     else:
         partners[first], partners[second] = second, first
-    if not kind.exhaustive:
+    unknown = [i for pair in reference.pairs for i in pair if partners[i] == UNPAIRED]
+    partners[unknown] = FREE
+    if unknown or not kind.exhaustive:
         return Example(strand, partners), lost
     counts = np.zeros(program.part_count)
     engine.best(kind.uniform, strand._replace(demands=partners), counts)

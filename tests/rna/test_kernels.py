@@ -52,6 +52,23 @@ def test_sums_and_best_structures_match_enumeration(listed, isa):
         assert found.score == pytest.approx(own, abs=1e-5)
 
 
+@pytest.mark.parametrize("kind", ["loops", "g6"])
+def test_the_bases_of_a_pair_that_cannot_be_made_are_summed_over(kind):
+    folder, sequence = brute.randomized(pm.Folder(kind)), "GGGAAAAACUC"
+    with pytest.warns(pm.InputWarning, match="1 are not AU, GC or GU, 1 close"):
+        space = folder._training_space([(sequence, [(0, 10), (1, 3), (7, 9)])], 1)
+    parses, features = brute.listing(folder, sequence)
+    allowed = {(0, 10), (1, 9), (3, 9)}
+    agreeing = features[[(0, 10) in pairs and set(pairs) <= allowed for pairs in parses]]
+    scores = agreeing @ theta_of(folder)
+    log_partition, mean = space.expect(theta_of(folder), agree=True)
+    assert len(agreeing) == 3
+    assert log_partition[0] == pytest.approx(logsumexp(scores))
+    np.testing.assert_allclose(mean[0], softmax(scores) @ agreeing, atol=1e-9)
+    np.testing.assert_allclose(space.features(theta_of(folder))[0], agreeing[scores.argmax()])
+    assert space.examples[0].loss(np.array([10, 9, *[-1] * 7, 1, 0])) == 0
+
+
 def meets(pairs, constraint, span):
     marks = dict.fromkeys(range(len(constraint)), ".")
     for i, j in pairs:
