@@ -1,12 +1,13 @@
 """FASTA, with or without lines of dot-bracket after each sequence, as RNAfold reads and writes."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import chain, islice
 from typing import NamedTuple
 
 from pymagic.errors import InputError
-from pymagic.rna.structure import Structure, check_marks, check_sequence, label
+from pymagic.rna.structure import Structure, check_sequence, label
 
 _NUMBER = r"\s*(?:score\s*=\s*)?[-+−]?(?:\d[\d.,]*|inf)"
 _ENERGY = re.compile(rf"\s*\({_NUMBER}[^()]*\)$|(?:\s{_NUMBER})+$")
@@ -15,6 +16,7 @@ _SUMMARY = re.compile(rf"\s(?:\[{_NUMBER}\]|\{{{_NUMBER}[^{{}}]*\}})$|^frequency
 _SUBOPTIMAL = re.compile(r"\s+-?\d+\.\d+\s+\d+\.\d+$")
 _MARKS = re.compile(r"[][(){}<>.,:_~|A-Za-z-]+")
 _PUNCTUATION = re.compile(r"[][(){}<>.,:_~|x-]")
+_MOST_BARE_LINES = 100_000
 
 
 class Entry(NamedTuple):
@@ -28,6 +30,7 @@ class Entry(NamedTuple):
 
     def structure(self, index: int) -> Structure:
         try:
+            check_sequence(self.sequence)
             if self.marks is None:
                 raise InputError("it has no structure")
             return Structure.from_dot_bracket(self.sequence, self.marks, self.name)
@@ -55,24 +58,25 @@ class _Record:
             yield Entry(self.name or "", sequence, "".join(marks) or None, line)
 
 
-def _title_length(lines: list[str]) -> int:
-    """Count the lines above the first header, unless one of them may be a sequence."""
-    for count, line in enumerate(map(str.strip, lines)):
-        if line.startswith(">"):
-            return count
+def _without_title(lines: Iterable[str]) -> Iterator[tuple[int, str]]:
+    """Number the lines, less those above the first header if none of them may be a sequence."""
+    numbered, above = enumerate(lines, 1), []
+    for number, line in islice(numbered, _MOST_BARE_LINES):
         letters = "".join(line.split()).upper()
+        if letters.startswith(">"):
+            return chain([(number, line)], numbered)
+        above.append((number, line))
         mostly_bases = sum(map(letters.count, "ACGTUN")) > 0.8 * len(letters)
-        if line[:1] not in "#;" and (mostly_bases or re.search(r"[A-Za-z]{20}", line)):
+        if letters[:1] not in "#;" and (mostly_bases or re.search(r"[A-Za-z]{20}", line)):
             break
-    return 0
+    return chain(above, numbered)
 
 
-def _records(lines: list[str]) -> Iterator[_Record]:
+def _records(lines: Iterable[str]) -> Iterator[_Record]:
     record, annotated = _Record(), False
-    start = _title_length(lines)
-    for number, line in enumerate(lines[start:], start + 1):
+    for number, line in _without_title(lines):
         line = line.strip().removeprefix("\ufeff")
-        whole = bool(record.structures) and record.missing <= 0
+        after = bool(record.structures) and record.missing <= 0 and not line.startswith(">")
         marks = (
             "".join(_ENERGY.sub("", line).split())
             if record.sequence and not line.isalpha()
@@ -81,9 +85,7 @@ def _records(lines: list[str]) -> Iterator[_Record]:
         if line.startswith("#Name:"):  # bpRNA's .st, which goes on to annotate the structure
             yield record
             record, annotated = _Record(line[6:].strip(), number), True
-        elif not line or line[0] in "#;":
-            continue
-        elif whole and line[0] != ">" and (annotated or _SUMMARY.search(line)):
+        elif not line or line[0] in "#;" or (after and (annotated or _SUMMARY.search(line))):
             continue
         elif record.sequence and _are_marks(marks, record):
             if record.missing <= 0:
@@ -97,6 +99,9 @@ def _records(lines: list[str]) -> Iterator[_Record]:
         else:
             if record.structures:
                 yield record
+                record = _Record()
+            elif record.name is None and len(record.sequence) >= _MOST_BARE_LINES:
+                yield record  # too many to be one wrapped sequence, so they need not be held
                 record = _Record()
             letters = line if line.isalpha() else "".join(_SUBOPTIMAL.sub("", line).split())
             record.sequence.append((number, letters))
@@ -119,14 +124,6 @@ def _are_marks(text: str, record: _Record) -> bool:
     )
 
 
-def read(lines: list[str]) -> Iterator[Entry]:
+def read(lines: Iterable[str]) -> Iterator[Entry]:
     """Give an entry for each structure, and one for each sequence that has none."""
-    entries = (entry for record in _records(lines) for entry in record.entries())
-    for index, entry in enumerate(entries):
-        try:
-            check_sequence(entry.sequence)
-            if entry.marks is not None:  # even where they go unused, they show a misread record
-                check_marks(entry.sequence, entry.marks)
-        except InputError as error:
-            raise InputError(f"{entry.where(index)}: {error}") from None
-        yield entry
+    return (entry for record in _records(lines) for entry in record.entries())

@@ -25,7 +25,7 @@ _CAUSES = {
 
 
 def _project(kind: Kind, reference: Structure) -> tuple[Example | None, Counter[str]]:
-    """Keep as many of the pairs as one parse can hold, and take the bases of the rest as unknown."""
+    """Keep as many of the pairs as one parse can hold; the bases of the rest are unknown."""
     codes, program = encode(reference.sequence), kind.program
     strand, letters = Strand(codes, len(codes)), codes.tolist()
     canonical = [(i, j) for i, j in reference.pairs if can_pair(letters[i], letters[j])]

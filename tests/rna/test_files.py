@@ -1,6 +1,7 @@
 """Readers, writers and commands."""
 
 import json
+import re
 
 import numpy as np
 import pytest
@@ -119,9 +120,9 @@ def test_a_header_after_a_structure_starts_a_record(file, first, name):
         (">a\nGGGAAACCC\nGG-------\nGGGAAACCC\n", "position 12: .* remove the gaps"),
     ],
 )
-def test_sequences_are_not_lost_split_or_joined_silently(file, text, message):
-    with pytest.raises(pm.InputError, match=message):
-        read_sequences(file(text))
+def test_sequences_are_not_lost_split_or_joined_silently(run, file, text, message):
+    result = run("fold", file(text))
+    assert result.returncode == 2 and re.search(message, result.stderr)
 
 
 @pytest.mark.parametrize("title", ["My RNAs", "tRNA", "Hairpins, May 2020\n------\n"])

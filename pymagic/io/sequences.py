@@ -1,0 +1,147 @@
+"""Unaligned sequences, read one by one from any of the usual formats."""
+
+import io
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from typing import TextIO, TypeAlias
+
+from pymagic.errors import InputError
+from pymagic.io.fasta import MAX_RECORD, Record, numbered, parse_bare, parse_fasta
+from pymagic.io.formats import TITLES, parsing, recognise, sniff
+from pymagic.io.text import Source, blocks, chunks, list_files, reading, whole
+
+Entries: TypeAlias = list[tuple[str, str]]
+"""Headers with their sequences."""
+
+_FIRST_LINES = {"genbank": "LOCUS", "embl": "ID   ", "swiss": "ID   "}
+ANNOTATED = ("fastq", *_FIRST_LINES)
+"""The formats that only Biopython reads here."""
+
+
+def read_sequences(
+    sources: Source | Iterable[Source], *, encoding: str | None = None
+) -> Iterator[Record]:
+    """Yield the sequences of files, in flat memory.
+
+    Parameters
+    ----------
+    sources
+        A file, a folder, "-" for standard input, or a list of those. Each is FASTA, FASTQ,
+        GenBank, EMBL, UniProt text, PIR or bare letters, and may be compressed.
+    encoding
+        UTF-8 by default.
+
+    Yields
+    ------
+    Record
+        A named tuple of `name`, `header` and `sequence`.
+    """
+    for source in list_files(sources):
+        for records in read_groups(source, encoding):
+            yield from records
+
+
+def read_groups(source: Source, encoding: str | None) -> Iterator[list[Record]]:
+    """Yield the records of one file, a bounded amount of text at a time."""
+    with reading(source, encoding) as stream:
+        yield from parse_sequences(*sniff(stream))
+
+
+def looks_nucleic(sequence: str) -> bool:
+    """Whether a sequence has the letters of DNA or RNA, and too many to be a protein."""
+    if len(sequence) < 20 or sequence.strip("ACGTUNacgtun"):
+        return False
+    return len(set(sequence.upper())) > 2
+
+
+def peek_fasta(stream: TextIO) -> tuple[str, Iterator[str]]:
+    """Return the start of a text, and all of it in pieces; FASTQ, GenBank and the like as FASTA.
+
+    This lets a reader that knows FASTA with additions take those formats too.
+    """
+    pieces = chunks(stream)
+    head = next(pieces, "")
+    form, start = recognise(head)
+    if form in ANNOTATED:
+        groups = parse_sequences(form, chain([head[start:]], pieces))
+        pieces = ("".join(f">{x.header}\n{x.sequence}\n" for x in group) for group in groups)
+        head = next(pieces)
+    return head, chain([head], pieces)
+
+
+def parse_sequences(form: str | None, pieces: Iterable[str]) -> Iterator[list[Record]]:
+    if form == "fasta":
+        yield from parse_fasta(blocks(pieces, ">", MAX_RECORD, "record"))
+        return
+    if form is None:
+        yield parse_bare(whole(pieces, MAX_RECORD))
+        return
+    groups: Iterable[Entries]
+    if form == "pir":
+        groups = map(_pir, blocks(pieces, ">", MAX_RECORD, "record"))
+    elif form == "fastq":
+        groups = _fastq(blocks(pieces, "", MAX_RECORD, "line"))
+    elif form in _FIRST_LINES:
+        texts = blocks(pieces, _FIRST_LINES[form], MAX_RECORD, "record")
+        groups = (_flat_file(text, form) for text in texts)
+    else:
+        raise InputError(f"this is a {TITLES[form]} alignment; give unaligned sequences, as FASTA")
+    done = 0
+    for entries in groups:
+        yield numbered(entries, done)
+        done += len(entries)
+    if not done:
+        raise InputError(f"the {TITLES[form]} file holds no sequences")
+
+
+def _pir(text: str) -> Entries:
+    from Bio import SeqIO
+
+    lines = [line.strip(" \t\ufeff") for line in text.split("\n")]
+    kept = "\n".join(line for line in lines if not line.startswith(("C;", "R;", "#")))
+    with parsing("pir"):
+        records = list(SeqIO.parse(io.StringIO(kept), "pir"))
+    # MODELLER and HOMSTRAD mark a break in the chain with "/".
+    return [(x.id, "".join(str(x.seq).replace("/", "-").split())) for x in records]
+
+
+class _Lines(io.TextIOBase):
+    """The lines that are not blank, as the stream that Biopython's FASTQ parser wants."""
+
+    def __init__(self, texts: Iterable[str]) -> None:
+        stripped = (line.strip() for text in texts for line in text.split("\n"))
+        self.lines = (line + "\n" for line in stripped if line)
+
+    def read(self, size: int | None = -1) -> str:
+        return ""
+
+    def readline(self, size: int = -1) -> str:  # type: ignore[override]
+        return next(self.lines, "")
+
+
+def _fastq(texts: Iterable[str]) -> Iterator[Entries]:
+    from Bio.SeqIO.QualityIO import FastqGeneralIterator
+
+    entries = FastqGeneralIterator(_Lines(texts))
+    while True:
+        with parsing("fastq"):
+            found = [(header, sequence) for header, sequence, _ in islice(entries, 50)]
+        if not found:
+            return
+        yield found
+
+
+def _flat_file(text: str, form: str) -> Entries:
+    from Bio import SeqIO
+
+    if not text.rstrip().endswith("//"):
+        raise InputError(f"a {TITLES[form]} record does not end with '//'; is it cut short?")
+    tidy = "".join(f"{line.rstrip()}\n" for line in text.split("\n") if line.strip())
+    with parsing(form):
+        entries = [
+            (f"{x.id} {x.description}", str(x.seq) if x.seq.defined else "")
+            for x in SeqIO.parse(io.StringIO(tidy), form)
+        ]
+    if len(entries) < tidy.count("\n//\n"):  # Biopython passes over what it does not recognise
+        raise InputError(f"not valid {TITLES[form]}: the first line of a record is damaged")
+    return entries
