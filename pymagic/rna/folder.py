@@ -1,7 +1,7 @@
 """The model that folds RNA."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from numbers import Real
 from typing import TYPE_CHECKING, Any, Self
@@ -32,6 +32,17 @@ MAX_SAMPLED_BASES = 200_000_000
 _GAMMAS = (3.0, 2.0, 4.0, 1.5, 6.0, 1.0, 8.0)
 _GAMMA_EXAMPLES = 300
 _CHUNK_CELLS = 200_000
+
+
+def _several(name: str, given: Any) -> list[Any]:
+    """List an argument of `fold_many`. A Seq would give its letters, and a mapping its keys."""
+    single = isinstance(given, str | bytes) or hasattr(given, "reverse_complement")
+    if single or isinstance(given, Mapping) or not isinstance(given, Iterable):
+        raise InputError(
+            f"fold_many takes its {name} as a list, not as a {type(given).__name__}; "
+            "give one sequence to fold"
+        )
+    return list(given)
 
 
 class Folder(Model):
@@ -132,12 +143,10 @@ class Folder(Model):
         rest is as in `fold`. Every sequence is checked before any is folded.
         """
         gamma = self._trade_off(decoder, gamma)
-        if isinstance(sequences, str | bytes) or not isinstance(sequences, Iterable):
-            raise InputError("fold_many takes several sequences; give one to fold")
-        records = list(sequences)
+        records = _several("sequences", sequences)
         known = [
-            [None] * len(records) if each is None else list(each)
-            for each in (constraints, reactivities)
+            [None] * len(records) if each is None else _several(name, each)
+            for name, each in (("constraints", constraints), ("reactivities", reactivities))
         ]
         if any(len(each) != len(records) for each in known):
             raise InputError("constraints and reactivities need an entry for each sequence")
@@ -178,22 +187,25 @@ class Folder(Model):
     ) -> list[Structure]:
         """Draw structures exactly from the model's distribution.
 
-        `seed` is whatever `numpy.random.default_rng` takes; `options` are as in `posterior`.
+        `seed` is a whole number or a NumPy generator; `options` are as in `posterior`.
         """
         query = Query(self._kind, sequence, **options)
         if check_count("count", count) * len(query.sequence) > MAX_SAMPLED_BASES:
             raise InputError(f"one call draws at most {MAX_SAMPLED_BASES:,} bases; lower count")
+        if not isinstance(seed, np.random.Generator | None):
+            seed = check_count("seed", seed, 0)
         start = int(np.random.default_rng(seed).integers(1 << 63))
         strand = query.with_evidence(self._see(query))
         parses = query.possible(engine.sample(self._scorer.weighed, strand, SINGLE, count, start))
         return [query.result(*parse) for parse in zip(*parses, strict=True)]
 
     def score(self, sequence: Any, structure: Any) -> float:
-        """Return the score of a structure, given as dot-bracket or as pairs.
+        """Return the score of a structure, given as dot-bracket, as pairs or as a `Structure`.
 
         It is -inf if the model cannot express that structure.
         """
-        (known,) = as_references([(sequence, structure)])
+        given = structure.dot_bracket if isinstance(structure, Structure) else structure
+        (known,) = as_references([(sequence, given)])
         span = max((j - i + 1 for i, j in known.pairs), default=1)
         partners = np.full(len(known.sequence), -1, np.int32)
         for i, j in known.pairs:

@@ -1,6 +1,7 @@
 """Readers, writers and commands."""
 
 import json
+import re
 
 import numpy as np
 import pytest
@@ -24,6 +25,7 @@ CLEAN = [
     ">stem\nGGGAAACCC\n((.....)) ( -1.20)\n((,...,)) [ -1.50]\n......... {  0.00 d=1.00}\n",
     "> stem\nGGGAA\nACCC\n<<...\n..\n>>\n",
     ">stem\nGGGAAACCC\n((.....))\t(score=-0.50)\n",
+    ">stem\nGGGAAACCC\n((.....)) (−1.20)\n",
     BPSEQ,
     CT,
     STOCKHOLM,
@@ -68,6 +70,7 @@ def test_every_format_as_people_save_it(file, text, habit):
         (BPSEQ.replace("5 A 0", "5 A"), "line 6: expected a row"),
         (BPSEQ + "10 A\n" + BPSEQ, "line 11: expected a row"),
         (CT.replace("9 ENERGY", "10 ENERGY"), "announces 10 bases"),
+        (STOCKHOLM + "b GGG\n//\n", "must start with # STOCKHOLM"),
         (STOCKHOLM[:-3], "cut short"),
         (STOCKHOLM.replace("_>.>>", "_>.>"), "not a whole Stockholm"),
         ("# STOCKHOLM 1.0\na GGG\n//\n", "record 1 'a': it has no structure"),
@@ -100,6 +103,33 @@ def test_sequences_from_fasta_and_from_bare_lines(file):
         "GGGGAAAACCCC"
     ]
     assert [e.sequence for e in read_sequences(file("GGGG\n\nAAAA\n"))] == ["GGGG", "AAAA"]
+
+
+@pytest.mark.parametrize("first", [">a", "#Name: a"])
+@pytest.mark.parametrize("name", ["b", "b [1]", "b {2}"])
+def test_a_header_after_a_structure_starts_a_record(file, first, name):
+    text = f"{first}\nGAAAC\n(...)\n>{name}\nGGAAACC\n((...))\n"
+    assert [s.name for s in pm.read_structures(file(text))] == ["a", name]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (">a\nGGGAAACCC\n(((...\n>b\nGGGAAAUCC\n(((...)))\n", "'a'.* 6 marks for 9 bases"),
+        ("GGGAAACCC\nGGGGAAAACCCC\n((((....))))\n", "12 marks for 21 bases"),
+        (">a\nGGGAAACCC\nGG-------\nGGGAAACCC\n", "position 12: .* remove the gaps"),
+    ],
+)
+def test_sequences_are_not_lost_split_or_joined_silently(run, file, text, message):
+    result = run("fold", file(text))
+    assert result.returncode == 2 and re.search(message, result.stderr)
+
+
+@pytest.mark.parametrize("title", ["My RNAs", "tRNA", "Hairpins, May 2020\n------\n"])
+def test_a_title_above_the_first_header_is_no_sequence(file, title):
+    assert pm.read_structures(file(f"{title}\n{CLEAN[0]}")) == [STEM]
+    found = read_sequences(file("GGGAAAUCC\n>a\nGAAAC\n"))
+    assert [entry.sequence for entry in found] == ["GGGAAAUCC", "GAAAC"]
 
 
 NATIVE = {
@@ -138,6 +168,9 @@ def test_files_as_other_tools_write_them(data, name):
         "1;0,5\n2;-999\n3;NaN\n4;1,25\n",
         "1 G 0.5\n2 A -999\n3 C\n4 T 1.25\n",
         "1\t0.5\t0.1\tG\n2\t-999\t0\tA\n4\t1.25\t0.2\tU\n",
+        "1\t0.5\t0.1\tG\n2\t-999\t0\tA\n3\t\t0.3\tC\n4\t1.25\t0.2\tU\n",
+        'position,reactivity,error\n1,"0,5","0,1"\n2,-999,0\n3,N/A,0\n"4","1,25",0\n',
+        "16S rRNA\n1.0e+00 5.0e-01\n2.0e+00 -9.99e+02\n4.0e+00 1.25e+00\n",
     ],
 )
 def test_reactivities_in_their_usual_forms(file, text):
@@ -148,6 +181,13 @@ def test_reactivities_in_their_usual_forms(file, text):
 def test_reactivities_that_do_not_fit_are_refused(file, text):
     with pytest.raises(pm.InputError, match="input: "):
         read_reactivities(file(text), "GACU")
+
+
+@pytest.mark.parametrize("separator", ["\t", ",", " "])
+def test_another_column_is_not_taken_for_the_reactivity(file, separator):
+    text = "Nucleotide Sequence Modified_mutations Norm_profile\n1 G 532 0.3\n"
+    with pytest.raises(pm.InputError, match="first value of a row is 'Modified_mutations'"):
+        read_reactivities(file(text.replace(" ", separator)), "GACU")
 
 
 def test_fold_writes_rnafolds_three_lines(run, file):

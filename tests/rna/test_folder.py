@@ -62,6 +62,14 @@ def test_a_batch_names_its_bad_record(rna):
         rna.fold_many([HAIRPIN, SeqRecord(Seq("MEEPQSD"), id="p53")])
 
 
+@pytest.mark.parametrize("given", [Seq(HAIRPIN), SeqRecord(Seq(HAIRPIN)), {"tRNA": HAIRPIN}])
+def test_a_batch_is_not_made_of_letters_or_of_keys(rna, given):
+    with pytest.raises(pm.InputError, match="sequences as a list"):
+        rna.fold_many(given)
+    with pytest.raises(pm.InputError, match="constraints as a list"):
+        rna.fold_many([HAIRPIN], constraints=5)
+
+
 def test_a_long_perfect_stem_has_finite_probabilities(rna, isa):
     sequence = "G" * 200 + "AAAA" + "C" * 200
     matrix = rna.posterior(sequence)
@@ -103,6 +111,22 @@ def test_probing_data_choose_between_rival_stems_despite_gaps(rna, decoder):
     for missing in (np.nan, -999, None):
         found = rna.fold(sequence, reactivities=[missing] * 26, decoder=decoder)
         assert found == rna.fold(sequence, decoder=decoder)
+
+
+def test_masked_reactivities_are_missing(rna):
+    values = np.ma.array([5.0] * len(HAIRPIN), mask=True)
+    assert rna.fold(HAIRPIN, reactivities=values) == rna.fold(HAIRPIN)
+
+
+def test_score_takes_what_fold_returns(rna):
+    structure = rna.fold(HAIRPIN)
+    assert rna.score(HAIRPIN, structure) == pytest.approx(structure.score)
+
+
+@pytest.mark.parametrize("seed", [-1, "a"])
+def test_a_bad_seed_is_refused(rna, seed):
+    with pytest.raises(pm.InputError, match="seed"):
+        rna.sample(HAIRPIN, seed=seed)
 
 
 def test_dms_reads_only_a_and_c(rna):
