@@ -2,14 +2,16 @@
 
 import re
 from collections.abc import Collection, Iterator, Sequence
-from itertools import islice, pairwise
-from typing import NamedTuple
+from itertools import compress, groupby, islice, pairwise
+from typing import NamedTuple, TypeAlias
 
 from pymagic.errors import InputError
 from pymagic.label.examples import UNKNOWN, Labeled
 
 _COMMENTS = ("#", ";")
 _NAMED_HEADER = re.compile(r">[^\s,;>=]")
+
+_Splits: TypeAlias = dict[str, tuple[str, Sequence[str]]]
 
 
 def is_fasta(lines: list[str]) -> bool:
@@ -32,10 +34,11 @@ class _Record(NamedTuple):
     def name(self) -> str:
         return f"line {self.line}, record {self.header!r:.60}"
 
-    def splits(self) -> dict[str, tuple[str, Sequence[str]]]:
+    def splits(self) -> _Splits:
         """Return the residues and labels under each layout that fits."""
         rows = ["".join(row.split()) for row in self.body]
-        half, found = len(rows) // 2, dict[str, tuple[str, Sequence[str]]]()
+        half = len(rows) // 2
+        found: _Splits = {}
         if len(rows) % 2 == 0:
             layouts = {"blocks": (rows[:half], rows[half:]), "turns": (rows[::2], rows[1::2])}
             for layout, (residues, labels) in layouts.items():
@@ -102,7 +105,7 @@ def _may_be_labels(line: str, record: _Record | None) -> bool:
 
 
 def _choose_layout(
-    records: list[_Record], splits: list[dict[str, tuple[str, Sequence[str]]]]
+    records: list[_Record], splits: list[_Splits]
 ) -> list[tuple[str, Sequence[str]]]:
     """Wrapped labels follow all the residues, or take turns with them; a file keeps to one way."""
     layouts = {"blocks", "turns"}
@@ -119,12 +122,11 @@ def _choose_layout(
     return [found[min(layouts)] for found in splits]
 
 
-def _have_labels(
-    records: list[_Record], splits: list[dict[str, tuple[str, Sequence[str]]]], known: set[str]
-) -> bool:
+def _have_labels(records: list[_Record], splits: list[_Splits], known: set[str]) -> bool:
     """Tell lines of labels from wrapped residues, by what most of the records look like."""
+    telling = known - {"N", "X"}  # runs of those two are usual among residues
 
-    def labelled(record: _Record, found: dict[str, tuple[str, Sequence[str]]]) -> bool:
+    def labelled(record: _Record, found: _Splits) -> bool:
         if len(record.body) < 2:
             return False
         first, last = record.body[0], "".join(record.body[-1].split())
@@ -132,15 +134,38 @@ def _have_labels(
             return False
         if any(set(labels) <= known for _, labels in found.values()):
             return True
-        return len(last) > len(first) or (len(last) >= 20 and set(last) <= known - {"N", "X"})
+        return len(last) > len(first) or (len(last) >= 20 and set(last) <= telling)
 
-    if 2 * sum(map(labelled, records, splits)) >= len(records):
+    marks = list(map(labelled, records, splits))
+    if 2 * sum(marks) >= len(records):
         return True
-    # Another model's labels: wrapping would have given every first line the same length.
-    widths = [len(r.body[0]) for r, found in zip(records, splits, strict=True) if found]
-    if len(widths) == len(records) and len(set(widths)) == 1 and widths[0] % 10 and widths[0] > 10:
+    # Another model's labels: wrapping would have given all lines but the last the same length.
+    fitting = [record for record, found in zip(records, splits, strict=True) if found]
+    widths = {len(record.body[0]) for record in fitting}
+    uneven = any(len(set(map(len, record.body[:-1]))) > 1 for record in fitting)
+    if 2 * len(fitting) > len(records) and (
+        uneven or (len(widths) > 1 and any(w % 10 for w in widths))
+    ):
+        return True
+    if len(fitting) == len(records) and (
+        any(width % 10 and width > 10 for width in widths) or all(map(_ends_in_runs, splits))
+    ):
         raise InputError(
             f"{records[0].name}: cannot tell whether this is a wrapped sequence or has another "
             "model's labels; give the sequence alone, on one line"
         )
-    return 2 * len(widths) > len(records) and len(set(widths)) > 1
+    for record, found in compress(zip(records, splits, strict=True), marks):
+        if any(len(labels) > 10 and set(labels) <= telling for _, labels in found.values()):
+            raise InputError(
+                f"{record.name}: this seems to have labels, and most records have none; remove "
+                "them, or put each sequence on one line and give the others a line of ?"
+            )
+    return False
+
+
+def _ends_in_runs(found: _Splits) -> bool:
+    """Whether what would be the labels changes under half as often as the residues do."""
+    return any(
+        2 * len(list(groupby(labels))) < len(list(groupby(residues)))
+        for residues, labels in found.values()
+    )

@@ -6,6 +6,7 @@ import re
 import pytest
 
 import pymagic as pm
+from pymagic.io.labels import read_document
 
 FASTA = ">a one\nMKKLLLIVAKKDE\niiiMMMMMMoooo\n>b\nMKRKLIVLLEKD\niiiiMMMMMooo\n"
 COLUMNS = "Ana N B-PER\nPaz N I-PER\n# S O\n\n# S O\n> S O\nLima N B-LOC\n"
@@ -147,3 +148,35 @@ def test_real_sets_read_whole(data):
     for name, size in sizes.items():
         records = pm.read_labels(data / "labeling" / name)
         assert (len(records), sum(len(labels) for _, labels in records)) == size
+
+
+PROTEIN = "MKRKSAELLIVAGFLVILALFGAVWDNSGEPTDQYHRCNT"
+STRUCTURE = "C" * 6 + "H" * 20 + "E" * 14
+
+
+def wrapped(text, width):
+    return "".join(text[k : k + width] + "\n" for k in range(0, len(text), width))
+
+
+@pytest.mark.parametrize(
+    ("text", "sequences"),
+    [
+        (">a\n" + wrapped(PROTEIN, 30) + wrapped(STRUCTURE, 30), [PROTEIN]),
+        (">a\n" + wrapped(PROTEIN, 20), [PROTEIN]),
+        (f">a\n{wrapped(PROTEIN, 20)}>b\n{wrapped(PROTEIN * 2, 40)}", [PROTEIN, PROTEIN * 2]),
+    ],
+)
+def test_wrapped_residues_are_told_from_another_models_labels(saved, text, sequences):
+    assert [x.sequence for x in read_document(saved(text), None, "Mio").records] == sequences
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (f">a\n{PROTEIN}\n{STRUCTURE}\n", "record 'a': cannot tell whether"),
+        (FASTA + f">c\n{PROTEIN}\n" * 3, "record 'a one': this seems to have labels"),
+    ],
+)
+def test_labels_are_not_taken_for_more_residues(saved, text, message):
+    with pytest.raises(pm.InputError, match=message):
+        read_document(saved(text), None, "Mio")
