@@ -156,9 +156,9 @@ def _reads_files(model: Labeler) -> Labeler:
 
 
 def _check_format(model: Labeler, records: list[Labeled]) -> list[Labeled]:
-    for record in records if model.kind == "text" else ():
+    for record in records if model.takes_words else ():
         if isinstance(record.sequence, str):
-            raise InputError(f"{record.origin}: a text model takes columns of tokens, not FASTA")
+            raise InputError(f"{record.origin}: this model takes columns of tokens, not FASTA")
     return records
 
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import chain, repeat
+from string import ascii_letters
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,8 @@ from pymagic.errors import InputError
 from pymagic.label._encoding import encode_letters
 from pymagic.label.examples import BadSequence, as_letters
 from pymagic.label.states import Codes, Starts
+
+_RESIDUES = frozenset(ascii_letters + "*")
 
 
 def plain_symbols(sequence: Any) -> Any:
@@ -45,6 +48,7 @@ class Alphabet:
         if len(exact) < self.other:
             raise InputError("the alphabet names a symbol twice")
         self.lettered = all(len(symbol) == 1 for symbol in exact)
+        self._residues = bool(exact) and all(map(_is_residue, exact))
         self._numbers = exact
         if self.lettered:
             known = {symbol.upper() for symbol in exact}
@@ -53,7 +57,7 @@ class Alphabet:
             self._numbers = {symbol.swapcase(): n for symbol, n in loose.items()} | loose
         letters = [symbol for symbol in self._numbers if len(symbol) == 1]
         self._letters = np.full(max([255, *map(ord, letters)]) + 2, -1, np.int32)
-        self._letters[[code for code in range(128) if _is_residue(chr(code))]] = self.other
+        self._letters[list(map(ord, _RESIDUES))] = self.other
         self._letters[[ord(c) for c in letters]] = [self._numbers[c] for c in letters]
         self._counts_up = self.symbols == [str(number) for number in range(self.other)]
 
@@ -70,6 +74,10 @@ class Alphabet:
             else:
                 _check_tokens(index, sequence)
                 found.update(sequence)
+        if letters and (words := [symbol for symbol in found if len(symbol) > 1]):
+            index = [isinstance(sequence, str) for sequence in sequences].index(True)
+            cause = f"this has residues, and other sequences have tokens such as {min(words)!r:.40}"
+            raise BadSequence(index, None, cause)
         residues = sum(n for letter, n in letters.items() if _is_residue(letter))
         keep = _is_residue if 2 * residues > letters.total() else lambda c: not c.isspace()
         found.update(c.upper() if c.isascii() else c for c in letters if keep(c))
@@ -85,7 +93,7 @@ class Alphabet:
         if faulty:
             fault = BadSequence.at(int(codes.argmin()), starts, "")
             symbol = sequences[fault.index][fault.position]
-            fault.cause = f"{str(symbol)!r} is not a residue, and not in the model's alphabet"
+            fault.cause = f"{str(symbol)!r:.40} is not a residue, and not in the model's alphabet"
             raise fault
         return starts, codes
 
@@ -93,7 +101,10 @@ class Alphabet:
         if all(isinstance(sequence, list) for sequence in sequences):
             for index, sequence in enumerate(sequences):
                 _check_tokens(index, sequence)
-            numbers = map(self._numbers.get, chain.from_iterable(sequences), repeat(self.other))
+            known, unknown = self._numbers, self.other
+            if self._residues:  # a word or a sign is as wrong in a list as in a string
+                known, unknown = dict.fromkeys(_RESIDUES, self.other) | known, -1
+            numbers = map(known.get, chain.from_iterable(sequences), repeat(unknown))
             return np.fromiter(numbers, np.int32)
         if all(isinstance(s, np.ndarray) for s in sequences):
             given = np.concatenate(sequences) if len(sequences) > 1 else sequences[0]
@@ -111,7 +122,7 @@ class Alphabet:
 
 
 def _is_residue(letter: str) -> bool:
-    return letter == "*" or (letter.isascii() and letter.isalpha())
+    return letter in _RESIDUES
 
 
 def _check_tokens(index: int, tokens: list[Any]) -> None:

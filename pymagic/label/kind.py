@@ -41,6 +41,11 @@ class Kind(ABC):
     columns: int | None = None
     """How many columns of a file it takes, if it minds."""
 
+    @property
+    def takes_words(self) -> bool:
+        """Whether a string is split at blanks, and not read as residues."""
+        return False
+
     @abstractmethod
     def plain(self, sequence: Any) -> Any:
         """Return a sequence in the form that `encode` takes, with a `len`; or raise ValueError."""

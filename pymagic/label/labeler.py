@@ -130,6 +130,11 @@ class Labeler(Model):
         """How many columns of a file each token takes, or None if only the first is read."""
         return self._laid_out().kind.columns
 
+    @property
+    def takes_words(self) -> bool:
+        """Whether a string is split at blanks, and not read as residues."""
+        return (self._blank if self._layout is None else self._layout.kind).takes_words
+
     def constrained(
         self, *, forbid: Iterable[Sequence[str]] = (), min_length: Mapping[str, int] | None = None
     ) -> Self:

@@ -176,6 +176,10 @@ class Text(Listed):
         self.templates = templates.split() if isinstance(templates, str) else list(templates)
         self._compile(None)
 
+    @property
+    def takes_words(self) -> bool:
+        return True
+
     def plain(self, sequence: Any) -> Any:
         if type(sequence) is list:
             return sequence

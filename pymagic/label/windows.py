@@ -67,9 +67,13 @@ class Windowed(Kind):
         self.boxes: list[int] = []
         self.numbers = self.number_radius = 0
 
+    @property
+    def takes_words(self) -> bool:
+        return self.alphabet is not None and not self.alphabet.lettered
+
     def plain(self, sequence: Any) -> Any:
         if isinstance(sequence, str):
-            return sequence if not self.alphabet or self.alphabet.lettered else sequence.split()
+            return sequence.split() if self.takes_words else sequence
         return plain_symbols(sequence)
 
     def learn(

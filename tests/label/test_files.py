@@ -180,3 +180,10 @@ def test_wrapped_residues_are_told_from_another_models_labels(saved, text, seque
 def test_labels_are_not_taken_for_more_residues(saved, text, message):
     with pytest.raises(pm.InputError, match=message):
         read_document(saved(text), None, "Mio")
+
+
+def test_a_model_of_words_refuses_fasta(run, saved, tmp_path):
+    pm.Labeler("hmm").fit(pm.read_labels(saved(COLUMNS)), "generative").save(tmp_path / "m")
+    result = run("label", "--model", tmp_path / "m", saved(">x\nMKKL\n"))
+    assert result.returncode == 2
+    assert "not FASTA" in result.stderr

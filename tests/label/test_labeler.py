@@ -361,3 +361,14 @@ def test_a_model_file_whose_parts_do_not_fit_is_refused(tmp_path):
         )
         with pytest.raises(pm.InputError, match="not a usable model"):
             pm.load(tmp_path / "m")
+
+
+@pytest.mark.parametrize("kind", ["hmm", "window"])
+def test_words_and_residues_are_not_taken_for_each_other(kind):
+    model = pm.Labeler(kind).fit(PROTEINS)
+    assert model.label(list("MkUL*")).score == model.label("MkUL*").score
+    for tokens in (["MKKL", "MKRK"], ["!", "M"]):
+        with pytest.raises(pm.InputError, match=r"position 1: '.+' is not a residue"):
+            model.label(tokens)
+    with pytest.raises(pm.InputError, match="sequence 3: this has residues, and other sequences"):
+        pm.Labeler(kind).fit(SENTENCES + PROTEINS)
