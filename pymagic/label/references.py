@@ -68,9 +68,20 @@ def settle_bio(
     Left to itself it does when the labels mark entities and most of those are valid, which rules
     out the schemes that open an entity with I-X.
     """
-    if bio is False or (bio is None and not entities.marks_entities(labels)):
+    if bio is False:
         return False
     roles = [entities.parse(label) for label in labels]
+    if bio is None and not entities.marks_entities(labels):
+        if any(role == "B" and kind for role, kind in roles):
+            stray = next(k for k, label in enumerate(labels) if label != "O" and not roles[k][1])
+            message = (
+                f"label {labels[stray]!r} is neither O nor like B-PER, so the labels are not read "
+                "as entities; correct it, or choose with bio (--bio, --no-bio)"
+            )
+            if (places := np.flatnonzero(codes == stray)).size:
+                message = BadSequence.at(places[0], starts, message).describe(records)
+            warnings.warn(message, InputWarning, 5)
+        return False
     if bio and "B" not in dict(roles):
         raise InputError("bio=True needs labels such as B-PER, I-PER and O")
     moves = entities.valid_moves(labels)

@@ -372,3 +372,10 @@ def test_words_and_residues_are_not_taken_for_each_other(kind):
             model.label(tokens)
     with pytest.raises(pm.InputError, match="sequence 3: this has residues, and other sequences"):
         pm.Labeler(kind).fit(SENTENCES + PROTEINS)
+
+
+def test_a_stray_label_does_not_turn_entities_off_unnoticed():
+    examples = [*SENTENCES, (["y", "vio"], ["O", "0"])]
+    with pytest.warns(pm.InputWarning, match="sequence 3, position 2: label '0' is neither O"):
+        pm.Labeler("text").fit(examples)
+    assert "f1" in pm.Labeler("text", bio=True).fit(examples).evaluate(SENTENCES)
