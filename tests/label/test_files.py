@@ -187,3 +187,10 @@ def test_a_model_of_words_refuses_fasta(run, saved, tmp_path):
     result = run("label", "--model", tmp_path / "m", saved(">x\nMKKL\n"))
     assert result.returncode == 2
     assert "not FASTA" in result.stderr
+
+
+def test_titles_of_several_words(saved):
+    for title in ("tokens\tpos_tags\tner_tags", "Word\tPOS tag\tGold label"):
+        titled = pm.read_labels(saved(title + "\n" + COLUMNS.replace(" ", "\t")))
+        assert titled == pm.read_labels(saved(COLUMNS))
+    assert pm.read_labels(saved("Residue B_ENTITY\n")) == [(["Residue"], ["B_ENTITY"])]
