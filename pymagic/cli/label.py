@@ -8,6 +8,7 @@ import click
 from pymagic import learn
 from pymagic.cli.common import fit_and_save, input_options, load_for, options, training_options
 from pymagic.errors import InputError
+from pymagic.io.columns import Columns
 from pymagic.io.labels import read_document, read_labels
 from pymagic.io.text import list_files, writing
 from pymagic.label.decoding import Labeling
@@ -69,11 +70,13 @@ def predict(
     with writing(output) as stream:
         if layout == "tsv":
             stream.write("name\tposition\tsymbol\tlabel\tconfidence\n")
-        for source in list_files(inputs):
+        for number, source in enumerate(list_files(inputs)):
             document = read_document(source, encoding, model.labels, model.columns or 0)
             _check_format(model, document.records)
             results = model.label_many(document.records, decoder=decoder, threads=threads)
             if layout == "input":
+                if number and isinstance(document, Columns):
+                    stream.write("\n")  # the file before may end without a blank line
                 stream.writelines(document.with_labels(results, spaced))
             else:
                 for record, result in zip(document.records, results, strict=True):

@@ -194,3 +194,10 @@ def test_titles_of_several_words(saved):
         titled = pm.read_labels(saved(title + "\n" + COLUMNS.replace(" ", "\t")))
         assert titled == pm.read_labels(saved(COLUMNS))
     assert pm.read_labels(saved("Residue B_ENTITY\n")) == [(["Residue"], ["B_ENTITY"])]
+
+
+def test_sentences_of_several_files_stay_apart(run, saved, tmp_path):
+    references = saved(COLUMNS, "train")
+    pm.Labeler("text").fit(pm.read_labels(references)).save(tmp_path / "m")
+    result = run("label", "--model", tmp_path / "m", references, references)
+    assert [len(x.labels) for x in pm.read_labels(saved(result.stdout))] == [3, 3, 3, 3]
