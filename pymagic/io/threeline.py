@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator, Sequence
-from itertools import compress, groupby, islice, pairwise
+from itertools import compress, dropwhile, groupby, islice, pairwise
 from typing import NamedTuple, TypeAlias
 
 from pymagic.errors import InputError
@@ -16,7 +16,8 @@ _Splits: TypeAlias = dict[str, tuple[str, Sequence[str]]]
 
 def is_fasta(lines: list[str]) -> bool:
     """Whether a header comes early, rather than a token such as ">" among columns."""
-    head = list(islice(filter(None, map(str.strip, lines)), 20))
+    filled = filter(None, map(str.strip, lines))
+    head = list(islice(dropwhile(lambda line: line.startswith(_COMMENTS), filled), 20))
     if head and _NAMED_HEADER.match(head[0]):
         return True
     return any(

@@ -25,6 +25,7 @@ def saved(tmp_path):
     "text",
     [
         FASTA,
+        "# a long preamble\n" * 30 + FASTA,
         "\ufeff" + FASTA.replace("\n", "\r\n"),
         "# topology\n\n" + FASTA.replace("\n", " \n\n").rstrip(),
         FASTA.replace("LIVA", "\nLIVA").replace("iiiMMMMMM", "iiiMM\nMMMM"),
