@@ -1,6 +1,7 @@
 """The `Labeler`: learn to give each position of a sequence a label."""
 
 import copy
+import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
@@ -8,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from pymagic import learn, parallel
-from pymagic.errors import InputError, check_choice, check_count
+from pymagic.errors import InputError, InputWarning, check_choice, check_count
 from pymagic.label import _kernels, markov, metrics, references
 from pymagic.label._kernels import Inputs
 from pymagic.label.decoding import Labeling, Predictor
@@ -248,6 +249,12 @@ class Labeler(Model):
             raise InputError(fault.describe(records)) from None
         if not ((codes >= 0) & (codes < len(self.labels))).any():
             raise InputError(f"the references have none of the labels {', '.join(self.labels)}")
+        if foreign:
+            message = (
+                f"the model never gives {', '.join(foreign):.200}, so the "
+                f"{(codes >= len(self.labels)).sum():,} position(s) so labelled count as wrong"
+            )
+            warnings.warn(message, InputWarning, 2)
         predicted = self._spread(
             lambda inputs: [predictor.decode(inputs, chosen).codes], sequences, records, threads
         )

@@ -379,3 +379,9 @@ def test_a_stray_label_does_not_turn_entities_off_unnoticed():
     with pytest.warns(pm.InputWarning, match="sequence 3, position 2: label '0' is neither O"):
         pm.Labeler("text").fit(examples)
     assert "f1" in pm.Labeler("text", bio=True).fit(examples).evaluate(SENTENCES)
+
+
+def test_evaluate_names_the_labels_that_the_model_lacks():
+    model = pm.Labeler("hmm").fit(PROTEINS, "generative")
+    with pytest.warns(pm.InputWarning, match="never gives I, O, so the 7 position"):
+        model.evaluate([(PROTEINS[0][0], PROTEINS[0][1].upper())])
