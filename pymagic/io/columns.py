@@ -11,6 +11,7 @@ from pymagic.label.examples import Labeled
 
 _TOKEN_TITLES = {"word", "words", "token", "tokens", "form", "residue", "symbol", "text"}
 _OTHER_TITLES = {"label", "labels", "tag", "tags", "ner", "ne", "chunk", "class", "pos", "entity"}
+_MARK = "-DOCSTART-"
 _QUOTED = re.compile(r'"([^"]|"")+"')
 _COMMENT = re.compile(r"# ?[\w.]+ ?[=:] |# new(doc|par)")
 
@@ -26,6 +27,7 @@ class Columns:
         self._lines = lines
         self._separator, rows = _split(lines)
         self._title = None
+        self._marks = [number for number, row in enumerate(rows) if row and row[0] == _MARK]
         width = _set_aside_all_but_tokens(lines, rows)
         first = next((number for number, row in enumerate(rows) if row), 0)
         if width > 1 and _is_title(rows[first]):
@@ -66,6 +68,8 @@ class Columns:
                 f"{line.rstrip(padding)}{separator}{label}"
                 for line, label in zip(lines[start : start + len(labels)], labels, strict=True)
             ]
+        for number in self._marks:  # conlleval wants as many columns in these
+            lines[number] = f"{lines[number].rstrip(padding)}{separator}O"
         if self._title is not None:
             lines[self._title] += f"{separator}label"
         yield "\n".join(lines) + ("\n" if lines[-1] else "")
@@ -124,7 +128,7 @@ def _set_aside_all_but_tokens(lines: list[str], rows: list[list[str]]) -> int:
             continue
         opens = not (number and rows[number - 1])
         comment = row[0][0] == "#" and (len(row) != width or _COMMENT.match(lines[number]))
-        if row[0] == "-DOCSTART-" or (opens and comment):
+        if row[0] == _MARK or (opens and comment):
             rows[number] = []
         elif len(row) != width:
             raise InputError(

@@ -202,3 +202,8 @@ def test_sentences_of_several_files_stay_apart(run, saved, tmp_path):
     pm.Labeler("text").fit(pm.read_labels(references)).save(tmp_path / "m")
     result = run("label", "--model", tmp_path / "m", references, references)
     assert [len(x.labels) for x in pm.read_labels(saved(result.stdout))] == [3, 3, 3, 3]
+
+
+def test_a_document_mark_gains_a_column_too(saved):
+    document = read_document(saved("-DOCSTART- O\n\nAna B-PER\n"), None, columns=1)
+    assert "".join(document.with_labels([["O"]], True)) == "-DOCSTART- O O\n\nAna B-PER O\n"
