@@ -142,9 +142,10 @@ class Labeler(Model):
         """Return a copy with the same weights that obeys these rules as well."""
         theta, layout = self._fitted(), self._laid_out()
         more, twin = Rules.checked(forbid, min_length, None), copy.copy(self)
+        least = self._rules.min_length
         twin._rules = self._rules._replace(
             forbid=self._rules.forbid + more.forbid,
-            min_length=self._rules.min_length | more.min_length,
+            min_length=least | {x: max(n, least.get(x, 1)) for x, n in more.min_length.items()},
         )
         rules = twin._rules._replace(bio=layout.states.rules.bio)
         twin._layout = Layout(layout.kind, States(self.labels, rules, layout.states.phases))

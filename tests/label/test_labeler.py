@@ -385,3 +385,9 @@ def test_evaluate_names_the_labels_that_the_model_lacks():
     model = pm.Labeler("hmm").fit(PROTEINS, "generative")
     with pytest.warns(pm.InputWarning, match="never gives I, O, so the 7 position"):
         model.evaluate([(PROTEINS[0][0], PROTEINS[0][1].upper())])
+
+
+def test_constrained_never_loosens_a_rule():
+    model = pm.Labeler("hmm", min_length={"M": 5}).fit(PROTEINS)
+    looser = model.constrained(min_length={"M": 2})
+    assert np.array_equal(looser.posterior("KKLLKK"), model.posterior("KKLLKK"))
