@@ -78,6 +78,8 @@ class Alphabet:
             index = [isinstance(sequence, str) for sequence in sequences].index(True)
             cause = f"this has residues, and other sequences have tokens such as {min(words)!r:.40}"
             raise BadSequence(index, None, cause)
+        if found <= _RESIDUES:  # residues in a list or a column, where case means as little
+            found = set(map(str.upper, found))
         residues = sum(n for letter, n in letters.items() if _is_residue(letter))
         keep = _is_residue if 2 * residues > letters.total() else lambda c: not c.isspace()
         found.update(c.upper() if c.isascii() else c for c in letters if keep(c))

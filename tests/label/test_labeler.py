@@ -391,3 +391,12 @@ def test_constrained_never_loosens_a_rule():
     model = pm.Labeler("hmm", min_length={"M": 5}).fit(PROTEINS)
     looser = model.constrained(min_length={"M": 2})
     assert np.array_equal(looser.posterior("KKLLKK"), model.posterior("KKLLKK"))
+
+
+def test_lower_case_in_a_list_of_residues_trains_as_upper_case():
+    listed = [
+        (list(PROTEINS[0][0].lower()), PROTEINS[0][1]),
+        (list(PROTEINS[1][0]), PROTEINS[1][1]),
+    ]
+    first, second = (pm.Labeler("hmm").fit(x, "generative") for x in (listed, PROTEINS))
+    assert dict(first.weights) == dict(second.weights)
