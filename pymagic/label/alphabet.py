@@ -62,8 +62,8 @@ class Alphabet:
         self._counts_up = self.symbols == [str(number) for number in range(self.other)]
 
     @classmethod
-    def of(cls, sequences: Sequence[Any]) -> "Alphabet":
-        """Collect the symbols. Among letters, a digit or a sign is taken for a slip."""
+    def of(cls, sequences: Sequence[Any], kept: Sequence[str]) -> "Alphabet":
+        """Add their symbols to `kept`. Among letters, a digit or a sign is taken for a slip."""
         found: set[str] = set()
         letters: Counter[str] = Counter()
         for index, sequence in enumerate(sequences):
@@ -74,12 +74,13 @@ class Alphabet:
             else:
                 _check_tokens(index, sequence)
                 found.update(sequence)
+        if found.union(kept) <= _RESIDUES:  # in a list or a column, where case means as little
+            found = set(map(str.upper, found))
+        found.update(kept)
         if letters and (words := [symbol for symbol in found if len(symbol) > 1]):
             index = [isinstance(sequence, str) for sequence in sequences].index(True)
             cause = f"this has residues, and other sequences have tokens such as {min(words)!r:.40}"
             raise BadSequence(index, None, cause)
-        if found <= _RESIDUES:  # residues in a list or a column, where case means as little
-            found = set(map(str.upper, found))
         residues = sum(n for letter, n in letters.items() if _is_residue(letter))
         keep = _is_residue if 2 * residues > letters.total() else lambda c: not c.isspace()
         found.update(c.upper() if c.isascii() else c for c in letters if keep(c))

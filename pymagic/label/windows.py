@@ -81,7 +81,7 @@ class Windowed(Kind):
     ) -> tuple[Self, Inputs]:
         learned = copy.copy(self)
         symbols = [s.symbols if isinstance(s, Measured) else s for s in sequences]
-        learned.alphabet = self.alphabet or Alphabet.of([*symbols, self._symbols_in(kept)])
+        learned.alphabet = self.alphabet or Alphabet.of(symbols, self._symbols_in(kept))
         learned._design(learned.alphabet, sequences)
         learned._compile(learned.alphabet)
         return learned, learned.encode(sequences)

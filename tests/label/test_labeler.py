@@ -400,3 +400,8 @@ def test_lower_case_in_a_list_of_residues_trains_as_upper_case():
     ]
     first, second = (pm.Labeler("hmm").fit(x, "generative") for x in (listed, PROTEINS))
     assert dict(first.weights) == dict(second.weights)
+
+
+def test_a_prior_keeps_both_cases_of_its_alphabet():
+    prior = pm.Labeler("hmm", alphabet="Aa").fit([("AAaa", "xxyy")]).weights
+    assert "".join(pm.Labeler("hmm").fit([("Aa", "xy")], prior=prior).label("AAaa")) == "xxyy"
