@@ -80,7 +80,7 @@ def settle_bio(
             )
             if (places := np.flatnonzero(codes == stray)).size:
                 message = BadSequence.at(places[0], starts, message).describe(records)
-            warnings.warn(message, InputWarning, 5)
+            warnings.warn(message, InputWarning, 6)
         return False
     if bio and "B" not in dict(roles):
         raise InputError("bio=True needs labels such as B-PER, I-PER and O")
@@ -98,7 +98,7 @@ def settle_bio(
             begins = [roles.index(("B", k)) if ("B", k) in roles else -1 for _, k in roles]
             codes[broken], remedy = np.array(begins)[codes[broken]], "opening an entity"
         message = f"{len(broken):,} label(s) break the BIO rules and are read as {remedy} ({first})"
-        warnings.warn(message, InputWarning, 5)
+        warnings.warn(message, InputWarning, 6)
     return True
 
 

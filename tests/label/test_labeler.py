@@ -303,7 +303,8 @@ def test_moments_need_no_fit():
 
 def test_evaluate_skips_unknown_labels_and_counts_foreign_ones():
     model = pm.Labeler("text").fit(SENTENCES)
-    result = model.evaluate([(SENTENCES[0][0], ["B-PER", "?", "B-ORG", "B-LOC"])])
+    with pytest.warns(pm.InputWarning, match="B-ORG"):
+        result = model.evaluate([(SENTENCES[0][0], ["B-PER", "?", "B-ORG", "B-LOC"])])
     assert result["positions"] == 3
     assert result["accuracy"] == pytest.approx(200 / 3)
     assert (result["precision"], result["recall"]) == (100, 50)
@@ -371,13 +372,16 @@ def test_words_and_residues_are_not_taken_for_each_other(kind):
         with pytest.raises(pm.InputError, match=r"position 1: '.+' is not a residue"):
             model.label(tokens)
     with pytest.raises(pm.InputError, match="sequence 3: this has residues, and other sequences"):
-        pm.Labeler(kind).fit(SENTENCES + PROTEINS)
+        pm.Labeler(kind, bio=False).fit(SENTENCES + PROTEINS)
 
 
 def test_a_stray_label_does_not_turn_entities_off_unnoticed():
     examples = [*SENTENCES, (["y", "vio"], ["O", "0"])]
-    with pytest.warns(pm.InputWarning, match="sequence 3, position 2: label '0' is neither O"):
+    with pytest.warns(
+        pm.InputWarning, match="sequence 3, position 2: label '0' is neither "
+    ) as seen:
         pm.Labeler("text").fit(examples)
+    assert seen[0].filename == __file__
     assert "f1" in pm.Labeler("text", bio=True).fit(examples).evaluate(SENTENCES)
 
 
