@@ -149,7 +149,7 @@ def _have_labels(records: list[_Record], splits: list[_Splits], known: set[str])
     ):
         return True
     if len(fitting) == len(records) and (
-        any(width % 10 and width > 10 for width in widths) or all(map(_ends_in_runs, splits))
+        any(width % 10 and width > 10 for width in widths) or all(map(_half_is_simpler, splits))
     ):
         raise InputError(
             f"{records[0].name}: cannot tell whether this is a wrapped sequence or has another "
@@ -164,9 +164,10 @@ def _have_labels(records: list[_Record], splits: list[_Splits], known: set[str])
     return False
 
 
-def _ends_in_runs(found: _Splits) -> bool:
-    """Whether what would be the labels changes under half as often as the residues do."""
+def _half_is_simpler(found: _Splits) -> bool:
+    """Whether what would be the labels has half the runs, or half the letters, of the residues."""
     return any(
         2 * len(list(groupby(labels))) < len(list(groupby(residues)))
+        or 2 * len(set(labels)) <= len(set(residues))
         for residues, labels in found.values()
     )

@@ -175,6 +175,7 @@ def test_wrapped_residues_are_told_from_another_models_labels(saved, text, seque
     ("text", "message"),
     [
         (f">a\n{PROTEIN}\n{STRUCTURE}\n", "record 'a': cannot tell whether"),
+        (f">a\n{PROTEIN}\n{'CSTTEEBGGC' * 4}\n", "record 'a': cannot tell whether"),
         (FASTA + f">c\n{PROTEIN}\n" * 3, "record 'a one': this seems to have labels"),
     ],
 )
