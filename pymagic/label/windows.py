@@ -67,9 +67,13 @@ class Windowed(Kind):
         self.boxes: list[int] = []
         self.numbers = self.number_radius = 0
 
+    @property
+    def takes_words(self) -> bool:
+        return self.alphabet is not None and not self.alphabet.lettered
+
     def plain(self, sequence: Any) -> Any:
         if isinstance(sequence, str):
-            return sequence if not self.alphabet or self.alphabet.lettered else sequence.split()
+            return sequence.split() if self.takes_words else sequence
         return plain_symbols(sequence)
 
     def learn(
@@ -77,7 +81,7 @@ class Windowed(Kind):
     ) -> tuple[Self, Inputs]:
         learned = copy.copy(self)
         symbols = [s.symbols if isinstance(s, Measured) else s for s in sequences]
-        learned.alphabet = self.alphabet or Alphabet.of([*symbols, self._symbols_in(kept)])
+        learned.alphabet = self.alphabet or Alphabet.of(symbols, self._symbols_in(kept))
         learned._design(learned.alphabet, sequences)
         learned._compile(learned.alphabet)
         return learned, learned.encode(sequences)

@@ -6,6 +6,7 @@ import re
 import pytest
 
 import pymagic as pm
+from pymagic.io.labels import read_document
 
 FASTA = ">a one\nMKKLLLIVAKKDE\niiiMMMMMMoooo\n>b\nMKRKLIVLLEKD\niiiiMMMMMooo\n"
 COLUMNS = "Ana N B-PER\nPaz N I-PER\n# S O\n\n# S O\n> S O\nLima N B-LOC\n"
@@ -24,6 +25,7 @@ def saved(tmp_path):
     "text",
     [
         FASTA,
+        "# a long preamble\n" * 30 + FASTA,
         "\ufeff" + FASTA.replace("\n", "\r\n"),
         "# topology\n\n" + FASTA.replace("\n", " \n\n").rstrip(),
         FASTA.replace("LIVA", "\nLIVA").replace("iiiMMMMMM", "iiiMM\nMMMM"),
@@ -147,3 +149,62 @@ def test_real_sets_read_whole(data):
     for name, size in sizes.items():
         records = pm.read_labels(data / "labeling" / name)
         assert (len(records), sum(len(labels) for _, labels in records)) == size
+
+
+PROTEIN = "MKRKSAELLIVAGFLVILALFGAVWDNSGEPTDQYHRCNT"
+STRUCTURE = "C" * 6 + "H" * 20 + "E" * 14
+
+
+def wrapped(text, width):
+    return "".join(text[k : k + width] + "\n" for k in range(0, len(text), width))
+
+
+@pytest.mark.parametrize(
+    ("text", "sequences"),
+    [
+        (">a\n" + wrapped(PROTEIN, 30) + wrapped(STRUCTURE, 30), [PROTEIN]),
+        (">a\n" + wrapped(PROTEIN, 20), [PROTEIN]),
+        (f">a\n{wrapped(PROTEIN, 20)}>b\n{wrapped(PROTEIN * 2, 40)}", [PROTEIN, PROTEIN * 2]),
+    ],
+)
+def test_wrapped_residues_are_told_from_another_models_labels(saved, text, sequences):
+    assert [x.sequence for x in read_document(saved(text), None, "Mio").records] == sequences
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (f">a\n{PROTEIN}\n{STRUCTURE}\n", "record 'a': cannot tell whether"),
+        (f">a\n{PROTEIN}\n{'CSTTEEBGGC' * 4}\n", "record 'a': cannot tell whether"),
+        (FASTA + f">c\n{PROTEIN}\n" * 3, "record 'a one': this seems to have labels"),
+    ],
+)
+def test_labels_are_not_taken_for_more_residues(saved, text, message):
+    with pytest.raises(pm.InputError, match=message):
+        read_document(saved(text), None, "Mio")
+
+
+def test_a_model_of_words_refuses_fasta(run, saved, tmp_path):
+    pm.Labeler("hmm").fit(pm.read_labels(saved(COLUMNS)), "generative").save(tmp_path / "m")
+    result = run("label", "--model", tmp_path / "m", saved(">x\nMKKL\n"))
+    assert result.returncode == 2
+    assert "not FASTA" in result.stderr
+
+
+def test_titles_of_several_words(saved):
+    for title in ("tokens\tpos_tags\tner_tags", "Word\tPOS tag\tGold label"):
+        titled = pm.read_labels(saved(title + "\n" + COLUMNS.replace(" ", "\t")))
+        assert titled == pm.read_labels(saved(COLUMNS))
+    assert pm.read_labels(saved("Residue B_ENTITY\n")) == [(["Residue"], ["B_ENTITY"])]
+
+
+def test_sentences_of_several_files_stay_apart(run, saved, tmp_path):
+    references = saved(COLUMNS, "train")
+    pm.Labeler("text").fit(pm.read_labels(references)).save(tmp_path / "m")
+    result = run("label", "--model", tmp_path / "m", references, references)
+    assert [len(x.labels) for x in pm.read_labels(saved(result.stdout))] == [3, 3, 3, 3]
+
+
+def test_a_document_mark_gains_a_column_too(saved):
+    document = read_document(saved("-DOCSTART- O\n\nAna B-PER\n"), None, columns=1)
+    assert "".join(document.with_labels([["O"]], True)) == "-DOCSTART- O O\n\nAna B-PER O\n"
