@@ -55,9 +55,9 @@ def targets():
         list(pm.read_sequences(path))
 
     def labels(path):
-        from pymagic.io.labels import read_document
+        from pymagic.io.labels import read_records
 
-        read_document(path, None, *[(None, None), ("ioM", 1)][path.stat().st_size % 2])
+        read_records(path, None, *[(None, None), ("ioM", 1)][path.stat().st_size % 2])
 
     def reactivities(path):
         from pymagic.io.reactivities import read_reactivities

@@ -1,14 +1,16 @@
 """`pymagic label` and `pymagic train label`."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import click
 
 from pymagic import learn
 from pymagic.cli.common import fit_and_save, input_options, load_for, options, training_options
+from pymagic.cli.skipping import Skipper, skip_option
 from pymagic.errors import InputError
-from pymagic.io.labels import read_document, read_labels
+from pymagic.io.labels import read_documents, read_labels, read_records
 from pymagic.io.text import list_files, writing
 from pymagic.label.decoding import Labeling
 from pymagic.label.examples import Labeled
@@ -49,6 +51,7 @@ rule_options = options(
     help="The input with labels added, a row a position with its confidence, or a row a segment.",
 )
 @rule_options
+@skip_option
 @input_options
 def predict(
     inputs: tuple[str, ...],
@@ -57,6 +60,7 @@ def predict(
     layout: str,
     forbid: tuple[tuple[str, str], ...],
     min_length: tuple[tuple[str, int], ...],
+    skip_bad: bool,
     output: str | None,
     threads: int | None,
     encoding: str | None,
@@ -66,20 +70,21 @@ def predict(
     if forbid or min_length:
         model = model.constrained(forbid=forbid, min_length=dict(min_length))
     spaced = any(len(label) > 1 for label in model.labels)
-    with writing(output) as stream:
+    work = partial(model.label_many, decoder=decoder, threads=threads)
+    with writing(output) as stream, Skipper(skip_bad) as skipper:
         if layout == "tsv":
             stream.write("name\tposition\tsymbol\tlabel\tconfidence\n")
         for source in list_files(inputs):
-            document = read_document(source, encoding, model.labels, model.columns or 0)
-            _check_format(model, document.records)
-            results = model.label_many(document.records, decoder=decoder, threads=threads)
-            if layout == "input":
-                stream.writelines(document.with_labels(results, spaced))
-            else:
-                for record, result in zip(document.records, results, strict=True):
-                    stream.writelines(
-                        (_positions if layout == "tsv" else _segments)(record, result)
-                    )
+            for document in read_documents(source, encoding, model.labels, model.columns or 0):
+                records = _check_format(model, document.records)
+                results = skipper.results(work, records) if skip_bad else work(records)
+                if layout == "input":
+                    stream.writelines(document.with_labels(results, spaced))
+                    continue
+                for record, result in zip(records, results, strict=True):
+                    if result is not None:
+                        rows = _positions if layout == "tsv" else _segments
+                        stream.writelines(rows(record, result))
 
 
 def _first_word(record: Labeled) -> str:
@@ -138,7 +143,7 @@ def train(
     learns_hmm = learn.choose(settings["method"], settings["decoder"], {}).normalises == "groups"
     examples = []
     for source in list_files(references):  # given the labels, em can start from plain FASTA
-        examples += read_document(source, encoding, names if learns_hmm else None).records
+        examples += read_records(source, encoding, names if learns_hmm else None)
     if kind is None:
         kind = "hmm" if learns_hmm else "window" if isinstance(examples[0][0], str) else "text"
     given = {name: settings.pop(name) for name in ("alphabet", "radius", "templates")}

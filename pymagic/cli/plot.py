@@ -110,10 +110,9 @@ def _inputs(model: Any, file: str, records: tuple[str, ...], encoding: str | Non
 
         (entry,) = _choose(read_sequences(file, encoding), file, records, 1)
         return [Structure(entry.sequence, [], entry.name)]
-    from pymagic.io.labels import read_document
+    from pymagic.io.labels import read_records
 
-    document = read_document(file, encoding, model.labels, model.columns or 0)
-    return _choose(document.records, file, records, 1)
+    return _choose(read_records(file, encoding, model.labels, model.columns or 0), file, records, 1)
 
 
 @_picture

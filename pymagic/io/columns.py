@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby, islice, pairwise
 
 from pymagic.errors import InputError
-from pymagic.label.examples import Labeled
+from pymagic.label.examples import UNKNOWN, Labeled
 
 _TOKEN_TITLES = {"word", "words", "token", "tokens", "form", "residue", "symbol", "text"}
 _OTHER_TITLES = {"label", "labels", "tag", "tags", "ner", "ne", "chunk", "class", "pos", "entity"}
@@ -55,11 +55,12 @@ class Columns:
             self.records.append(record)
             self._starts.append(start)
 
-    def with_labels(self, labelings: Sequence[Sequence[str]], spaced: bool) -> Iterator[str]:
+    def with_labels(self, labelings: Sequence[Sequence[str] | None], spaced: bool) -> Iterator[str]:
         """Yield the file with these labels as one more column."""
         lines, separator = self._lines.copy(), self._separator
         padding = " \t" + separator
-        for start, labels in zip(self._starts, labelings, strict=True):
+        for start, record, found in zip(self._starts, self.records, labelings, strict=True):
+            labels = [UNKNOWN] * len(record.sequence) if found is None else found
             if separator in ",;":
                 labels = [_quoted(label, separator) for label in labels]
             lines[start : start + len(labels)] = [

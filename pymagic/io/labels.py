@@ -1,12 +1,17 @@
 """Labelled sequences in files: FASTA with a line of labels, or a token a line in columns."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 
 from pymagic.errors import InputError
 from pymagic.io.columns import Columns
-from pymagic.io.text import Source, list_files, reading, source_name
+from pymagic.io.fasta import MAX_RECORD
+from pymagic.io.sequences import peek_fasta
+from pymagic.io.text import Source, blocks, gathered, list_files, reading, source_name, whole
 from pymagic.io.threeline import ThreeLine, is_fasta
 from pymagic.label.examples import Labeled
+
+PART = 4_000_000
+"""The least characters in a part of a FASTA file, which is plenty to tell its layout from."""
 
 
 def read_labels(
@@ -27,28 +32,39 @@ def read_labels(
     list of Labeled
         Pairs (sequence, labels), each with a `name`. The label "?" is unknown.
     """
-    return [x for source in list_files(sources) for x in read_document(source, encoding).records]
+    return [x for source in list_files(sources) for x in read_records(source, encoding)]
 
 
-def read_document(
+def read_records(
     source: Source,
     encoding: str | None,
     labels: Collection[str] | None = None,
     columns: int | None = None,
-) -> Columns | ThreeLine:
-    """Read one file, which by default must have labels.
+) -> list[Labeled]:
+    """Return the records of all that `read_documents` yields."""
+    return [x for part in read_documents(source, encoding, labels, columns) for x in part.records]
+
+
+def read_documents(
+    source: Source,
+    encoding: str | None,
+    labels: Collection[str] | None = None,
+    columns: int | None = None,
+) -> Iterator[Columns | ThreeLine]:
+    """Read one file, which by default must have labels: FASTA in parts, and columns whole.
 
     FASTA need not if a model's `labels` are given. Columns need not if `columns` says how many of
     them the model takes; 0 is the first of any number.
     """
     with reading(source, encoding) as stream:
-        text = stream.read()
-        if "\0" in text:
-            raise UnicodeError
-        lines, name = text.split("\n"), source_name(source)
-        document = (
-            ThreeLine(lines, name, labels) if is_fasta(lines) else Columns(lines, name, columns)
-        )
-        if not document.records:
-            raise InputError("the file holds no sequences")
-    return document
+        (head, pieces), name = peek_fasta(stream), source_name(source)
+        if not is_fasta(head.split("\n")):
+            document = Columns(whole(pieces).split("\n"), name, columns)
+            if not document.records:
+                raise InputError("the file holds no sequences")
+            yield document
+            return
+        line = 1
+        for text in gathered(blocks(pieces, ">", MAX_RECORD, "record"), PART):
+            yield ThreeLine(text.split("\n"), name, labels, line)
+            line += text.count("\n")

@@ -62,8 +62,10 @@ class _Record(NamedTuple):
 class ThreeLine:
     """The records of a file. Given a model's labels, it takes plain FASTA too."""
 
-    def __init__(self, lines: list[str], source: str, labels: Collection[str] | None) -> None:
-        records = list(_records(lines))
+    def __init__(
+        self, lines: list[str], source: str, labels: Collection[str] | None, first_line: int = 1
+    ) -> None:
+        records = list(_records(lines, first_line))
         splits = [record.splits() for record in records]
         if labels is None or _have_labels(records, splits, {*labels, UNKNOWN}):
             pairs = _choose_layout(records, splits)
@@ -74,15 +76,17 @@ class ThreeLine:
         for example, record in zip(self.records, records, strict=True):
             example.name, example.origin = record.header, f"{source}: {record.name}"
 
-    def with_labels(self, labelings: Sequence[Sequence[str]], spaced: bool) -> Iterator[str]:
+    def with_labels(self, labelings: Sequence[Sequence[str] | None], spaced: bool) -> Iterator[str]:
         """Yield the file with these labels, which replace any that it had."""
         for record, labels in zip(self.records, labelings, strict=True):
+            if labels is None:  # it was skipped
+                continue
             yield f">{record.name}\n{record.sequence}\n{(' ' if spaced else '').join(labels)}\n"
 
 
-def _records(lines: list[str]) -> Iterator[_Record]:
+def _records(lines: list[str], first_line: int) -> Iterator[_Record]:
     record = None
-    for number, line in enumerate(map(str.strip, lines), 1):
+    for number, line in enumerate(map(str.strip, lines), first_line):
         if line.startswith(">"):
             if record:
                 yield record

@@ -1,6 +1,6 @@
 """Results as HTML, for notebooks. This needs no Matplotlib."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from html import escape
 from itertools import cycle, groupby
 from typing import Any
@@ -50,12 +50,12 @@ def alignment_html(alignment: Any) -> str | None:
     return _block(", ".join(filter(None, facts)), "\n".join(lines).rstrip(), len(top))
 
 
-def labels_html(labels: Sequence[str], score: float) -> str:
+def labels_html(labels: Any) -> str:
     colours = colours_for(sorted(set(labels)))
     space = " " * any(len(label) > 1 for label in colours)
     runs = [_tinted(space.join(run), colours[label]) for label, run in groupby(labels[:_SHOWN])]
     body = f'<span style="overflow-wrap:anywhere">{space.join(runs)}</span>'
-    return _block(f"{len(labels):,} labels, score {score:.2f}", body, len(labels))
+    return _block(f"{len(labels):,} labels, score {labels.score:.2f}", body, len(labels))
 
 
 def structure_html(structure: Any) -> str:
@@ -87,11 +87,12 @@ def structure_html(structure: Any) -> str:
 
 
 def register(shell: Any) -> None:
-    """Let IPython show alignments and structures as HTML, unless something else already does."""
+    """Let IPython show results as HTML, unless something else already does."""
     formatter = shell.display_formatter.formatters["text/html"]
     shown = {
         "Bio.Align.Alignment": alignment_html,
         "pymagic.rna.structure.Structure": structure_html,
+        "pymagic.label.decoding.Labeling": labels_html,
     }
     for name, show in shown.items():
         if name not in formatter:
