@@ -33,7 +33,7 @@ def calibration(model):
     stated, right = np.concatenate(stated), np.concatenate(right)
     bins = np.minimum(stated * 10, 9).astype(int)
     for name, values in (("stated", stated), ("right", right)):
-        print(f"{name:<8}", *(f"{values[bins == k].mean():.2f}" for k in range(10)))
+        print(f"{name:<8}", *(f"{values[bins == k].mean():.3f}" for k in range(10)))
 
 
 if __name__ == "__main__":

@@ -102,7 +102,7 @@ def protein_matrix(data, **options):
 def protein_esm(data, cache=None, **options):
     references = pm.read_alignments(data / "protein" / "train_pairs.fa", pairs=True)
     model = pm.Aligner("embedding", embedder=pm.ESM(cache=cache)).fit(references, **options)
-    return sharpened(model, 0.9)
+    return sharpened(model, 0.96)
 
 
 RECIPES = {"protein": protein, "protein-matrix": protein_matrix, "protein-esm": protein_esm}
