@@ -5,6 +5,7 @@ Here, as in Biopython, EMBOSS, parasail and MMseqs2, a gap of k letters costs op
 
 import os
 import shlex
+import warnings
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ import numpy as np
 
 from pymagic.align.aligner import Aligner
 from pymagic.align.alphabet import AMINO_ACIDS
-from pymagic.errors import InputError, check_choice
+from pymagic.errors import InputError, InputWarning, check_choice
 from pymagic.io.matrices import frequencies, nats_per_unit, pair_scores
 from pymagic.io.text import Source, writing
 from pymagic.space import Floats
@@ -177,9 +178,16 @@ def _emboss(scores: _Scores, name: str) -> Export:
 
 def _parasail(scores: _Scores, name: str) -> Export:
     """parasail reads every letter that the file lacks as the last one."""
-    function = "sw" if scores.mode == "local" else "nw" if scores.ends.any() else "sg"
-    if function == "nw" and (scores.ends != scores.gaps).any():
-        raise InputError('parasail needs a model whose end gaps are "internal" or "free"')
+    charged = scores.ends @ (1, 9) > scores.gaps @ (1, 9) / 2  # by the cost of ten letters
+    function = "sw" if scores.mode == "local" else "nw" if charged else "sg"
+    if function != "sw" and (scores.ends != scores.gaps * charged).any():
+        warnings.warn(
+            "parasail has no end gap costs of its own, so the nearer choice is exported: "
+            + ("they cost as other gaps do" if charged else "they are free"),
+            InputWarning,
+            3,
+        )
+        scores = scores._replace(ends=scores.gaps * charged)
     scores, scale = scores.whole()
     letters = scores.letters.replace("*", "") + "*"
     pairs = scores.among(letters) if "*" in scores.letters else np.pad(scores.pairs, (0, 1))

@@ -78,6 +78,20 @@ def test_parasail(end_gaps):
         assert scope["result"].score / made.scale == pytest.approx(model.align(a, b).score, abs=1)
 
 
+def test_parasail_gets_the_nearer_end_gaps_with_a_warning():
+    with pytest.warns(pm.InputWarning, match="cost as other gaps do"):
+        assert "parasail.nw_" in pm.export(learned("learned"), "parasail", "m").usage
+
+
+@needs("needle")
+def test_a_local_model_goes_to_water():
+    model = learned().with_mode("local")
+    made = pm.export(model, "emboss", "m")
+    fasta("a.fa", PAIRS[1][0]), fasta("b.fa", PAIRS[1][1])
+    score = float(re.search(r"# Score: (\S+)", shell(made.usage))[1])
+    assert score / made.scale == pytest.approx(model.align(*PAIRS[1]).score, abs=1)
+
+
 @needs("mafft")
 def test_mafft_opens_a_gap_at_the_cost_that_the_model_does():
     """Two gaps bring WCW into line. They pay just below one cost of opening, and not above it."""
@@ -124,7 +138,6 @@ def test_what_a_tool_cannot_take_is_refused(tmp_path):
     for model, tool, message in [
         (posterior, "emboss", 'decoder="best"'),
         (cheap_opening, "parasail", "at least as much to open"),
-        (learned("learned"), "parasail", "end gaps"),
         (pm.load("NUC.4.4"), "mafft", "20 amino acids"),
         (learned(), "mmseqs2", r"ends in \.out"),
         (learned(), "blast", "unknown tool"),

@@ -39,7 +39,9 @@ def test_a_journey_ends_with_its_file(blocks, run, tmp_path, page, section, prod
     for line in blocks(page, "sh", section)[0].replace("$k", "1").splitlines():
         program, *arguments = shlex.split(line, comments=True)
         if program == "pymagic":
-            brief = ["--epochs", 1, "--iterations", 2] if arguments[0] == "train" else []
+            brief = ["--epochs", 1] if arguments[0] == "train" else []
+            if page != "export" and brief:  # which trains by risk, in epochs alone
+                brief += ["--iterations", 2]
             result = run(*arguments, *brief)
             assert result.returncode == 0, result.stderr
     assert (tmp_path / product).stat().st_size > 500

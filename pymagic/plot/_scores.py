@@ -62,15 +62,13 @@ def _uniform(
 ) -> tuple[Floats, tuple[float, float] | None]:
     """Return the scores of uniform draws and, for a linear kind, the exact mean and deviation."""
     space, theta = model._input_space(*inputs), model._fitted()
-    if space.linear:
+    if space.linear and space.dimension == len(theta):  # else a network has the other weights
         zero, rng = np.zeros_like(theta), np.random.default_rng(seed)
         sizes = np.diff([*range(0, samples, 200), samples])
         drawn = [space.take(np.zeros(n, np.intp)).sample(zero, rng).features @ theta for n in sizes]
         product = space.product(zero, theta)
         variance = max(float((product.covariance @ theta)[0]), 0.0)
         return np.concatenate(drawn), (float(product.expected[0]), variance**0.5)
-    if not hasattr(model, "score"):
-        raise InputError(f"the scores of all outputs need a linear kind of model, not {model.kind}")
     even = copy.copy(model)
     even._adopt(np.zeros_like(theta))
     outputs = even.sample(*inputs, samples, seed=seed)
