@@ -16,7 +16,7 @@ from pymagic.io.text import list_files, source_name, writing
 from pymagic.rna.folder import DECODERS, Folder
 from pymagic.rna.kinds import KINDS
 from pymagic.rna.query import Query
-from pymagic.rna.structure import Structure, label
+from pymagic.rna.structure import Structure, check_marks, label
 
 BATCH = 5000
 
@@ -121,6 +121,8 @@ def _checked(
                     max_span,
                     entry.marks if constraints else None,
                 )
+                if entry.marks is not None:  # even unused, they can show a misread record
+                    check_marks(entry.sequence, entry.marks)
             except InputError as error:
                 skipper(job.fault(error))
             else:

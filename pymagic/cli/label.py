@@ -10,6 +10,7 @@ from pymagic import learn
 from pymagic.cli.common import fit_and_save, input_options, load_for, options, training_options
 from pymagic.cli.skipping import Skipper, skip_option
 from pymagic.errors import InputError
+from pymagic.io.columns import Columns
 from pymagic.io.labels import read_documents, read_labels, read_records
 from pymagic.io.text import list_files, writing
 from pymagic.label.decoding import Labeling
@@ -74,11 +75,14 @@ def predict(
     with writing(output) as stream, Skipper(skip_bad) as skipper:
         if layout == "tsv":
             stream.write("name\tposition\tsymbol\tlabel\tconfidence\n")
-        for source in list_files(inputs):
-            for document in read_documents(source, encoding, model.labels, model.columns or 0):
+        for number, source in enumerate(list_files(inputs)):
+            documents = read_documents(source, encoding, model.labels, model.columns or 0)
+            for part, document in enumerate(documents):
                 records = _check_format(model, document.records)
                 results = skipper.results(work, records) if skip_bad else work(records)
                 if layout == "input":
+                    if number and not part and isinstance(document, Columns):
+                        stream.write("\n")  # the file before may end without a blank line
                     stream.writelines(document.with_labels(results, spaced))
                     continue
                 for record, result in zip(records, results, strict=True):
@@ -161,9 +165,9 @@ def _reads_files(model: Labeler) -> Labeler:
 
 
 def _check_format(model: Labeler, records: list[Labeled]) -> list[Labeled]:
-    for record in records if model.kind == "text" else ():
+    for record in records if model.takes_words else ():
         if isinstance(record.sequence, str):
-            raise InputError(f"{record.origin}: a text model takes columns of tokens, not FASTA")
+            raise InputError(f"{record.origin}: this model takes columns of tokens, not FASTA")
     return records
 
 

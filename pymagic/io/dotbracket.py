@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import chain, islice
 from typing import NamedTuple
 
 from pymagic.errors import InputError
 from pymagic.rna.structure import Structure, check_sequence, label
 
-_NUMBER = r"\s*(?:score\s*=\s*)?[-+]?(?:\d[\d.,]*|inf)"
+_NUMBER = r"\s*(?:score\s*=\s*)?[-+−]?(?:\d[\d.,]*|inf)"
 _ENERGY = re.compile(rf"\s*\({_NUMBER}[^()]*\)$|(?:\s{_NUMBER})+$")
 _SUMMARY = re.compile(rf"\s(?:\[{_NUMBER}\]|\{{{_NUMBER}[^{{}}]*\}})$|^frequency of mfe ")
 """What RNAfold -p adds after a structure: the ensemble, its centroid and its MEA structure."""
@@ -57,11 +58,25 @@ class _Record:
             yield Entry(self.name or "", sequence, "".join(marks) or None, line)
 
 
+def _without_title(lines: Iterable[str]) -> Iterator[tuple[int, str]]:
+    """Number the lines, less those above the first header if none of them may be a sequence."""
+    numbered, above = enumerate(lines, 1), []
+    for number, line in islice(numbered, _MOST_BARE_LINES):
+        letters = "".join(line.split()).upper()
+        if letters.startswith(">"):
+            return chain([(number, line)], numbered)
+        above.append((number, line))
+        mostly_bases = sum(map(letters.count, "ACGTUN")) > 0.8 * len(letters)
+        if letters[:1] not in "#;" and (mostly_bases or re.search(r"[A-Za-z]{20}", line)):
+            break
+    return chain(above, numbered)
+
+
 def _records(lines: Iterable[str]) -> Iterator[_Record]:
     record, annotated = _Record(), False
-    for number, line in enumerate(lines, 1):
+    for number, line in _without_title(lines):
         line = line.strip().removeprefix("\ufeff")
-        whole = bool(record.structures) and record.missing <= 0
+        after = bool(record.structures) and record.missing <= 0 and not line.startswith(">")
         marks = (
             "".join(_ENERGY.sub("", line).split())
             if record.sequence and not line.isalpha()
@@ -70,7 +85,7 @@ def _records(lines: Iterable[str]) -> Iterator[_Record]:
         if line.startswith("#Name:"):  # bpRNA's .st, which goes on to annotate the structure
             yield record
             record, annotated = _Record(line[6:].strip(), number), True
-        elif not line or line[0] in "#;" or (whole and (annotated or _SUMMARY.search(line))):
+        elif not line or line[0] in "#;" or (after and (annotated or _SUMMARY.search(line))):
             continue
         elif record.sequence and _are_marks(marks, record):
             if record.missing <= 0:
@@ -96,14 +111,16 @@ def _records(lines: Iterable[str]) -> Iterator[_Record]:
 
 def _are_marks(text: str, record: _Record) -> bool:
     """Tell a line of a structure from a header or a sequence. Letters can mark pseudoknots."""
-    if text.startswith(">") and (record.missing <= 0 or len(text) > record.missing):
+    if record.missing > 0 and _MARKS.fullmatch(text):
+        return text[0] != ">" or (
+            len(text) <= record.missing and any("<" in part for part in record.structures[-1])
+        )
+    if text.startswith(">"):
         return False
-    if record.missing > 0 and _MARKS.fullmatch(text) and not text.startswith(">"):
-        return True
-    if text.isalpha():
+    if re.fullmatch(r"[A-Za-z-]+", text):  # bases, perhaps with the gaps of an alignment
         return len(text) == record.length and not text.strip("x")
     return 2 * len(_PUNCTUATION.findall(text)) >= len(text) or bool(
-        re.search(r"[()]", text) and _MARKS.fullmatch(text) and not text.startswith(">")
+        re.search(r"[()]", text) and _MARKS.fullmatch(text)
     )
 
 

@@ -1,6 +1,7 @@
 """The `Labeler`: learn to give each position of a sequence a label."""
 
 import copy
+import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
@@ -8,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from pymagic import learn, parallel
-from pymagic.errors import InputError, check_choice, check_count
+from pymagic.errors import InputError, InputWarning, check_choice, check_count
 from pymagic.label import _kernels, markov, metrics, references
 from pymagic.label._kernels import Inputs
 from pymagic.label.decoding import Labeling, Predictor
@@ -130,15 +131,21 @@ class Labeler(Model):
         """How many columns of a file each token takes, or None if only the first is read."""
         return self._laid_out().kind.columns
 
+    @property
+    def takes_words(self) -> bool:
+        """Whether a string is split at blanks, and not read as residues."""
+        return (self._blank if self._layout is None else self._layout.kind).takes_words
+
     def constrained(
         self, *, forbid: Iterable[Sequence[str]] = (), min_length: Mapping[str, int] | None = None
     ) -> Self:
         """Return a copy with the same weights that obeys these rules as well."""
         theta, layout = self._fitted(), self._laid_out()
         more, twin = Rules.checked(forbid, min_length, None), copy.copy(self)
+        least = self._rules.min_length
         twin._rules = self._rules._replace(
             forbid=self._rules.forbid + more.forbid,
-            min_length=self._rules.min_length | more.min_length,
+            min_length=least | {x: max(n, least.get(x, 1)) for x, n in more.min_length.items()},
         )
         rules = twin._rules._replace(bio=layout.states.rules.bio)
         twin._layout = Layout(layout.kind, States(self.labels, rules, layout.states.phases))
@@ -243,6 +250,12 @@ class Labeler(Model):
             raise InputError(fault.describe(records)) from None
         if not ((codes >= 0) & (codes < len(self.labels))).any():
             raise InputError(f"the references have none of the labels {', '.join(self.labels)}")
+        if foreign:
+            message = (
+                f"the model never gives {', '.join(foreign):.200}, so the "
+                f"{(codes >= len(self.labels)).sum():,} position(s) so labelled count as wrong"
+            )
+            warnings.warn(message, InputWarning, 2)
         predicted = self._spread(
             lambda inputs: [predictor.decode(inputs, chosen).codes], sequences, records, threads
         )

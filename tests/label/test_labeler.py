@@ -303,7 +303,8 @@ def test_moments_need_no_fit():
 
 def test_evaluate_skips_unknown_labels_and_counts_foreign_ones():
     model = pm.Labeler("text").fit(SENTENCES)
-    result = model.evaluate([(SENTENCES[0][0], ["B-PER", "?", "B-ORG", "B-LOC"])])
+    with pytest.warns(pm.InputWarning, match="B-ORG"):
+        result = model.evaluate([(SENTENCES[0][0], ["B-PER", "?", "B-ORG", "B-LOC"])])
     assert result["positions"] == 3
     assert result["accuracy"] == pytest.approx(200 / 3)
     assert (result["precision"], result["recall"]) == (100, 50)
@@ -361,3 +362,50 @@ def test_a_model_file_whose_parts_do_not_fit_is_refused(tmp_path):
         )
         with pytest.raises(pm.InputError, match="not a usable model"):
             pm.load(tmp_path / "m")
+
+
+@pytest.mark.parametrize("kind", ["hmm", "window"])
+def test_words_and_residues_are_not_taken_for_each_other(kind):
+    model = pm.Labeler(kind).fit(PROTEINS)
+    assert model.label(list("MkUL*")).score == model.label("MkUL*").score
+    for tokens in (["MKKL", "MKRK"], ["!", "M"]):
+        with pytest.raises(pm.InputError, match=r"position 1: '.+' is not a residue"):
+            model.label(tokens)
+    with pytest.raises(pm.InputError, match="sequence 3: this has residues, and other sequences"):
+        pm.Labeler(kind, bio=False).fit(SENTENCES + PROTEINS)
+
+
+def test_a_stray_label_does_not_turn_entities_off_unnoticed():
+    examples = [*SENTENCES, (["y", "vio"], ["O", "0"])]
+    with pytest.warns(
+        pm.InputWarning, match="sequence 3, position 2: label '0' is neither "
+    ) as seen:
+        pm.Labeler("text").fit(examples)
+    assert seen[0].filename == __file__
+    assert "f1" in pm.Labeler("text", bio=True).fit(examples).evaluate(SENTENCES)
+
+
+def test_evaluate_names_the_labels_that_the_model_lacks():
+    model = pm.Labeler("hmm").fit(PROTEINS, "generative")
+    with pytest.warns(pm.InputWarning, match="never gives I, O, so the 7 position"):
+        model.evaluate([(PROTEINS[0][0], PROTEINS[0][1].upper())])
+
+
+def test_constrained_never_loosens_a_rule():
+    model = pm.Labeler("hmm", min_length={"M": 5}).fit(PROTEINS)
+    looser = model.constrained(min_length={"M": 2})
+    assert np.array_equal(looser.posterior("KKLLKK"), model.posterior("KKLLKK"))
+
+
+def test_lower_case_in_a_list_of_residues_trains_as_upper_case():
+    listed = [
+        (list(PROTEINS[0][0].lower()), PROTEINS[0][1]),
+        (list(PROTEINS[1][0]), PROTEINS[1][1]),
+    ]
+    first, second = (pm.Labeler("hmm").fit(x, "generative") for x in (listed, PROTEINS))
+    assert dict(first.weights) == dict(second.weights)
+
+
+def test_a_prior_keeps_both_cases_of_its_alphabet():
+    prior = pm.Labeler("hmm", alphabet="Aa").fit([("AAaa", "xxyy")]).weights
+    assert "".join(pm.Labeler("hmm").fit([("Aa", "xy")], prior=prior).label("AAaa")) == "xxyy"
