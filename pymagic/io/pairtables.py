@@ -56,7 +56,8 @@ def _not_a_row(number: int, line: str) -> InputError:
 def _check_end(titles: list[tuple[int, str]], count: int, wide: bool, last: bool) -> None:
     """Refuse a broken row where it could pass for the title of the next structure."""
     for number, line in titles:
-        if not line.startswith("#") and (last or (not wide and line.split()[0] == str(count + 1))):
+        follows = not wide and line.split()[:1] == [str(count + 1)]
+        if not line.startswith("#") and (last or follows):
             raise _not_a_row(number, line)
 
 

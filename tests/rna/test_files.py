@@ -219,3 +219,8 @@ def test_train_then_evaluate(run, tmp_path):
     assert result == pm.load(model).evaluate(pm.read_structures(family))
     assert min(result["sensitivity"], result["precision"], result["f1"]) > 60
     assert f"{result['f1']:.1f}" in run("evaluate", "--model", model, family).stdout
+
+
+def test_a_line_of_control_characters_between_tables(tmp_path):
+    (tmp_path / "two.bpseq").write_text("1 G 0\n\x1e\n1 A 0\n")
+    assert [x.sequence for x in pm.read_structures(tmp_path / "two.bpseq")] == ["G", "A"]
