@@ -6,7 +6,7 @@ import re
 import pytest
 
 import pymagic as pm
-from pymagic.io.labels import read_document
+from pymagic.io.labels import read_documents, read_records
 
 FASTA = ">a one\nMKKLLLIVAKKDE\niiiMMMMMMoooo\n>b\nMKRKLIVLLEKD\niiiiMMMMMooo\n"
 COLUMNS = "Ana N B-PER\nPaz N I-PER\n# S O\n\n# S O\n> S O\nLima N B-LOC\n"
@@ -168,7 +168,7 @@ def wrapped(text, width):
     ],
 )
 def test_wrapped_residues_are_told_from_another_models_labels(saved, text, sequences):
-    assert [x.sequence for x in read_document(saved(text), None, "Mio").records] == sequences
+    assert [x.sequence for x in read_records(saved(text), None, "Mio")] == sequences
 
 
 @pytest.mark.parametrize(
@@ -181,7 +181,7 @@ def test_wrapped_residues_are_told_from_another_models_labels(saved, text, seque
 )
 def test_labels_are_not_taken_for_more_residues(saved, text, message):
     with pytest.raises(pm.InputError, match=message):
-        read_document(saved(text), None, "Mio")
+        read_records(saved(text), None, "Mio")
 
 
 def test_a_model_of_words_refuses_fasta(run, saved, tmp_path):
@@ -206,5 +206,5 @@ def test_sentences_of_several_files_stay_apart(run, saved, tmp_path):
 
 
 def test_a_document_mark_gains_a_column_too(saved):
-    document = read_document(saved("-DOCSTART- O\n\nAna B-PER\n"), None, columns=1)
+    (document,) = read_documents(saved("-DOCSTART- O\n\nAna B-PER\n"), None, columns=1)
     assert "".join(document.with_labels([["O"]], True)) == "-DOCSTART- O O\n\nAna B-PER O\n"
