@@ -25,6 +25,8 @@ from pymagic.model import Model
 from pymagic.space import Floats, Space
 
 LOCAL_THRESHOLD = 0.1
+FLANK_SHARE = {"posterior": 0.5, "best": 0.3}
+"""See `Aligner.with_mode`. Much more, and local alignments run on through unrelated proteins."""
 
 
 class Aligner(Model):
@@ -104,14 +106,15 @@ class Aligner(Model):
         """Return a model with the same scores that aligns in "global" or "local" mode.
 
         A local alignment leaves flanks unaligned for nothing. If the model has learned what a
-        letter of a flank costs, every letter that it aligns gains that much instead.
+        letter of a flank costs, every letter that it aligns gains a share of that instead.
         """
         if mode == self.mode:
             return self
         twin, weights = self.__copy__(), self._fitted()
         twin._layout = Layout(self.kind, self._layout.alphabet, "internal", mode)
         shared = [self._layout.names.index(name) for name in twin._layout.names]
-        direct = weights[shared] - self._layout.flank_score(weights) * twin._layout.letters_used()
+        credit = -FLANK_SHARE[self.decoder] * self._layout.flank_score(weights)
+        direct = weights[shared] + credit * twin._layout.letters_used()
         twin._adopt(np.concatenate([direct, weights[len(self._layout.names) :]]))
         return twin
 
