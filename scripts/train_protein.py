@@ -17,7 +17,7 @@ from pymagic.align.network import Network, context_layers
 ROOT = Path(__file__).resolve().parent.parent
 
 
-def structure_network(path, epochs=15, batch=16, rate=0.01):
+def structure_network(path, epochs=8, batch=16, rate=0.01):
     """Train the context network to predict eight-state secondary structure; return its weights.
 
     The alignments hold too few unrelated proteins to teach the network this by themselves.

@@ -1,6 +1,6 @@
 """The `Aligner`: a model that scores, finds and learns pairwise alignments."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import Any, Self
 
@@ -15,6 +15,7 @@ from pymagic.align.encoders import LetterEncoder, VectorEncoder
 from pymagic.align.esm import ESM
 from pymagic.align.kinds import Layout
 from pymagic.align.limits import MAX_SAMPLED_LETTERS, MAX_SCORES, check_cells
+from pymagic.align.locality import local_credit
 from pymagic.align.network import BoundNetwork, Layer, Network, Traits, context_layers
 from pymagic.align.paths import Path
 from pymagic.align.references import Pair, as_references, draw_pairs
@@ -25,8 +26,6 @@ from pymagic.model import Model
 from pymagic.space import Floats, Space
 
 LOCAL_THRESHOLD = 0.1
-FLANK_SHARE = {"posterior": 0.5, "best": 0.3}
-"""See `Aligner.with_mode`. Much more, and local alignments run on through unrelated proteins."""
 
 
 class Aligner(Model):
@@ -99,24 +98,36 @@ class Aligner(Model):
     def embedder(self, embedder: Embedder | None) -> None:
         if embedder is not None and self.kind != "embedding":
             raise InputError(f"only the embedding kind takes an embedder, and this is {self.kind}")
+        if not (embedder is None or callable(embedder) or isinstance(embedder, Mapping)):
+            raise InputError(
+                f"an embedder is a pymagic.ESM, a function or a mapping: {embedder!r:.60}"
+            )
+        before: Any = self.__dict__.get("_embedder")
+        trained = isinstance(before, ESM) and self._theta is not None
+        if trained and isinstance(embedder, ESM) and embedder.layers != before.layers:
+            raise InputError(f"the model takes layers={before.layers}, not {embedder.layers}")
         self._embedder = embedder
         self._encoder = self._encoder and self._encoder.with_new_weights()
 
     def with_mode(self, mode: str) -> Self:
-        """Return a model with the same scores that aligns in "global" or "local" mode.
+        """Return a model that aligns in "global" or "local" mode, without end-gap weights.
 
-        A local alignment leaves flanks unaligned for nothing. If the model has learned what a
-        letter of a flank costs, every letter that it aligns gains a share of that instead.
+        Its scores are the same, unless the model has learned end gaps: see `local_credit`.
         """
         if mode == self.mode:
             return self
         twin, weights = self.__copy__(), self._fitted()
-        twin._layout = Layout(self.kind, self._layout.alphabet, "internal", mode)
-        shared = [self._layout.names.index(name) for name in twin._layout.names]
-        credit = -FLANK_SHARE[self.decoder] * self._layout.flank_score(weights)
-        direct = weights[shared] + credit * twin._layout.letters_used()
-        twin._adopt(np.concatenate([direct, weights[len(self._layout.names) :]]))
-        return twin
+        twin._layout = layout = Layout(self.kind, self._layout.alphabet, "internal", mode)
+        shared = weights[[self._layout.names.index(name) for name in layout.names]]
+
+        def credited(credit: float) -> Self:
+            direct = shared + credit * layout.letters_used()
+            twin._adopt(np.concatenate([direct, weights[len(self._layout.names) :]]))
+            return twin
+
+        if self.end_gaps != "learned":
+            return credited(0.0)
+        return credited(local_credit(self._layout, weights, credited))
 
     # ---- Predicting ----
 

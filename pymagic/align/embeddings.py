@@ -22,16 +22,13 @@ def embed(
     """Yield each sequence with its vectors, checked. They are asked for a few at a time."""
     if embedder is None:
         raise InputError(
-            "this model scores vectors that you supply: set its `embedder`, or pass --embeddings"
+            "this model needs vectors: set its `embedder`, or pass --embeddings or --esm"
         )
     texts = sorted(texts, key=len)
     for chunk in chunks([len(text) for text in texts], BATCH_LETTERS):
         batch = texts[chunk]
-        found = (
-            [embedder.get(x) for x in batch]
-            if isinstance(embedder, Mapping)
-            else list(embedder(batch))
-        )
+        given = map(embedder.get, batch) if isinstance(embedder, Mapping) else embedder(batch)
+        found = list(given) if isinstance(given, Iterable) else []
         if len(found) != len(batch):
             raise InputError(f"the embedder gave {len(found)} arrays for {len(batch)} sequences")
         for text, vectors in zip(batch, found, strict=True):
@@ -44,16 +41,19 @@ def _checked(text: str, vectors: Any, width: int | None) -> NDArray[Any]:
     place = f"the sequence {text[:20]}{'...' * (len(text) > 20)}"
     if vectors is None:
         raise InputError(f"there are no vectors for {place}; the keys are upper-case sequences")
-    array = np.asarray(vectors)
+    try:
+        array = np.asarray(vectors)
+    except ValueError:
+        raise InputError(f"the vectors of {place} are not all of one length") from None
     if array.ndim != 2 or len(array) != len(text) or array.shape[1] != (width or array.shape[1]):
         raise InputError(
             f"the vectors of {place} have shape {array.shape}, and should have "
-            f"({len(text)}, {width or 'any width'}): one row per letter, without special tokens"
+            f"({len(text)}, {width or 'any width'}): a row per letter, from the source used in training"
         )
     if not 0 < array.shape[1] <= MAX_WIDTH:
         raise InputError(f"the vectors of {place} must have 1 to {MAX_WIDTH:,} numbers each")
     if array.dtype.kind not in "biuf" or not (np.abs(array.astype(np.float32)) < 1e15).all():
-        raise InputError(f"the vectors of {place} must be finite numbers")
+        raise InputError(f"the vectors of {place} must be finite numbers within ±1e15")
     return array
 
 

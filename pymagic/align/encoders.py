@@ -83,11 +83,9 @@ class VectorEncoder:
     def for_training(self, pairs: list[Pair], embedder: Embedder | None) -> tuple[Self, Inputs]:
         texts = dict.fromkeys(text.upper() for pair in pairs for text in pair.texts)
         vectors = dict(embed(embedder, list(texts), None))
-        encoder, width = self, next(iter(vectors.values())).shape[1]
-        if width != self.standard.shape[1] or not self.standard.any():  # else it may be fine-tuned
-            encoder = type(self)(
-                Network(embedding_layers(width)), standardisation(vectors.values())
-            )
+        encoder, standard = self, standardisation(vectors.values())
+        if not self._suits(standard):
+            encoder = type(self)(Network(embedding_layers(standard.shape[1])), standard)
 
         def inputs(pair: Pair) -> tuple[Any, Any]:
             first, second = (encoder.standardise(vectors[text.upper()]) for text in pair.texts)
@@ -97,6 +95,14 @@ class VectorEncoder:
 
     def with_new_weights(self) -> Self:
         return replace(self, remembered={})
+
+    def _suits(self, standard: NDArray[np.float32]) -> bool:
+        """Whether vectors with these statistics are of the same sort, so that it can be tuned."""
+        if standard.shape != self.standard.shape or not self.standard.any():
+            return False
+        (mean, factor), (own_mean, own_factor) = standard, self.standard
+        shifted = np.abs(mean - own_mean) * own_factor > 1
+        return bool(np.mean(shifted | (factor > 2 * own_factor) | (own_factor > 2 * factor)) < 0.2)
 
     def standardise(self, vectors: NDArray[Any]) -> Traits:
         result = vectors.astype(np.float32)

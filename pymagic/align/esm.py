@@ -2,7 +2,8 @@
 
 import hashlib
 import os
-from collections.abc import Sequence
+import sys
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -43,7 +44,9 @@ class ESM:
         cache: str | os.PathLike[str] | None = None,
         device: str | None = None,
     ) -> None:
-        self.model, self.cache, self.device = os.fspath(model), cache, device
+        self.model, self.cache, self.device = os.path.expanduser(model), cache, device
+        if not isinstance(layers, Iterable | None):
+            raise InputError(f"layers is a list of numbers, not {layers!r}")
         self.layers = None if layers is None else [int(layer) for layer in layers]
 
     def settings(self) -> dict[str, Any]:
@@ -72,7 +75,7 @@ class ESM:
             return None
         source = os.path.realpath(self.model) if os.path.isdir(self.model) else self.model
         key = hashlib.sha256(f"{source} {self.layers} {text}".encode()).hexdigest()
-        return Path(self.cache, key[:2], f"{key}.npy")
+        return Path(self.cache, key[:2], f"{key}.npy").expanduser()
 
     def _recall(self, text: str) -> NDArray[np.float16] | None:
         try:
@@ -89,6 +92,8 @@ class ESM:
             raise InputError(
                 'ESM-2 needs PyTorch and transformers: in the clone, run pip install ".[esm]"'
             ) from None
+        if not sys.stderr.isatty():
+            transformers.logging.disable_progress_bar()
         verbosity = transformers.logging.get_verbosity()
         transformers.logging.set_verbosity_error()  # it would list the unused prediction head
         try:
@@ -97,7 +102,10 @@ class ESM:
                 self.model, add_pooling_layer=False, use_safetensors=True
             )
         except (OSError, ValueError, TypeError) as error:
-            raise InputError(f"cannot load the ESM-2 model {self.model}: {error}") from None
+            cause = f": {error}" if isinstance(error, OSError) else ""
+            raise InputError(
+                f"cannot load ESM-2 by the name or folder {self.model}{cause}"
+            ) from None
         finally:
             transformers.logging.set_verbosity(verbosity)
         depth = model.config.num_hidden_layers
@@ -105,7 +113,10 @@ class ESM:
         if not 0 <= min(layers) <= max(layers) <= depth:
             raise InputError(f"{self.model} has layers 0 to {depth}, but not all of {layers}")
         device = self.device or torch.accelerator.current_accelerator(check_available=True) or "cpu"
-        return tokenizer, model.to(device).eval(), layers
+        try:
+            return tokenizer, model.to(device).eval(), layers
+        except (AssertionError, RuntimeError) as error:
+            raise InputError(f"cannot use the device {device}: {error}") from None
 
     def _run(self, windows: list[str]) -> list[NDArray[np.float32]]:
         tokenizer, model, layers = self._loaded

@@ -105,13 +105,6 @@ class Layout:
         """Return how many letters a step under each weight uses up."""
         return np.where(np.arange(len(self.names)) < self.pair_weights, 2.0, 1.0)
 
-    def flank_score(self, theta: Floats) -> float:
-        """Return the learned score of each letter of a long end gap, or 0 if there is none."""
-        if self.end_gaps != "learned":
-            return 0.0
-        extends = self.scores(theta)[self.codes**2 :].reshape(2, -1, 3)[1]
-        return float(extends[:, ::2].max())
-
     def prior(self) -> Floats:
         """Return BLOSUM62 and its usual gaps, in nats, for a protein matrix; otherwise zeros.
 

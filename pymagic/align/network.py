@@ -37,7 +37,7 @@ class Layer(NamedTuple):
 
 
 def context_layers(codes: int) -> list[Layer]:
-    return [Layer(11, 1, codes, 32), Layer(3, 4, 32, 32, residual=True), Layer(1, 1, 32, 16, False)]
+    return [Layer(15, 1, codes, 32), Layer(3, 3, 32, 32, residual=True), Layer(1, 1, 32, 16, False)]
 
 
 def embedding_layers(width: int) -> list[Layer]:
@@ -118,10 +118,18 @@ class BoundNetwork:
 
     def run(self, sequences: list[Any]) -> Pass:
         """Run on sequences given as their codes, or as arrays with a vector per letter."""
-        return Pass(*self._layers.run(sequences))
+        forward = Pass(*self._layers.run(sequences))
+        self._silence_wildcards(forward, forward.planes[-1])
+        return forward
+
+    def _silence_wildcards(self, forward: Pass, plane: Traits) -> None:
+        """A wildcard has no traits. It also fills the margins, whose rows are zero already."""
+        if (letters := forward.planes[0]).ndim == 1:
+            plane[letters == self.network.layers[0].inputs - 1] = 0
 
     def gradient(self, forward: Pass, credit: Traits) -> Floats:
         """Pull `credit`, a gradient in the last plane, back to the weights."""
+        self._silence_wildcards(forward, credit)
         gradient = np.empty(self.network.size)
         tap_slopes, bias_slopes = self.network.split(gradient)
         start, stop = self.margin, len(credit) - self.margin

@@ -16,7 +16,7 @@ from pymagic.errors import InputError
 from pymagic.parallel import spread
 from pymagic.space import Direction, Floats, Product, Tuning
 
-_NETWORK_TUNING = {"context": (12.0, 0.13), "embedding": (3.0, 0.07)}
+_NETWORK_TUNING = {"context": (12.0, 2 / 15), "embedding": (3.0, 0.07)}
 """The stiffness and the relative step length of the network's weights."""
 DROPOUT = 0.35
 STEPS = 300
@@ -87,10 +87,13 @@ class TraitSpace(AlignmentSpace):
 
     def product(self, theta: Floats, direction: Direction) -> Product:
         if not isinstance(direction, str):
-            self.covariance(theta, direction)
+            self._refuse()
         return super().product(theta, direction)
 
     def covariance(self, theta: Floats, scale: Floats) -> NoReturn:
+        self._refuse()
+
+    def _refuse(self) -> NoReturn:
         raise InputError(
             f"the {self.layout.kind} kind has no covariance over its network's weights"
         )

@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Iterable, Iterator
 from typing import Any, TextIO
 
+import numpy as np
 from Bio import Align
 from Bio.Seq import Seq, reverse_complement
 from Bio.SeqRecord import SeqRecord
@@ -26,7 +27,8 @@ def write(results: Iterator[Result], stream: TextIO, form: str, queries: bool) -
 
     def alignments() -> Iterator[Align.Alignment]:
         for result in results:
-            if result.alignment.coordinates.shape[1] < 2:
+            runs = np.diff(result.alignment.coordinates)
+            if not (runs.all(axis=0).any() if form in _MAPPINGS else runs.size):
                 pair = f"{result.first.name} and {result.second.name}"
                 message = f"left out {pair}: {form} cannot hold their empty alignment"
                 warnings.warn(message, InputWarning, 2)

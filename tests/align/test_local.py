@@ -8,6 +8,7 @@ import pymagic as pm
 from pymagic.align.biopython import blosum62
 
 from ..cases.align import EXAMPLES, listing
+from ..conftest import ROOT
 from . import brute
 from .test_best import DRAWS, random_sequence
 from .test_sums import PAIRS, most_expected_matches, protein, scaled_model
@@ -80,3 +81,31 @@ def test_posteriors_equal_a_plain_reference(isa, scale, pair):
     i, j = model.align(a, b, decoder="posterior", threshold=0.2).indices
     merit = (expected[i, j] - 0.2)[(i >= 0) & (j >= 0)].sum()
     assert merit == pytest.approx(most_expected_matches(expected - 0.2), abs=2e-3)
+
+
+@pytest.mark.parametrize("source", ["protein", "protein-matrix", "a family"])
+def test_a_converted_model_does_not_run_through_unrelated_sequences(source):
+    if source == "a family":
+        references = pm.read_alignments(ROOT / "examples" / "references" / "fn3.fa")
+        model = pm.Aligner(end_gaps="learned").fit(references, iterations=3, tolerance=0.1)
+    else:
+        model = pm.load(source)
+    letters = list("".join(x.sequence for x in pm.read_sequences(ROOT / "examples" / "globins.fa")))
+    rng = np.random.default_rng(1)
+    pairs = [["".join(rng.permutation(letters)[:300]) for _ in "ab"] for _ in range(20)]
+    assert np.median([x.length for x in model.with_mode("local").align_many(pairs)]) < 100
+
+
+def test_the_default_model_finds_a_domain_between_unrelated_flanks(data):
+    dev, rng = (
+        pm.read_alignments(data / "protein" / "dev_pairs.fa", pairs=True),
+        np.random.default_rng(0),
+    )
+    flanked = []
+    for reference in dev[::3]:
+        left, right = (dev[k].sequences[0].lower()[:200] for k in rng.integers(len(dev), size=2))
+        first, second = reference.rows
+        flanked.append((left + first + right, "-" * len(left) + second + "-" * len(right)))
+    model = pm.load("protein")
+    result = model.evaluate(flanked)
+    assert result["q"] > max(result["blosum62"] + 5, model.evaluate(dev[::3])["q"] - 10)

@@ -11,6 +11,7 @@ import pymagic as pm
 from pymagic.learn import likelihood, risk
 
 from ..cases.align import inputs, trusted_pairs
+from ..conftest import ROOT
 from . import brute
 from .test_sums import protein
 
@@ -147,6 +148,8 @@ def test_the_network_equals_a_plain_convolution(isa, kind):
             padded[50 + s :][: len(plane)] @ w for s, w in zip(layer.shifts, taps[k], strict=True)
         )
         plane = (np.maximum(out, 0) if layer.rectified else out) + (plane if layer.residual else 0)
+    if kind == "context":
+        plane[sequence.index("N")] = 0
     np.testing.assert_allclose(model._pair(sequence, "A", "best")[2][0], plane, atol=1e-5)
 
 
@@ -196,7 +199,8 @@ def test_each_sequence_is_embedded_once():
         (lambda batch: [np.zeros((4, 3))] * 2, r"should have \(2, 3\)"),
         (lambda batch: [np.full((2, 3), np.nan)] * 2, "finite"),
         (lambda batch: [np.full((2, 3), 1e14)] * 2, "out of range"),
-        (lambda batch: [], "0 arrays for 2"),
+        (lambda batch: None, "0 arrays for 2"),
+        (lambda batch: [[[1], [1, 2]]] * 2, "one length"),
     ],
 )
 def test_bad_vectors_are_refused(embedder, message):
@@ -204,3 +208,21 @@ def test_bad_vectors_are_refused(embedder, message):
     model.embedder = embedder
     with pytest.raises(pm.InputError, match=message):
         model.align("AC", "GT")
+
+
+def test_runs_of_wildcards_do_not_outweigh_homology():
+    a, b = (x.sequence for x in list(pm.read_sequences(ROOT / "examples" / "globins.fa"))[:2])
+    model = pm.load("protein")
+    assert model.align("XXX", "XXX").score == 0
+    assert model.align("X" * 60 + a, b + "X" * 60).counts().identities > 60
+    assert model.align("X" * 60 + a, b + "X" * 60).aligned[0, 0, 0] > 55
+
+
+def test_vectors_of_another_sort_are_standardised_anew():
+    def moved(batch):
+        return [1000 * x + 5000 for x in vectors(batch)]
+
+    used = pm.Aligner("embedding", alphabet="dna", embedder=vectors).fit(EXAMPLES, epochs=1)
+    used.embedder = moved
+    fresh = pm.Aligner("embedding", alphabet="dna", embedder=moved)
+    assert used.fit(EXAMPLES, epochs=1).weights == fresh.fit(EXAMPLES, epochs=1).weights
