@@ -6,16 +6,19 @@ import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from types import MappingProxyType
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pymagic import learn, modelfile
 from pymagic._version import VERSION
-from pymagic.errors import ConvergenceWarning, InputError, check_choice
+from pymagic.errors import ConvergenceWarning, InputError, InputWarning, check_choice, check_count
 from pymagic.parallel import thread_count
 from pymagic.space import Floats, Space
+
+if TYPE_CHECKING:
+    from pymagic.significance import Bounds, Significance, Spread
 
 MAX_DENSE_WEIGHTS = 10_000
 """The most weights whose covariance is formed as a matrix, which then takes 800 MB."""
@@ -32,6 +35,12 @@ class Moments(NamedTuple):
     """The log of the sum of exp(score): of the number of outputs, in the uniform case."""
     mean: Floats
     covariance: Floats
+
+
+def _checked(examples: Iterable[Any]) -> Iterable[Any]:
+    if isinstance(examples, str | bytes | os.PathLike) or not isinstance(examples, Iterable):
+        raise InputError(f"fit takes examples, as a reader returns them, not {examples!r:.60}")
+    return examples
 
 
 class Model(ABC):
@@ -99,6 +108,16 @@ class Model(ABC):
         """Take learned weights. Override it to choose anything else on the training set."""
         self._adopt(theta)
 
+    def _biological(self, examples: list[Any]) -> list[Any] | None:
+        """Return the examples as `pymagic.cluster` takes them; None if they have no homologues."""
+        return examples
+
+    def _all_scores(self, inputs: Any, samples: int, rng: np.random.Generator) -> "Spread":
+        """Describe the scores of all outputs of an input. Override it for a kind not linear."""
+        from pymagic.significance import spread_of
+
+        return spread_of(self._input_space(*inputs), self._fitted(), samples, rng)
+
     # ---- What every task gets ----
 
     def fit(
@@ -126,7 +145,8 @@ class Model(ABC):
             "posterior" or "best": the decoder to train for.
         prior
             Weights by name to shrink toward, such as another model's `weights`. A weight that
-            is not named shrinks toward zero. By default the kind chooses.
+            is not named shrinks toward zero, and names that the model lacks are left out with a
+            warning. By default the kind chooses.
         threads
             All cores by default. The result does not depend on it.
         progress
@@ -135,15 +155,18 @@ class Model(ABC):
             For the method, such as `l2`, `iterations` and `tolerance`.
         """
         learner = learn.choose(method, decoder, options)
-        if isinstance(examples, str | bytes | os.PathLike) or not isinstance(examples, Iterable):
-            raise InputError(f"fit takes examples, as a reader returns them, not {examples!r:.60}")
         trained = copy.copy(self)
-        space = trained._training_space(examples, thread_count(threads))
+        space = trained._training_space(_checked(examples), thread_count(threads))
         if not len(space):
             raise InputError("there are no examples to train on")
         if prior is not None:
-            space.prior = trained._vector(prior, np.zeros(space.dimension))
-        result = learner.run(space, options, progress)
+            space.prior = trained._vector(prior, np.zeros(space.dimension), partly=True)
+        vectors = {
+            name: trained._vector(value, np.full(space.dimension, np.nan))
+            for name, value in options.items()
+            if isinstance(value, Mapping)
+        }
+        result = learner.run(space, options | vectors, progress)
         trained.decoder = learner.decoder
         trained.training = {
             "method": learner.name,
@@ -189,6 +212,57 @@ class Model(ABC):
         log_partition, mean = space.expect(theta)
         names = list(self._names()[: space.dimension])
         return Moments(names, float(log_partition[0]), mean.T @ one, space.covariance(theta, one))
+
+    def significance(
+        self, *inputs: Any, score: float | None = None, samples: int = 1000, seed: int = 0
+    ) -> "Significance":
+        """Return where an output stands among all outputs of an input.
+
+        Parameters
+        ----------
+        *inputs
+            What the task predicts from.
+        score
+            The output's score under this model, such as a result's `.score`. By default, the best.
+        samples
+            How many outputs to draw for the estimate of the rank.
+
+        Returns
+        -------
+        Significance
+            The exact `z`, the `bound` on the share of outputs that score as high, and the sampled
+            `rank`.
+        """
+        from pymagic.significance import summarise
+
+        self._fitted()
+        rng = np.random.default_rng(check_count("seed", seed, least=0))
+        return summarise(self._all_scores(inputs, check_count("samples", samples), rng), score)
+
+    def bounds(
+        self,
+        examples: Iterable[Any],
+        *,
+        confidence: float = 0.95,
+        samples: int = 100,
+        seed: int = 0,
+        threads: int | None = None,
+    ) -> "Bounds":
+        """Return the paper's PAC and Rademacher bounds, given the model's training examples.
+
+        They hold with probability `confidence`, and use `samples` uniform outputs per example.
+        """
+        from pymagic.significance import bounds_of
+
+        theta, twin = self._fitted(), copy.copy(self)
+        if not (isinstance(confidence, float) and 0 < confidence < 1):
+            raise InputError(f"confidence must lie between 0 and 1, not {confidence!r}")
+        space = twin._training_space(_checked(examples), thread_count(threads))
+        learn.require_linear(space, "a bound")
+        if not len(space) or list(twin._names()) != list(self._names()):
+            raise InputError("bounds takes the examples that the model was trained on")
+        rng = np.random.default_rng(check_count("seed", seed, least=0))
+        return bounds_of(space, theta, 1 - confidence, check_count("samples", samples), rng)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to one file, at exactly `path`; `pymagic.load` reads it."""
@@ -243,15 +317,21 @@ class Model(ABC):
             return self.decoder
         return check_choice("decoder", decoder, self._decoders())
 
-    def _vector(self, values: Mapping[str, float], base: Floats) -> Floats:
-        """Return `base` with the named entries replaced."""
+    def _vector(self, values: Mapping[str, float], base: Floats, partly: bool = False) -> Floats:
+        """Return `base` with the named entries replaced; if `partly`, some names may be foreign."""
         if not isinstance(values, Mapping):
             raise InputError("weights are given as a mapping from name to number")
         places = {name: place for place, name in enumerate(self._names())}
         vector = base.copy()
+        if foreign := [name for name in values if name not in places]:
+            message = f"the {self.kind} model has no weight named {foreign[0]!r}"
+            if not partly or len(foreign) == len(values):
+                raise InputError(message)
+            share = f"{len(foreign):,} of the prior's {len(values):,} weights"
+            warnings.warn(f"{share} are left out: {message}", InputWarning, 3)
         for name, value in values.items():
             if name not in places:
-                raise InputError(f"the {self.kind} model has no weight named {name!r}")
+                continue
             if not (hasattr(value, "__float__") and abs(value) <= MAX_WEIGHT):
                 raise InputError(
                     f"weight {name!r} must be a number within ±{MAX_WEIGHT:g}, not {value!r}"

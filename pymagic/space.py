@@ -29,8 +29,8 @@ Learners use only `rows @ vector` and `rows.T @ coefficients`.
 Direction: TypeAlias = Floats | Literal["accuracy"]
 """A value u(y) that adds up over the parts of an output.
 
-A vector v stands for v·φ(y). "accuracy" stands for the task's own measure against the reference,
-from 0 to 1.
+A vector v stands for v·φ(y). "accuracy" stands for the share of the reference's parts that y has
+right: 1 − loss / `Space.sizes`.
 """
 
 Objective: TypeAlias = Callable[[Floats], tuple[float, Floats]]
@@ -59,6 +59,15 @@ class Product(NamedTuple):
     """E[u]."""
     covariance: Rows
     """Cov[φ, u], which is the gradient of `expected`, and is Cov[φ] v for a vector v."""
+
+
+class Sweep(NamedTuple):
+    """The outcome of `Space.correct`."""
+
+    weights: Floats
+    mean: Floats
+    """Of the weights after each example."""
+    mistakes: int
 
 
 @dataclass(frozen=True)
@@ -92,6 +101,8 @@ class Space(ABC):
     tuning: Tuning = Tuning()
     linear: bool = True
     """Whether the score is θ·φ with φ independent of θ."""
+    loss_by_share: bool = False
+    """Whether large examples are so much harder that a summed loss should count their shares."""
     groups: Indices | None = None
     """If the weights can be log-probabilities, the distribution that each belongs to, or -1."""
 
@@ -130,6 +141,10 @@ class Space(ABC):
     def sample(self, theta: Floats, rng: np.random.Generator) -> Outputs:
         """Draw one output per example, exactly."""
 
+    @abstractmethod
+    def sizes(self) -> Floats:
+        """Return how many parts of each reference are known, which is the most loss possible."""
+
     def variances(self, theta: Floats) -> Floats | None:
         """Estimate the diagonal of Σ importanceᵢ Cov[φᵢ], if that is cheap, to scale steps."""
         return None
@@ -144,9 +159,28 @@ class Space(ABC):
         value = self.importance @ (every.log_partition - agreeing.log_partition)
         return float(value), every.mean.T @ self.importance - agreeing.mean.T @ self.importance
 
+    def shortfall(self, theta: Floats) -> tuple[float, Floats]:
+        """Return Σ importanceᵢ (1 − the expected measure) and its gradient.
+
+        The measure is "accuracy", unless the task is judged by another, such as F1.
+        """
+        accuracy, covariance = self.product(theta, "accuracy")
+        return float(self.importance @ (1 - accuracy)), -(covariance.T @ self.importance)
+
     def known_counts(self) -> Floats:
         """Return Σ importanceᵢ φ(referenceᵢ); a task may count only the known parts of each."""
         return np.asarray(self.features(self.prior).T @ self.importance)
+
+    def from_counts(self, counts: Floats) -> Floats | None:
+        """Return the weights of a generative model, if they are not just shares of `groups`."""
+        return None
+
+    def correct(self, theta: Floats, order: Indices, rate: float) -> Sweep | None:
+        """Correct θ example by example, if the task can do that faster than by `take` and `best`.
+
+        After a best output y with any loss, θ gains rate · importance · (φ(reference) − φ(y)).
+        """
+        return None
 
     def stepwise(self, memory: bool) -> Objective | None:
         """Return `surprise` with each step of an output normalised by itself, if it has steps.

@@ -1,15 +1,16 @@
 """The `Aligner`: a model that scores, finds and learns pairwise alignments."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cached_property
-from typing import Any, Self
+from string import ascii_uppercase
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from Bio.Align import Alignment, PairwiseAligner, substitution_matrices
 from numpy.typing import NDArray
 
 from pymagic.align import _kernels, batches, biopython, metrics
-from pymagic.align.alphabet import Alphabet, Sequence
+from pymagic.align.alphabet import Alphabet, Sequence, text_of
 from pymagic.align.embeddings import Embedder
 from pymagic.align.encoders import LetterEncoder, VectorEncoder
 from pymagic.align.esm import ESM
@@ -19,10 +20,14 @@ from pymagic.align.network import BoundNetwork, Layer, Network, Traits, context_
 from pymagic.align.paths import Path
 from pymagic.align.references import Pair, as_references, draw_pairs
 from pymagic.align.scoring import prepare, rounded
+from pymagic.align.shuffled import shuffled, z_among
 from pymagic.align.space import AlignmentSpace
 from pymagic.errors import InputError, check_count
 from pymagic.model import Model
 from pymagic.space import Floats, Space
+
+if TYPE_CHECKING:
+    from pymagic.significance import Significance, Spread
 
 LOCAL_THRESHOLD = 0.1
 
@@ -236,6 +241,36 @@ class Aligner(Model):
         problems = _kernels.Problems([first], [second], None, traits)
         return _kernels.Paths(scoring, problems, "sample", 0, seeds, count).alignments([a], [b])
 
+    def significance(
+        self,
+        *inputs: Any,
+        score: float | None = None,
+        samples: int = 1000,
+        shuffles: int = 200,
+        seed: int = 0,
+    ) -> "Significance":
+        """Return where an alignment of two sequences stands; see `Model.significance`.
+
+        `z` is high for the best alignment of any two sequences. What tells homologues from chance
+        is `shuffled_z`, against the best scores of `shuffles` shuffles of the second sequence. It
+        is None if `shuffles` is 0, or if the embedder is a mapping, which lacks the shuffles.
+        """
+        if len(inputs) != 2:
+            raise InputError(f"an alignment's significance takes two sequences, not {len(inputs)}")
+        most = max(check_count("samples", samples), check_count("shuffles", shuffles, least=0))
+        if (
+            most * (sum(map(len, self._pair(*inputs, work="matrix")[:2])) + 200)
+            > MAX_SAMPLED_LETTERS
+        ):
+            raise InputError(f"{most:,} samples or shuffles of this length are too many")
+        result = super().significance(*inputs, score=score, samples=samples, seed=seed)
+        if not shuffles or isinstance(self.embedder, Mapping):
+            return result
+        others = shuffled(text_of(inputs[1], ""), check_count("shuffles", shuffles, 2), seed)
+        return result._replace(
+            shuffled_z=z_among(result.score, self.score_matrix(inputs[:1], others))
+        )
+
     def evaluate(
         self, examples: Iterable[Any], *, decoder: str | None = None, threads: int | None = None
     ) -> dict[str, Any]:
@@ -338,6 +373,19 @@ class Aligner(Model):
         )
         space.rank = self._rank
         return space
+
+    def _biological(self, examples: list[Any]) -> list[Any] | None:
+        usual = set(self._layout.alphabet.letters) <= set(ascii_uppercase)
+        return as_references(examples) if usual else None
+
+    def _all_scores(self, inputs: Any, samples: int, rng: np.random.Generator) -> "Spread":
+        if not self._encoder:
+            return super()._all_scores(inputs, samples, rng)
+        from pymagic.align.tempered import spread_of
+
+        a, b, traits = self._pair(inputs[0], inputs[1], "matrix")
+        theta = self._fitted()[: len(self._layout.names)]
+        return spread_of(self._layout, theta, self._rank, (a, b, traits or []), samples, rng)
 
     def _state(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
         settings = {name: getattr(self, name) for name in ("kind", "alphabet", "mode", "end_gaps")}

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pymagic.align import _kernels
+from pymagic.align.counting import log_odds
 from pymagic.align.kinds import Layout
 from pymagic.align.network import Traits
 from pymagic.align.references import Pair
@@ -94,6 +95,12 @@ class AlignmentSpace(Space):
             scoring = self._prepare(theta, direction=direction / scale[0])
         totals, covariance = self._sums(theta, scoring, False, isinstance(direction, str), scale)
         return Product(totals[1] * scale, covariance)
+
+    def sizes(self) -> Floats:
+        return self.trusted
+
+    def from_counts(self, counts: Floats) -> Floats:
+        return log_odds(self.layout, counts)
 
     def covariance(self, theta: Floats, scale: Floats) -> Floats:
         """The kernel gives the block of the pair weights. Each other weight takes a product."""

@@ -44,6 +44,10 @@ class Inputs:
     positions: int
     offsets: _Longs
     attributes: _Ints
+    values: _Floats | None
+    window: Window | None
+    symbols: _Ints
+    numbers: _Floats | None
     def __init__(
         self,
         starts: _Longs,
@@ -63,6 +67,16 @@ def run(
     weights: _Scores | None = None,
     **arrays: Any,
 ) -> _Floats: ...
+def correct(
+    chain: Chain,
+    inputs: Inputs,
+    which: _Longs,
+    rates: _Floats,
+    reference: _Ints,
+    weighted: NDArray[np.uint8],
+    parts: _Floats,
+    delayed: _Floats,
+) -> int: ...
 def add_at(target: _Floats, to: _Ints, source: _Floats, origin: _Ints) -> None: ...
 def name_paths(
     cls: type[_List], batch: object, names: tuple[str, ...], path: _Ints, starts: _Longs

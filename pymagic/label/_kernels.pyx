@@ -3,8 +3,8 @@
 cimport numpy as cnp
 from cpython.list cimport PyList_New, PyList_SET_ITEM
 from cpython.ref cimport Py_INCREF
-from libc.stdint cimport int32_t, int64_t, uint64_t
-from libc.string cimport memset
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
+from libc.string cimport memcmp, memset
 
 from pymagic._runtime cimport borrow_arena, isa_level, pm_arena, return_arena
 
@@ -77,6 +77,7 @@ cdef extern from "chain/chain.h" nogil:
         pm_kernel best, sums, count, steps, emissions, contrast
 
     const pm_chain_kernels *pm_chain_for(int level)
+    void pm_arena_reset(pm_arena *arena)
 
 cdef extern from *:
     """
@@ -194,6 +195,14 @@ cdef int fill_scores(pm_scores *scores, object given) except -1:
     return 0
 
 
+cdef const pm_chain_kernels *kernels_for(const pm_chain *chain):
+    # Rows of 4 or 12 doubles do not fill the widest vectors.
+    cdef int level = isa_level()
+    if level > PM_AVX2 and (chain.width | chain.stride) % 8:
+        level = PM_AVX2
+    return pm_chain_for(level)
+
+
 def run(
     str kernel, Chain chain not None, Inputs inputs not None, weights=None, *, which=None,
     places=None, direction=None, probe=None, expected=None, probed=None, coefficients=None,
@@ -223,11 +232,7 @@ def run(
         job.link_parts, job.link_targets = ints(links[0]), ints(links[1])
         job.contrasts = <float *> address(contrasts, cnp.NPY_FLOAT32)
 
-    # Rows of 4 or 12 doubles do not fill the widest vectors.
-    cdef int level = isa_level()
-    if level > PM_AVX2 and (chain.c.width | chain.c.stride) % 8:
-        level = PM_AVX2
-    cdef const pm_chain_kernels *kernels = pm_chain_for(level)
+    cdef const pm_chain_kernels *kernels = kernels_for(&chain.c)
     cdef pm_kernel function = (
         kernels.best if kernel == "best"
         else kernels.sums if kernel == "sums"
@@ -244,6 +249,86 @@ def run(
     if status:
         raise MemoryError
     return totals
+
+
+cdef struct Tally:
+    const uint8_t *weighted
+    double *parts
+    double *delayed
+    double delay
+
+
+cdef inline void nudge(Tally *tally, int64_t part, double amount) noexcept nogil:
+    if tally.weighted[part]:
+        tally.parts[part] += amount
+        tally.delayed[part] += tally.delay * amount
+
+
+cdef void nudge_path(
+    Tally *tally, const pm_job *job, const int32_t *path, const int32_t *other, double rate
+) noexcept nogil:
+    """Add `rate` to each part of the job's one sequence along `path` that `other` lacks."""
+    cdef const pm_chain *chain = job.chain
+    cdef const pm_inputs *inputs = job.inputs
+    cdef int64_t origin = inputs.starts[job.which[0]], t, k, entry, row
+    cdef int64_t length = inputs.starts[job.which[0] + 1] - origin
+    cdef double amount
+    for t in range(length):
+        if path[t] != other[t] or (t and path[t - 1] != other[t - 1]):
+            row = path[t - 1] if t else chain.stride
+            nudge(tally, chain.moves + row * chain.stride + path[t], rate)
+        if path[t] == other[t]:
+            continue
+        if t + 1 == length:
+            nudge(tally, chain.moves + (chain.stride + 1) * chain.stride + path[t], rate)
+        for k in range(inputs.offsets[origin + t], inputs.offsets[origin + t + 1]):
+            row, amount = inputs.attributes[k], rate * inputs.values[k] if inputs.values else rate
+            if row >= chain.dense_rows:
+                row -= chain.dense_rows
+                for entry in range(chain.sparse_starts[row], chain.sparse_starts[row + 1]):
+                    if chain.sparse_columns[entry] == path[t]:
+                        nudge(tally, (chain.dense_rows + 1) * chain.width + entry, amount)
+            elif row >= 0:
+                nudge(tally, row * chain.width + path[t], amount)
+
+
+def correct(
+    Chain chain not None, Inputs inputs not None, const int64_t[::1] which,
+    const double[::1] rates, reference, const uint8_t[::1] weighted, parts, delayed,
+):
+    """Decode each sequence of `which` in turn, and move `parts` from its path to the reference's.
+
+    `delayed` gains each change times the number of sequences before it. A state must be a label,
+    and the attributes listed. Return the number of paths that were wrong.
+    """
+    cdef pm_job job
+    cdef Tally tally = Tally(&weighted[0], doubles(parts), doubles(delayed), 0)
+    cdef int64_t place = 0, item, origin, mistakes = 0
+    cdef double total
+    cdef cnp.npy_intp room = inputs.positions + 1
+    path = cnp.PyArray_ZEROS(1, &room, cnp.NPY_INT32, 0)
+    memset(&job, 0, sizeof(job))
+    job.chain, job.inputs, job.count, job.places = &chain.c, &inputs.c, 1, &place
+    job.weights.parts, job.totals, job.path = tally.parts, &total, ints(path)
+    cdef const int32_t *truth = ints(reference)
+    cdef pm_kernel best = kernels_for(&chain.c).best
+    cdef pm_arena *arena = borrow_arena()
+    cdef int status = 0
+    with nogil:
+        for item in range(which.shape[0]):
+            job.which, origin, tally.delay = &which[item], inputs.c.starts[which[item]], item
+            pm_arena_reset(arena)
+            status = best(&job, arena)
+            if status:
+                break
+            if memcmp(job.path, truth + origin, 4 * (inputs.c.starts[which[item] + 1] - origin)):
+                nudge_path(&tally, &job, truth + origin, job.path, rates[item])
+                nudge_path(&tally, &job, job.path, truth + origin, -rates[item])
+                mistakes += 1
+    return_arena(arena)
+    if status:
+        raise MemoryError
+    return mistakes
 
 
 def add_at(double[::1] target, const int32_t[::1] to, const double[::1] source,

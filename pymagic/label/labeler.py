@@ -13,7 +13,7 @@ from pymagic.errors import InputError, InputWarning, check_choice, check_count
 from pymagic.label import _kernels, markov, metrics, references
 from pymagic.label._kernels import Inputs
 from pymagic.label.decoding import Labeling, Predictor
-from pymagic.label.examples import BadSequence, as_batch, split_example
+from pymagic.label.examples import BadSequence, as_batch, as_letters, is_pair, split_example
 from pymagic.label.kind import Kind
 from pymagic.label.layout import Layout, emissions_named, labels_named
 from pymagic.label.listed import Given, Text
@@ -24,6 +24,7 @@ from pymagic.space import Floats, Space
 
 if TYPE_CHECKING:
     from pymagic.label.space import ChainSpace
+    from pymagic.significance import Spread
 
 KINDS: dict[str, type[Kind]] = {"hmm": Hmm, "window": Window, "text": Text, "given": Given}
 CHUNK_POSITIONS = 10_000
@@ -357,8 +358,8 @@ class Labeler(Model):
         """
         trained = copy.copy(self)
         trained._normalises = learn.choose(method, options.get("decoder"), {}).normalises
-        if isinstance(prior := options.get("prior"), Mapping):
-            trained._prior_names = [name for name in prior if isinstance(name, str)]
+        named = [x for x in map(options.get, ("prior", "expectations")) if isinstance(x, Mapping)]
+        trained._prior_names = [name for names in named for name in names if isinstance(name, str)]
         Model.fit(trained, examples, method, **options)
         trained.decoder, trained._prior_names = options.get("decoder") or trained.decoder, ()
         self.__dict__ = trained.__dict__
@@ -416,6 +417,19 @@ class Labeler(Model):
             return [space]
 
         return self._map(space_of, inputs, 1)[0]
+
+    def _biological(self, examples: list[Any]) -> list[Any] | None:
+        inputs = [x[0] if is_pair(x) else x for x in examples]
+        texts = [as_letters(x[0] if isinstance(x, tuple) and x else x) or "" for x in inputs]
+        residues = all(text.isascii() and text.rstrip("*").isalpha() for text in texts)
+        return texts if residues and self.kind in ("window", "hmm") else None
+
+    def _all_scores(self, inputs: Any, samples: int, rng: np.random.Generator) -> "Spread":
+        if len(inputs) != 1:
+            raise InputError("significance takes one sequence")
+        if self._normalises == "step":
+            raise InputError("significance is not for a model that is normalised step by step")
+        return super()._all_scores(inputs, samples, rng)
 
     def _finish_fit(self, theta: Floats, space: Space) -> None:
         self._adopt(theta)

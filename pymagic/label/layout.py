@@ -99,6 +99,16 @@ class Layout(Sequence[str]):
         return self._parts[targets >= 0], targets[targets >= 0]
 
     @cached_property
+    def weighted(self) -> NDArray[np.uint8]:
+        """Mark the parts that have a weight."""
+        return (self.spread(np.ones(self.dimension)) > 0).astype(np.uint8)
+
+    @cached_property
+    def forbidden(self) -> NDArray[np.bool_]:
+        """Mark the weights of the moves that are not allowed."""
+        return np.isinf(self.gather(self.parts(np.zeros(self.dimension))))
+
+    @cached_property
     def stiffness(self) -> Floats | float:
         if isinstance(self._emissions.stiffness, float):
             return self._emissions.stiffness

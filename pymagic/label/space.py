@@ -13,6 +13,7 @@ from pymagic.label import _kernels
 from pymagic.label._kernels import Inputs
 from pymagic.label.decoding import Predictor, Scores
 from pymagic.label.examples import BadSequence
+from pymagic.label.expected import entity_f1
 from pymagic.label.layout import Layout
 from pymagic.label.states import Codes
 from pymagic.space import (
@@ -24,6 +25,7 @@ from pymagic.space import (
     Outputs,
     Product,
     Space,
+    Sweep,
 )
 
 CHUNK_COST = 3e7
@@ -220,6 +222,33 @@ class ChainSpace(Space):
         totals, gradient = self.run("sums", self.importance, weights=self._scores(theta))
         gradient -= counts
         return float(self.importance @ totals - counts @ theta), gradient
+
+    def sizes(self) -> Floats:
+        return self._known
+
+    def shortfall(self, theta: Floats) -> tuple[float, Floats]:
+        """For valid entities with every label known, the measure is their F1 over the batch."""
+        if not (self.layout.states.rules.bio and self._whole._complete):
+            return super().shortfall(theta)
+        batch = self.inputs, self._codes, self._which, self.importance
+        f1, slope = entity_f1(self.layout, *batch, theta)
+        count = self.importance.sum()
+        return float(count * (1 - f1)), -count * slope
+
+    def correct(self, theta: Floats, order: Indices, rate: float) -> Sweep | None:
+        """Work on the parts directly, where the attributes are listed and no weight is tied."""
+        layout, states = self.layout, self.layout.states
+        if self.inputs.window is not None or len(states) > len(states.labels) or not self._complete:
+            return None
+        parts, delayed = layout.parts(theta), np.zeros(layout.chain.size)
+        which, rates = self._which[order], rate * self.importance[order]
+        mistakes = _kernels.correct(
+            layout.chain, self.inputs, which, rates, self._path, layout.weighted, parts, delayed
+        )
+        parts[layout.chain.moves :][layout.barred < 0] = 0
+        # A forbidden move keeps its weight, which is in no score.
+        last = np.where(layout.forbidden, theta, layout.gather(parts))
+        return Sweep(last, last - layout.gather(delayed) / len(order), mistakes)
 
     def stepwise(self, memory: bool) -> Objective | None:
         if len(self.layout.states) > len(self.layout.states.labels):

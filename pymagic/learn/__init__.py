@@ -2,15 +2,19 @@
 
 A module's name is its method's name. It defines `DECODER`, the decoder that it trains for, and
 `learn(space, report, *, options...) -> Fit`. If its probabilities do not sum to 1 over whole
-outputs, `NORMALISES` says over what. Modules whose names start with "_" are shared parts.
+outputs, `NORMALISES` says over what. `OTHER_DECODERS` maps any further decoder that it can train
+for to the defaults of its options there. Modules whose names start with "_" are shared parts.
 """
 
 import os
 import sys
 from collections.abc import Callable, Mapping
+from functools import partial
 from importlib import import_module
 from numbers import Real
 from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
 
 from pymagic.errors import InputError, check_choice, check_count
 from pymagic.space import Floats, Space
@@ -49,7 +53,9 @@ class Learner(NamedTuple):
                 bar.set_postfix_str(state, refresh=False)
                 bar.update()
 
-            plain = {key: v.item() if hasattr(v, "item") else v for key, v in options.items()}
+            plain = {
+                key: v.item() if isinstance(v, np.generic) else v for key, v in options.items()
+            }
             return self.learn(space, report, **plain)
 
 
@@ -65,18 +71,25 @@ def choose(method: str | None, decoder: str | None, options: Mapping[str, Any]) 
     if method is None:
         method = _DEFAULT_METHODS[decoder or "posterior"]
     module = import_module(f"{__name__}.{check_choice('method', method, methods())}")
-    if decoder not in (None, module.DECODER):
+    others = getattr(module, "OTHER_DECODERS", {})
+    if decoder not in (None, module.DECODER, *others):
         raise InputError(
             f"{method} trains for the {module.DECODER} decoder, not for {decoder}; "
             "give either the method or the decoder"
         )
     for name, value in options.items():
         check_choice(f"option of {method}", name, module.learn.__kwdefaults__ or ())
-        if name in ("iterations", "epochs", "seed") and value is not None:
+        if name in ("iterations", "epochs", "seed", "samples") and value is not None:
             check_count(name, value, least=int(name == "iterations"))
+        elif name == "expectations":
+            if not isinstance(value, Mapping | None):
+                raise InputError("expectations is a mapping from a weight's name to a share")
         elif value is not None and not (isinstance(value, Real) and 0 <= float(value) < 1e300):
             raise InputError(f"{name} must be a number that is not negative, not {value!r}")
-    return Learner(method, module.DECODER, module.learn, getattr(module, "NORMALISES", "output"))
+    learn = partial(module.learn, **others.get(decoder, {}))
+    return Learner(
+        method, decoder or module.DECODER, learn, getattr(module, "NORMALISES", "output")
+    )
 
 
 def require_linear(space: Space, method: str) -> None:

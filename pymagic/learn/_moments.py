@@ -1,7 +1,8 @@
 """The linear system that the paper's learners share, on uniform moments."""
 
+from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from scipy import linalg
@@ -9,6 +10,7 @@ from scipy.sparse.linalg import LinearOperator, aslinearoperator, cg
 
 from pymagic.learn import Report
 from pymagic.learn._descent import thinned
+from pymagic.learn._draws import Draws
 from pymagic.learn._scaling import scaling
 from pymagic.space import Floats, Rows, Space
 
@@ -16,65 +18,101 @@ RIDGES = 10.0 ** np.arange(-3, 2.1, 0.5)
 """The ridges to try, as multiples of the matrix's mean diagonal."""
 JUDGING_EXAMPLES = 1000
 
+Linear: TypeAlias = Callable[[Floats], Floats]
+
 
 class Solution(NamedTuple):
     weights: Floats
     converged: bool
     steps: int
     settings: dict[str, float]
+    multiply: Linear
+    """Applies the matrix that was solved, with its ridge."""
+    divide: Linear
+    """Applies its inverse, perhaps roughly."""
+
+
+def training_loss(space: Space, theta: Floats) -> float:
+    """Return the summed loss of the best outputs, on a part of a large batch."""
+    judges = thinned(space, JUDGING_EXAMPLES)
+    return float(judges.importance @ judges.best(theta).loss)
 
 
 class MomentSystem:
     """Solves (Σ cᵢ Cᵢ + Σ oᵢ bᵢbᵢᵀ + ridge) θ = Σ rᵢ bᵢ.
 
     Cᵢ is the covariance of φ over all outputs of example i, and bᵢ is φ of its reference less
-    the mean. Rankings do not depend on the scale of θ, so the ridge penalises the distance from
-    θ to the nearest multiple of the prior; with a zero prior it is the paper's λI.
+    the mean; with `samples`, both are estimated from that many outputs. Rankings do not depend on
+    the scale of θ, so the ridge penalises the distance from θ to the nearest multiple of the
+    prior; with a zero prior it is the paper's λI.
 
     Uniform moments are far from those near a good output, so the ridge matters even with many
     examples. Unless it is given, a dense system takes the one with the least training loss.
     """
 
     def __init__(
-        self, space: Space, report: Report, l2: float | None, iterations: int, tolerance: float
+        self,
+        space: Space,
+        report: Report,
+        l2: float | None,
+        iterations: int,
+        tolerance: float,
+        samples: int | None = None,
+        seed: int = 0,
     ) -> None:
         self.space, self.report, self.l2 = space, report, l2
         self.iterations, self.tolerance = iterations, tolerance
         self.uniform = np.zeros(space.dimension)
-        mean = aslinearoperator(space.expect(self.uniform).mean)
+        self.draws = None if samples is None else Draws(space, samples, seed)
+        self.settings = {} if samples is None else {"samples": samples, "seed": seed}
+        mean = self.draws.mean if self.draws else aslinearoperator(space.expect(self.uniform).mean)
         self.margins: Rows = aslinearoperator(space.features(space.prior)) - mean
         # The ridge is λ (I − free freeᵀ). It stops just short of singular.
         self.free = space.prior * np.sqrt(0.999 / (space.prior @ space.prior or 1.0))
 
     def variances(self, theta: Floats) -> Floats:
         """Return θᵀCᵢθ for each example."""
+        if self.draws:
+            return self.draws.variances(theta)
         return np.asarray(self.space.product(self.uniform, theta).covariance @ theta)
 
-    def solve(self, spread: Floats, outer: Floats, right: Floats) -> Solution:
-        """Solve for the coefficients c, o and r, each multiplied by the example's importance."""
+    def solve(
+        self, spread: Floats, outer: Floats, right: Floats, shift: Floats | float = 0.0
+    ) -> Solution:
+        """Solve for the coefficients c, o and r, each multiplied by the example's importance.
+
+        `shift` is added to the right-hand side.
+        """
         importance = self.space.importance
         solver = self._directly if self.space.tuning.dense else self._iteratively
-        return solver(
-            spread * importance, outer * importance, self.margins.T @ (right * importance)
-        )
+        target = self.margins.T @ (right * importance) + shift
+        return solver(spread * importance, outer * importance, target)
+
+    def _spread(self, vector: Floats, scale: Floats) -> Floats:
+        if self.draws:
+            return self.draws.multiply(vector, scale)
+        return np.asarray(self.space.product(self.uniform, vector).covariance.T @ scale)
 
     def _directly(self, spread: Floats, outer: Floats, target: Floats) -> Solution:
         space, identity = self.space, np.eye(self.space.dimension)
         margins = self.margins @ identity
         matrix = margins.T * outer @ margins
-        for part in np.array_split(np.arange(len(space)), -(-len(space) // 256)):
-            matrix += space.take(part).covariance(self.uniform, spread[part])
-            self.report(f"moments of {part[-1] + 1:,} of {len(space):,} examples")
+        if self.draws:
+            matrix += [self.draws.multiply(unit, spread) for unit in identity]
+        else:
+            for part in np.array_split(np.arange(len(space)), -(-len(space) // 256)):
+                matrix += space.take(part).covariance(self.uniform, spread[part])
+                self.report(f"moments of {part[-1] + 1:,} of {len(space):,} examples")
 
         def solution(ridge: float) -> Solution:
             whole = matrix + ridge * (identity - np.outer(self.free, self.free))
-            return Solution(linalg.lstsq(whole, target)[0], True, 1, {"l2": float(ridge)})
+            inverse, settings = linalg.pinvh(whole), {"l2": float(ridge), **self.settings}
+            return Solution(inverse @ target, True, 1, settings, whole.dot, inverse.dot)
 
         if self.l2 is not None:
             return solution(self.l2)
-        judges = thinned(space, JUDGING_EXAMPLES)
         candidates = map(solution, RIDGES[::-1] * np.trace(matrix) / space.dimension)
-        return min(candidates, key=lambda x: judges.importance @ judges.best(x.weights).loss)
+        return min(candidates, key=lambda x: training_loss(space, x.weights))
 
     def _iteratively(self, spread: Floats, outer: Floats, target: Floats) -> Solution:
         space, margins, steps = self.space, self.margins, 0
@@ -83,7 +121,7 @@ class MomentSystem:
         slack *= np.sqrt(0.999 / (slack @ space.prior or 1.0))
 
         def multiply(vector: Floats) -> Floats:
-            result = space.product(self.uniform, vector).covariance.T @ spread
+            result = self._spread(vector, spread)
             if outer.any():
                 result = result + margins.T @ (outer * (margins @ vector))
             return np.asarray(result + ridge * vector - slack * (slack @ vector))
@@ -107,4 +145,5 @@ class MomentSystem:
             maxiter=self.iterations,
             callback=step_done,
         )
-        return Solution(theta, status == 0, steps, {"l2": float(ridge.min())})
+        settings = {"l2": float(ridge.min()), **self.settings}
+        return Solution(theta, status == 0, steps, settings, multiply, inverse)

@@ -1,6 +1,6 @@
 """Smoothed counts: each probability is (count + smoothing) / the sum of that over its group."""
 
-from pymagic.learn import Fit, Report
+from pymagic.learn import Fit, Report, require_linear
 from pymagic.learn._counts import log_shares, require_groups
 from pymagic.space import Space
 
@@ -9,7 +9,10 @@ NORMALISES = "groups"
 
 
 def learn(space: Space, report: Report, *, smoothing: float = 0.1) -> Fit:
-    groups = require_groups(space, "generative")
-    theta = log_shares(space.known_counts() + smoothing, groups, space.prior)
+    require_linear(space, "generative")
+    counts = space.known_counts() + smoothing
+    theta = space.from_counts(counts)
+    if theta is None:
+        theta = log_shares(counts, require_groups(space, "generative"), space.prior)
     report("counted")
     return Fit(theta, True, 1, {"smoothing": smoothing})

@@ -1,9 +1,9 @@
-"""Maximum expected accuracy under a sharpened distribution, for best-path decoding.
+"""Maximum expected accuracy, by the task's own measure or with `hamming` by parts right.
 
 Under p(y) ∝ exp(sharpness · θ·φ), the expected accuracy tends to that of the best output as the
 sharpness grows, and its gradient is Cov[φ, accuracy]. Training starts from the likelihood weights
 and shrinks toward them. The objective has many shallow optima, which minibatch descent passes
-over where whole-batch steps would stop.
+over where whole-batch steps would stop. For posterior decoding p is left as it is.
 """
 
 from functools import partial
@@ -15,14 +15,18 @@ from pymagic.learn._stochastic import descend
 from pymagic.space import Floats, Space
 
 DECODER = "best"
+OTHER_DECODERS = {"posterior": {"sharpness": 1.0}}
 
 
-def objective(space: Space, centre: Floats, l2: float, sharpness: float) -> Objective:
+def objective(
+    space: Space, centre: Floats, l2: float, sharpness: float, hamming: bool = False
+) -> Objective:
+    shortfall = partial(Space.shortfall, space) if hamming else space.shortfall
+
     def evaluate(theta: Floats) -> tuple[float, Floats]:
-        accuracy, covariance = space.product(sharpness * theta, "accuracy")
+        value, gradient = shortfall(sharpness * theta)
         pull = l2 * space.tuning.stiffness * (theta - centre)
-        value = space.importance @ (1 - accuracy) + pull @ (theta - centre)
-        return float(value), 2 * pull - sharpness * (covariance.T @ space.importance)
+        return value + float(pull @ (theta - centre)), 2 * pull + sharpness * gradient
 
     return evaluate
 
@@ -34,12 +38,14 @@ def learn(
     l2: float = 0.3,
     sharpness: float = 3.0,
     epochs: int | None = None,
+    hamming: bool = False,
 ) -> Fit:
     if not sharpness:
         raise InputError("sharpness must be above zero")
     if epochs is None:  # a small set needs more passes to make as many steps
         epochs = min(max(20_000 // len(space), 4), 60)
-    centre = likelihood.learn(space, report).weights
-    goal = partial(objective, centre=centre, l2=l2, sharpness=sharpness)
+    centre, converged = likelihood.learn(space, report)[:2]
+    goal = partial(objective, centre=centre, l2=l2, sharpness=sharpness, hamming=hamming)
     theta = descend(goal, space, centre, report, epochs, pace=1 / 3)
-    return Fit(theta, True, epochs, {"l2": l2, "sharpness": sharpness, "epochs": epochs})
+    settings = {"l2": l2, "sharpness": sharpness, "epochs": epochs, "hamming": bool(hamming)}
+    return Fit(theta, converged, epochs, settings)

@@ -20,11 +20,13 @@ def learn(
     *,
     l2: float | None = None,
     scaled: bool = True,
+    samples: int | None = None,
+    seed: int = 0,
     iterations: int = 1000,
     tolerance: float = 1e-3,
 ) -> Fit:
     require_linear(space, "soda")
-    system = MomentSystem(space, report, l2, iterations, tolerance)
+    system = MomentSystem(space, report, l2, iterations, tolerance, samples, seed)
     scale = np.ones(len(space))
     if scaled:
         theta = system.solve(scale, 0 * scale, scale).weights
@@ -35,5 +37,5 @@ def learn(
             scale = np.divide(margin, variances + margin**2, out=0 * scale, where=ahead)
             # Keep the summed variance, so that the ridge means the same in the second solve.
             scale /= np.sqrt(np.average(scale**2, weights=np.maximum(variances, 1e-300)))
-    theta, converged, steps, settings = system.solve(scale**2, scale**2, scale)
+    theta, converged, steps, settings = system.solve(scale**2, scale**2, scale)[:4]
     return Fit(theta, converged, steps, {**settings, "scaled": bool(scaled)})

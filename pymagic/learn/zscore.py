@@ -17,10 +17,12 @@ def learn(
     report: Report,
     *,
     l2: float | None = None,
+    samples: int | None = None,
+    seed: int = 0,
     iterations: int = 1000,
     tolerance: float = 1e-3,
 ) -> Fit:
     require_linear(space, "zscore")
     ones = np.ones(len(space))
-    system = MomentSystem(space, report, l2, iterations, tolerance)
-    return Fit(*system.solve(ones, 0 * ones, ones))
+    system = MomentSystem(space, report, l2, iterations, tolerance, samples, seed)
+    return Fit(*system.solve(ones, 0 * ones, ones)[:4])

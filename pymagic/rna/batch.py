@@ -69,6 +69,8 @@ class Batch(Space):
     Its accuracy is the share of the other bases. A base that is unknown is never wrong.
     """
 
+    loss_by_share = True
+
     def __init__(
         self, kind: Kind, examples: list[Example], threads: int, exact: bool = False
     ) -> None:
@@ -90,6 +92,7 @@ class Batch(Space):
         else:
             epochs = min(max(10_000 // max(len(examples), 1), 6), 100)
             self.tuning = Tuning(stiffness=stiffness, iterations=0, epochs=epochs)
+        self.groups = kind.groups()
         self._exact = exact or self.tuning.dense
         self._noise: int | None = None
         self._scored: tuple[Floats, Scorer] | None = None
@@ -167,6 +170,31 @@ class Batch(Space):
             return offset + expected[1]
 
         return Product(*self._each(theta, work))
+
+    def sizes(self) -> Floats:
+        return np.array([len(example.partners) for example in self.examples], float)
+
+    def shortfall(self, theta: Floats) -> tuple[float, Floats]:
+        """The measure is F = (2H + 1) / (C + W + 1), where the reference has W pairs, and C and H
+        are the expected numbers predicted and right. So ∇F = Cov[φ, 2H − F C] / (C + W + 1).
+        """
+
+        def work(scorer: Scorer, view: _View, row: Floats, _: int) -> float:
+            partners, p = view.example.partners, view.strand.over_pairs()
+            engine.total(scorer.weighed, view.strand, self._numbers(view), probabilities=p)
+            i = np.flatnonzero(partners > np.arange(len(partners)))
+            whole = p.sum() + len(i) + 1
+            f1 = (2 * p[i, partners[i]].sum() + 1) / whole
+            values = np.full(p.shape, -f1 / whole)
+            values[i, partners[i]] += 2 / whole
+            counts, pairs = self._blanks(view)
+            arrays = {"part_covariances": counts, "pair_covariances": pairs, "pair_values": values}
+            engine.total(scorer.weighed, view.strand, DUAL, **arrays)
+            self._pull(scorer, view, counts, pairs, row)
+            return float(f1)
+
+        f1, slopes = self._each(theta, work)
+        return float(self.importance @ (1 - f1)), -(self.importance @ slopes)
 
     def covariance(self, theta: Floats, scale: Floats) -> Floats:
         """Take a product for each weight that the batch can use, at O(cells) each."""

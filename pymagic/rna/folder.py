@@ -25,6 +25,8 @@ from pymagic.space import Floats, Space
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
+    from pymagic.significance import Spread
+
 DECODERS = ("posterior", "best", "centroid")
 
 MAX_SAMPLED_BASES = 200_000_000
@@ -323,6 +325,31 @@ class Folder(Model):
         query.possible(engine.best(self._kind.uniform, query.strand))
         unknown = np.full(len(query.sequence), UNPAIRED, np.int32)
         return Batch(self._kind, [Example(query.strand, unknown)], 1, exact=True)
+
+    def _all_scores(self, inputs: Any, samples: int, rng: np.random.Generator) -> "Spread":
+        """A network's scores are constants on the pairs, and so a direction like any other."""
+        from pymagic.significance import Spread
+
+        if not (self._kind.exhaustive or self._kind.network):  # a structure may have many scores
+            return super()._all_scores(inputs, samples, rng)
+        (example,) = self._input_space(*inputs).examples
+        plain, uniform, program = example.strand, self._kind.uniform, self._kind.program
+        seen, theta = self._scorer.see(plain)[0], self._fitted()[: len(program.names)]
+        n, parts = len(plain.codes), program.part_values(theta)
+        values = np.zeros((n, n))
+        if seen.opening is not None and seen.closing is not None:
+            values = np.ascontiguousarray((seen.opening @ seen.closing)[:n, :n], float)
+        by_part, by_pair = np.zeros(len(parts)), plain.over_pairs()
+        arrays = {"part_covariances": by_part, "pair_covariances": by_pair, "pair_values": values}
+        mean = engine.total(uniform, plain, engine.DUAL, part_values=parts, **arrays)[1]
+        if samples * n > MAX_SAMPLED_BASES:
+            raise InputError(f"one call draws at most {MAX_SAMPLED_BASES:,} bases; lower samples")
+        drawn = engine.sample(uniform, plain, SINGLE, samples, int(rng.integers(1 << 63)))
+        best = engine.best(self._scorer.weighed, seen)
+        assert drawn and best  # the input space has a parse
+        draws = np.array([self._score(seen, partners) for partners in drawn.partners])
+        variance = by_part @ parts + (by_pair * values).sum()
+        return Spread(float(best.scores[0]), mean, float(variance), draws)
 
     def _finish_fit(self, theta: Floats, space: Space) -> None:
         """Choose the gamma with the best F1 on a part of the training set."""

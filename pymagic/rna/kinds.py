@@ -14,7 +14,7 @@ from pymagic.rna import engine, grammar, loops
 from pymagic.rna.context import Activations, Layers, Network
 from pymagic.rna.engine import Singles, Strand, Weighed
 from pymagic.rna.program import Program
-from pymagic.space import Floats
+from pymagic.space import Floats, Indices
 
 _GRAMMARS = Path(__file__).parent / "grammars"
 KINDS = ("loops", "g6", "g6-stacked", "g3", "g4", "g5")
@@ -56,6 +56,15 @@ class Kind:
     @cached_property
     def uniform(self) -> Weighed:
         return engine.weigh(self.program, np.zeros(len(self.program.names)))
+
+    def groups(self) -> Indices | None:
+        """Number the weights by their nonterminal, if each is one production's own."""
+        lines = (self.text or ":").splitlines()
+        if self.network or any(":" in line.partition("#")[0] for line in lines):
+            return None
+        if any(" : " in name for name in self.names):  # a production with several tables
+            return None
+        return np.unique([name.partition(" ->")[0] for name in self.names], return_inverse=True)[1]
 
     def scorer(self, theta: Floats) -> Scorer:
         split = len(self.program.names)

@@ -1,0 +1,150 @@
+"""Cutting planes: ask each reference to beat its rivals, and add the rivals as they win.
+
+The examples are dealt into blocks, and a block's violated constraints are added as one, their sum.
+That has the same optimum as a slack for each example, and bounds the size of the programme.
+"""
+
+import numpy as np
+from scipy import sparse
+
+from pymagic.learn import Report
+from pymagic.learn._moments import Linear
+from pymagic.space import Floats, Space
+
+SMALL = 300
+"""With no more weights than this, the programme is solved over all of them."""
+_BLOCKS, _WIDE_BLOCKS = 32, 4
+_IDLE_ROUNDS = 6
+"""A constraint that has not been tight for this many rounds is dropped."""
+
+
+class Planes:
+    """Minimises ½ δᵀAδ + cost · Σ importanceᵢ ξᵢ over θ = centre + δ, where for every output y
+
+        θ·φ(referenceᵢ) − θ·φ(y) ≥ margin · loss(y) − ξᵢ,
+
+    and, if `level` is given, δ·level ≥ 1. `multiply` applies A. With many weights δ is sought in
+    a subspace, which grows each round by `divide`, a rough inverse of A, of the violations
+    and of what the solution so far leaves unbalanced.
+    """
+
+    def __init__(
+        self,
+        space: Space,
+        multiply: Linear,
+        divide: Linear,
+        centre: Floats,
+        margin: float,
+        level: Floats | None = None,
+    ) -> None:
+        self.multiply, self.divide, self.centre = multiply, divide, centre
+        self.margin, self.level, self.small = margin, level, space.dimension <= SMALL
+        count = min(len(space), _BLOCKS if self.small else _WIDE_BLOCKS)
+        self.blocks = [space.take(np.arange(k, len(space), count)) for k in range(count)]
+        self.wanted = [x.features(space.prior).T @ x.importance for x in self.blocks]
+        self.added = self.rounds = 0
+        # A row for each constraint: its normal, also in the basis, and its block, bound and age.
+        self.normals = sparse.csr_array((0, space.dimension))
+        self.projected, self.facts = np.zeros((0, 0)), np.zeros((0, 3))
+        self.basis: list[Floats] = []
+        if self.small:
+            values, vectors = np.linalg.eigh([multiply(unit) for unit in np.eye(space.dimension)])
+            kept = values > 1e-12 * values.max()
+            self.basis = list((vectors[:, kept] / np.sqrt(values[kept])).T)
+            self.projected = np.zeros((0, len(self.basis)))
+
+    def extend(self, vector: Floats) -> bool:
+        """Add a direction to the basis, which stays orthonormal under A, if it is new."""
+        if self.small:
+            return False
+        vector = vector.astype(np.float64)
+        image = self.multiply(vector)
+        whole = float(vector @ image)
+        for member in self.basis:
+            vector -= (member @ image) * member
+        if (rest := float(vector @ image)) <= 1e-6 * whole:
+            return False
+        self.basis.append(vector / np.sqrt(rest))
+        self.projected = np.c_[self.projected, self.normals @ self.basis[-1]]
+        return True
+
+    def minimize(
+        self, cost: float, report: Report, iterations: int, tolerance: float
+    ) -> tuple[Floats, bool]:
+        """Return the best θ found, and whether it is within `tolerance` of the least objective.
+
+        The constraints stay, so a second call with another cost starts from them.
+        """
+        best, least = self.centre, np.inf
+        for _ in range(iterations):
+            z, slacks, pull = self._solve(cost)
+            theta = self.centre + sum(x * member for x, member in zip(z, self.basis, strict=True))
+            floor = float(z @ z / 2 + cost * slacks.sum())
+            if not self.small and self.extend(
+                self.divide(pull - self.multiply(theta - self.centre))
+            ):
+                floor -= float(pull @ self.basis[-1]) ** 2 / 2
+            value = float(z @ z) / 2 + cost * self._separate(theta, slacks)
+            if value < least:
+                best, least = theta, value
+            self.rounds += 1
+            report(f"{self.added:,} constraints, objective {least:.6g}")
+            if least - floor <= tolerance * least:
+                return best, True
+        return best, False
+
+    def _separate(self, theta: Floats, slacks: Floats) -> float:
+        """Add the constraints that θ violates by more than their slack; return the slack needed."""
+        needed, normals, facts = 0.0, [], []
+        for number, (block, wanted) in enumerate(zip(self.blocks, self.wanted, strict=True)):
+            rivals = block.best(theta, self.margin)
+            normal = wanted - rivals.features.T @ block.importance
+            bound = self.margin * (block.importance @ rivals.loss)
+            violation = bound - normal @ theta
+            needed += max(violation, 0)
+            if violation > slacks[number] + 1e-9 * (np.abs(normal) @ np.abs(theta)):
+                normals.append(normal)
+                facts.append((number, bound - normal @ self.centre, 0))
+        if normals:
+            self.extend(self.divide(np.sum(normals, axis=0)))
+            new = sparse.csr_array(np.array(normals))
+            projected = np.array([new @ member for member in self.basis]).reshape(-1, len(facts))
+            self.normals = sparse.vstack([self.normals, new], format="csr")
+            self.projected = np.r_[self.projected, projected.T]
+            self.facts = np.r_[self.facts, facts]
+            self.added += len(facts)
+        return needed
+
+    def _solve(self, cost: float) -> tuple[Floats, Floats, Floats]:
+        """Solve the programme so far for δ in the basis, and for the slack of each block.
+
+        Also return the normals times their multipliers, which sum to Aδ at the true optimum.
+        """
+        import clarabel
+
+        size, count = len(self.basis), len(self.blocks)
+        owners, bounds, ages = self.facts.T
+        rows = np.c_[self.projected, np.eye(count)[owners.astype(int)]]
+        rows, limits = np.r_[rows, np.eye(count, size + count, size)], np.r_[bounds, [0] * count]
+        if self.level is not None:
+            level = [member @ self.level for member in self.basis]
+            rows, limits = np.r_[rows, [np.r_[level, [0] * count]]], np.r_[limits, 1]
+        settings = clarabel.DefaultSettings()
+        settings.verbose, settings.max_threads = False, 1
+        solution = clarabel.DefaultSolver(
+            sparse.csc_matrix(sparse.diags(np.r_[np.ones(size), np.zeros(count)])),
+            np.r_[np.zeros(size), np.full(count, cost)],
+            sparse.csc_matrix(-rows),
+            -limits,
+            [clarabel.NonnegativeConeT(len(limits))],
+            settings,
+        ).solve()
+        multipliers = np.array(solution.z[: len(ages)])
+        pull = self.normals.T @ multipliers
+        if self.level is not None:
+            pull += solution.z[-1] * self.level
+        ages[:] = np.where(multipliers > 1e-6 * cost, 0, ages + 1)
+        kept = np.flatnonzero(ages < _IDLE_ROUNDS)
+        self.normals, self.projected = self.normals[kept], self.projected[kept]
+        self.facts = self.facts[kept]
+        return np.array(solution.x[:size]), np.maximum(solution.x[size:], 0), pull

@@ -1,0 +1,47 @@
+"""The training that the learners which also use examples without any label share."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from pymagic.errors import InputError
+from pymagic.learn import Fit, Report, likelihood, require_linear
+from pymagic.learn._orthant import descend_orthants
+from pymagic.space import Floats, Objective, Space
+
+
+def learn_with(
+    method: str,
+    penalty_of: Callable[[Space], Objective],
+    space: Space,
+    report: Report,
+    l2: float | None,
+    strength: float,
+    iterations: int,
+    tolerance: float,
+) -> Fit:
+    """Minimise the likelihood's objective plus `strength` times a penalty on the unlabelled.
+
+    The sum is not convex, so it starts from the optimum of the labelled examples alone.
+    """
+    require_linear(space, method)
+    known = space.sizes() > 0
+    if known.all():
+        raise InputError(f"{method} needs examples without any label, and there are none")
+    labelled, penalty = (
+        space.take(np.flatnonzero(known)),
+        penalty_of(space.take(np.flatnonzero(~known))),
+    )
+    l2 = space.tuning.l2 if l2 is None else l2
+    supervised = likelihood.objective(labelled, l2)
+
+    def objective(theta: Floats) -> tuple[float, Floats]:
+        (value, gradient), (extra, slope) = supervised(theta), penalty(theta)
+        return value + strength * extra, gradient + strength * slope
+
+    origin = labelled.take(np.arange(len(labelled)))
+    origin.prior = likelihood.learn(labelled, report, l2=l2).weights
+    result = descend_orthants(
+        objective, origin, report, l2=l2, l1=0.0, iterations=iterations, tolerance=tolerance
+    )
+    return Fit(*result, {"l2": l2, "strength": strength, "unlabelled": int((~known).sum())})

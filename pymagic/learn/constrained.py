@@ -1,0 +1,54 @@
+"""The paper's constrained Z-score: the highest Z-score that lets no rival beat a reference.
+
+It minimises θᵀ(ΣCᵢ + λI)θ at a fixed θ·Σbᵢ, with a slack for each example that cannot win. Both
+are measured against the plain Z-score solution, so `cost` does not depend on the data's scale.
+Unless it is given, the cost rises for as long as the training loss falls.
+"""
+
+import numpy as np
+
+from pymagic.learn import Fit, Report, require_linear
+from pymagic.learn._moments import MomentSystem, training_loss
+from pymagic.learn._planes import Planes
+from pymagic.space import Space
+
+DECODER = "best"
+
+COSTS = (1.0, 10.0, 100.0, 1000.0)
+_MOST_BASIS_ENTRIES = 60_000_000
+
+
+def learn(
+    space: Space,
+    report: Report,
+    *,
+    l2: float | None = None,
+    cost: float | None = None,
+    iterations: int = 100,
+    tolerance: float = 0.02,
+) -> Fit:
+    require_linear(space, "constrained")
+    ones = np.ones(len(space))
+    system = MomentSystem(space, report, l2, 1000, 1e-3)
+    plain = system.solve(ones, 0 * ones, ones)
+    total = system.margins.T @ space.importance
+    scale = float(total @ plain.weights)
+    if not scale > 0:  # no output differs from its reference
+        return Fit(plain.weights, True, 0, dict(plain.settings))
+    # In these units the plain solution, divided by `scale`, has θᵀAθ = θ·total = 1.
+    planes = Planes(
+        space, lambda v: scale * plain.multiply(v), plain.divide, 0 * total, 0.0, level=total
+    )
+    planes.extend(plain.weights)
+    fits: list[tuple[float, Fit]] = []
+    for each in COSTS if cost is None else (cost,):
+        room = max((_MOST_BASIS_ENTRIES // space.dimension - len(planes.basis)) // 2, 1)
+        theta, converged = planes.minimize(each, report, min(iterations, room), tolerance)
+        loss = training_loss(space, scale * theta)
+        if fits and not (converged and loss <= fits[-1][0]):
+            break
+        settings = {**plain.settings, "cost": each, "constraints": planes.added}
+        fits.append((loss, Fit(scale * theta, converged, planes.rounds, settings)))
+        if not loss:
+            break
+    return fits[-1][1]

@@ -1,0 +1,30 @@
+"""The paper's Hamming variant: a reference should lead each output y by the loss δ(y).
+
+The paper gives no equation. This minimises Σ E[(θ·φ(reference) − θ·φ(y) − δ(y))²] over uniform y:
+
+    (Σ(Cᵢ + bᵢbᵢᵀ) + λI) θ = Σ(E[δ] bᵢ − Cov[φ, δ])
+"""
+
+import numpy as np
+
+from pymagic.learn import Fit, Report, require_linear
+from pymagic.learn._moments import MomentSystem
+from pymagic.space import Space
+
+DECODER = "best"
+
+
+def learn(
+    space: Space,
+    report: Report,
+    *,
+    l2: float | None = None,
+    iterations: int = 1000,
+    tolerance: float = 1e-3,
+) -> Fit:
+    require_linear(space, "hamming")
+    system = MomentSystem(space, report, l2, iterations, tolerance)
+    ones, sizes = np.ones(len(space)), space.sizes()
+    accuracy, covariance = space.product(system.uniform, "accuracy")  # δ = size · (1 − accuracy)
+    shift = covariance.T @ (sizes * space.importance)
+    return Fit(*system.solve(ones, ones, sizes * (1 - accuracy), shift)[:4])

@@ -1,0 +1,56 @@
+"""The averaged perceptron of Collins (2002).
+
+After each wrong output y, θ gains rate · (φ(reference) − φ(y)), and the result is the mean of θ
+over all steps. From a zero prior the rate only scales the result. A partial reference is the best
+agreeing output under the current weights.
+"""
+
+import numpy as np
+
+from pymagic.learn import Fit, Report, require_linear
+from pymagic.space import Floats, Indices, Space, Sweep
+
+DECODER = "best"
+
+_WEIGHTS_PER_EXAMPLE = 20_000
+"""A step touches every weight, so a wide model decodes several examples in each."""
+
+
+def sweep(space: Space, theta: Floats, order: Indices, rate: float) -> Sweep:
+    """Make one pass, as `Space.correct` does, through the common operations."""
+    size = min(-(-space.dimension // _WEIGHTS_PER_EXAMPLE), -(-len(space) // 50))
+    theta, total, mistakes = theta.copy(), np.zeros(len(theta)), 0
+    for start in range(0, len(order), size):
+        part = space.take(order[start : start + size])
+        found = part.best(theta)
+        if found.loss.any():
+            steps = rate * part.importance * (found.loss > 0)
+            theta += part.features(theta).T @ steps - found.features.T @ steps
+            mistakes += int(np.count_nonzero(found.loss))
+        total += len(part) * theta
+    return Sweep(theta, total / len(order), mistakes)
+
+
+def learn(
+    space: Space,
+    report: Report,
+    *,
+    epochs: int | None = None,
+    rate: float | None = None,
+    seed: int = 0,
+) -> Fit:
+    require_linear(space, "perceptron")
+    if epochs is None:
+        epochs = min(max(3000 // len(space), 10), 100)
+    if rate is None:  # small steps, so that they do not drown a prior
+        rate = 0.002 * float(np.abs(space.prior).mean()) or 1.0
+    rng, theta, mean = np.random.default_rng(seed), space.prior, space.prior
+    updates = 0
+    for epoch in range(1, epochs + 1):
+        order = rng.permutation(len(space))
+        done = space.correct(theta, order, rate) or sweep(space, theta, order, rate)
+        theta, mean = done.weights, mean + (done.mean - mean) / epoch
+        updates += done.mistakes
+        report(f"pass {epoch} of {epochs}, {done.mistakes:,} mistakes")
+    settings = {"epochs": epochs, "rate": rate, "seed": seed, "updates": updates}
+    return Fit(mean, True, epochs, settings)
