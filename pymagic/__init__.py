@@ -27,6 +27,9 @@ if TYPE_CHECKING:
     from pymagic.splitting.sets import folds as folds
     from pymagic.splitting.sets import nonredundant as nonredundant
     from pymagic.splitting.sets import split as split
+    from pymagic.validation import cross_validate as cross_validate
+    from pymagic.validation import standard_errors as standard_errors
+    from pymagic.validation import tune as tune
 
 __version__ = VERSION
 
@@ -37,6 +40,7 @@ _HOMES = {
     "Labeler": "pymagic.label.labeler",
     "as_prior": "pymagic.io.matrices",
     "cluster": "pymagic.splitting.sets",
+    "cross_validate": "pymagic.validation",
     "export": "pymagic.exporting",
     "folds": "pymagic.splitting.sets",
     "isa": "pymagic._runtime",
@@ -48,6 +52,8 @@ _HOMES = {
     "read_sequences": "pymagic.io.sequences",
     "read_structures": "pymagic.io.structures",
     "split": "pymagic.splitting.sets",
+    "standard_errors": "pymagic.validation",
+    "tune": "pymagic.validation",
 }
 _PACKAGES = ("datasets", "plot")
 

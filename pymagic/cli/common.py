@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 import click
 
+from pymagic.cli import training
 from pymagic.errors import InputError
 from pymagic.files import check_writable
 from pymagic.learn import DECODERS, methods
@@ -50,6 +51,7 @@ training_options = options(
         "--from", "start", metavar="MODEL", help="Fine-tune this model, keeping its kind."
     ),
     click.option("--scaled/--unscaled", default=None, help="For soda; unscaled is the paper's."),
+    *training.METHOD_OPTIONS,
     click.option("-q", "--quiet", is_flag=True, help="Show no progress."),
     threads_option,
     encoding_option,
@@ -95,7 +97,7 @@ def fit_and_save(
             raise InputError("give either --from or --prior")
         if model.decoder == "best" and not given.keys() & {"method", "decoder"}:
             given["decoder"] = "best"
-    model.fit(read(), progress=not quiet, **given).save(output)
+    training.train(model, read(), progress=not quiet, **given).save(output)
     if not quiet:
         summary = f"{model.kind}, {model.training['method']}"
         print(

@@ -1,0 +1,86 @@
+"""The options of particular methods, and of cross-validation, that every `train` command takes."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import click
+
+from pymagic.errors import InputError
+from pymagic.io.text import reading
+from pymagic.model import Model
+
+METHOD_OPTIONS = (
+    click.option(
+        "--samples", type=int, help="For zscore and soda: draws in place of exact moments."
+    ),
+    click.option("--cost", type=float, help="For constrained: the cost of slack."),
+    click.option("--hamming", is_flag=True, default=None, help="For risk: count parts, not F1."),
+    click.option("--strength", type=float, help="For entropy and expectation: their weight."),
+    click.option(
+        "--expect",
+        type=(str, float),
+        multiple=True,
+        metavar="WEIGHT SHARE",
+        help="For expectation: how often a feature holds where it can. May be repeated.",
+    ),
+    click.option(
+        "--folds", type=int, metavar="N", help="Also cross-validate, and print the scores."
+    ),
+    click.option(
+        "--choose",
+        multiple=True,
+        metavar="OPTION=A,B,...",
+        help="Choose an option's value by cross-validation, as in l2=0.1,1,10. May be repeated.",
+    ),
+    click.option(
+        "--groups",
+        metavar="FILE",
+        help="A line for each reference; equal lines share a fold. [default: homologues do]",
+    ),
+)
+
+
+def train(
+    model: Model,
+    examples: Iterable[Any],
+    *,
+    expect: tuple[tuple[str, float], ...] = (),
+    folds: int | None = None,
+    choose: tuple[str, ...] = (),
+    groups: str | None = None,
+    **options: Any,
+) -> Model:
+    """Fit the model as the options ask."""
+    if expect:
+        options["expectations"] = dict(expect)
+    if folds is None and not choose:
+        if groups:
+            raise InputError("--groups is for --folds or --choose")
+        return model.fit(examples, **options)
+    from pymagic.validation import cross_validate, tune
+
+    examples, grid, names = list(examples), dict(map(_values, choose)) or None, None
+    if groups:
+        with reading(groups) as stream:
+            names = [line.strip() for line in stream if line.strip()]
+    if folds is not None:
+        result = cross_validate(model, examples, folds=folds, groups=names, choose=grid, **options)
+        for fold, (score, chosen) in enumerate(zip(result.scores, result.chosen, strict=True), 1):
+            settings = "".join(f"\t{name}={value}" for name, value in chosen.items())
+            print(f"fold {fold}\t{result.measure}\t{score:.2f}{settings}")
+        print(
+            f"mean\t{result.measure}\t{result.mean:.2f}\tstandard error {result.standard_error:.2f}"
+        )
+    if grid is None:
+        return model.fit(examples, **options)
+    return tune(model, examples, folds=folds or 5, groups=names, choose=grid, **options)
+
+
+def _values(text: str) -> tuple[str, list[float]]:
+    name, _, values = text.partition("=")
+    try:
+        return name.strip(), [int(x) if x.isdigit() else float(x) for x in values.split(",")]
+    except ValueError:
+        raise InputError(
+            f"--choose takes an option and numbers, as in l2=1,10, not {text!r}"
+        ) from None

@@ -1,0 +1,228 @@
+"""Fit a model again and again: to measure it, to choose its options, and for standard errors.
+
+Related examples flatter a model that meets one in training and another in testing. So examples
+move in groups, which by default are clusters of homologues, or runs of consecutive sentences.
+"""
+
+import copy
+import warnings
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from itertools import product
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+import pymagic
+from pymagic.errors import InputError, check_count
+from pymagic.model import Model
+from pymagic.space import Floats, Indices
+
+SomeModel = TypeVar("SomeModel", bound=Model)
+
+MEASURES = ("q", "f1", "accuracy")
+"""A model is judged by the first of these that its `evaluate` gives."""
+RUNS = 20
+"""Sentences are grouped into this many runs, or into one for each fold."""
+MAX_FITS = 10_000
+
+
+class Validation(NamedTuple):
+    """The result of `cross_validate`, with an entry for each fold in each list."""
+
+    measure: str
+    scores: Floats
+    chosen: list[dict[str, Any]]
+    """The options that the fold's training set chose."""
+    results: list[dict[str, Any]]
+    """All that `evaluate` gave."""
+
+    @property
+    def mean(self) -> float:
+        return float(self.scores.mean())
+
+    @property
+    def standard_error(self) -> float:
+        return float(self.scores.std(ddof=1) / np.sqrt(len(self.scores)))
+
+    def p_value(self, other: "Validation") -> float:
+        """Test for a difference from another result on the same folds.
+
+        It is the paired t-test with the correction of Nadeau and Bengio (2003), since the folds
+        share training examples.
+        """
+        from scipy.stats import t
+
+        if (self.measure, len(self.scores)) != (other.measure, len(other.scores)):
+            raise InputError("a paired test takes results of one measure on the same folds")
+        gaps, k = self.scores - other.scores, len(self.scores)
+        error = gaps.std(ddof=1) * np.sqrt(1 / k + 1 / (k - 1))
+        return float(2 * t.sf(abs(gaps.mean()) / error, k - 1) if error else not gaps.any())
+
+
+def cross_validate(
+    model: Model,
+    examples: Iterable[Any],
+    method: str | None = None,
+    *,
+    folds: int = 5,
+    groups: Iterable[Hashable] | None = None,
+    choose: Mapping[str, Sequence[Any]] | None = None,
+    **options: Any,
+) -> Validation:
+    """Train copies of a model on all folds but one, and evaluate each on the one left out.
+
+    Parameters
+    ----------
+    model
+        Gives the kind and its options. Its weights are neither used nor changed.
+    groups
+        A name for each example. Examples of one name stay in one fold.
+    choose
+        Values to try for options of the method, such as ``{"l2": [0.1, 1, 10]}``. Each fold
+        chooses as `tune` does, from its training set alone.
+    **options
+        For `fit`.
+    """
+    held, numbers = _grouped(model, examples, groups, _check_folds(folds), options)
+    fold_of, results, chosen = _deal(numbers, folds), [], []
+    for fold in range(folds):
+        train, test = (np.flatnonzero(side) for side in (fold_of != fold, fold_of == fold))
+        part, picked = [held[k] for k in train], {}
+        if choose is not None:
+            picked = _choose(model, part, method, folds, numbers[train], choose, options)[0]
+        fitted = copy.copy(model).fit(part, method, **options, **picked)
+        results.append(fitted.evaluate([held[k] for k in test], threads=options.get("threads")))
+        chosen.append(picked)
+    measure = next(name for name in MEASURES if all(name in result for result in results))
+    return Validation(measure, np.array([result[measure] for result in results]), chosen, results)
+
+
+def tune(
+    model: SomeModel,
+    examples: Iterable[Any],
+    method: str | None = None,
+    *,
+    choose: Mapping[str, Sequence[Any]],
+    folds: int = 5,
+    groups: Iterable[Hashable] | None = None,
+    **options: Any,
+) -> SomeModel:
+    """Fit the model on all examples with the options that cross-validate best, and return it.
+
+    The arguments are those of `cross_validate`. `model.training["tried"]` lists each setting
+    with its score; the best of those scores is optimistic.
+    """
+    held, numbers = _grouped(model, examples, groups, _check_folds(folds), options)
+    picked, tried = _choose(model, held, method, folds, numbers, choose, options)
+    model.fit(held, method, **options, **picked)
+    model.training["tried"] = tried
+    return model
+
+
+def standard_errors(
+    model: Model,
+    examples: Iterable[Any],
+    method: str | None = None,
+    *,
+    resamples: int = 30,
+    groups: Iterable[Hashable] | None = None,
+    seed: int = 0,
+    **options: Any,
+) -> dict[str, float]:
+    """Return the standard error of each weight that `fit` learns with these arguments, by name.
+
+    It is the weight's standard deviation over fits to groups drawn with replacement. A weight
+    that a fit lacks, such as that of a word that was not drawn, counts as 0 there.
+    """
+    if check_count("resamples", resamples, least=2) > MAX_FITS:
+        raise InputError(f"resamples is limited to {MAX_FITS:,}")
+    held, numbers = _grouped(model, examples, groups, RUNS, options)
+    members = [np.flatnonzero(numbers == number) for number in np.unique(numbers)]
+    _check_groups(len(members), 2)
+    rng = np.random.default_rng(check_count("seed", seed, least=0))
+    names = list(copy.copy(model).fit(held, method, **options).weights)
+    mean, squares = np.zeros(len(names)), np.zeros(len(names))
+    for done in range(1, resamples + 1):
+        drawn = [held[k] for g in rng.integers(len(members), size=len(members)) for k in members[g]]
+        weights = copy.copy(model).fit(drawn, method, **options).weights
+        step = np.array([weights.get(name, 0.0) for name in names]) - mean
+        mean += step / done
+        squares += step**2 * (1 - 1 / done)
+    return dict(zip(names, np.sqrt(squares / (resamples - 1)).tolist(), strict=True))
+
+
+def _choose(
+    model: Model,
+    examples: list[Any],
+    method: str | None,
+    folds: int,
+    groups: Indices,
+    choose: Mapping[str, Sequence[Any]],
+    options: dict[str, Any],
+) -> tuple[dict[str, Any], list[dict[str, Any]]]:
+    """Return the best setting, the first among equals, and every setting with its score."""
+    lists = isinstance(choose, Mapping) and [*choose.values()]
+    if not lists or not all(isinstance(x, list | tuple | np.ndarray) and len(x) for x in lists):
+        raise InputError('choose gives a list of values for each option, as in {"l2": [1, 10]}')
+    if both := choose.keys() & options.keys():
+        raise InputError(f"{min(both)} is both given and to be chosen")
+    if np.prod([len(values) for values in lists], dtype=float) * folds > MAX_FITS:
+        raise InputError(f"choosing is limited to {MAX_FITS:,} fits")
+    plain = [[x.item() if isinstance(x, np.generic) else x for x in values] for values in lists]
+    settings = [dict(zip(choose, values, strict=True)) for values in product(*plain)]
+    folds = min(folds, max(len(np.unique(groups)), 2))
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # the last fit will warn
+        scores = [
+            cross_validate(model, examples, method, folds=folds, groups=groups, **options, **x).mean
+            for x in settings
+        ]
+    tried = [setting | {"score": score} for setting, score in zip(settings, scores, strict=True)]
+    return settings[int(np.argmax(scores))], tried
+
+
+def _grouped(
+    model: Model,
+    examples: Iterable[Any],
+    groups: Iterable[Hashable] | None,
+    runs: int,
+    options: dict[str, Any],
+) -> tuple[list[Any], Indices]:
+    """Return the examples, and the number of each one's group."""
+    if isinstance(examples, str | bytes) or not isinstance(examples, Iterable):
+        raise InputError(f"expected examples, as a reader returns them, not {examples!r:.60}")
+    if not (held := list(examples)):
+        raise InputError("there are no examples")
+    if groups is None:
+        if (sequences := model._biological(held)) is None:
+            return held, np.arange(len(held)) * runs // len(held)
+        return held, pymagic.cluster(sequences, threads=options.get("threads"))
+    names = list(groups) if isinstance(groups, Iterable) else []
+    if len(names) != len(held) or not all(isinstance(name, Hashable) for name in names):
+        raise InputError(f"groups needs a name for each of the {len(held):,} examples")
+    numbers: dict[Hashable, int] = {}
+    return held, np.array([numbers.setdefault(name, len(numbers)) for name in names])
+
+
+def _deal(groups: Indices, folds: int) -> Indices:
+    """Give each example a fold: the largest group first, to the fold that holds least."""
+    sizes = np.bincount(groups)
+    _check_groups(int(np.count_nonzero(sizes)), folds)
+    fold_of, filled = np.empty(len(sizes), np.intp), np.zeros(folds)
+    for group in np.argsort(-sizes, kind="stable"):
+        fold_of[group] = filled.argmin()
+        filled[fold_of[group]] += sizes[group]
+    return fold_of[groups]
+
+
+def _check_folds(folds: int) -> int:
+    if check_count("folds", folds, least=2) > MAX_FITS:
+        raise InputError(f"folds is limited to {MAX_FITS:,}")
+    return folds
+
+
+def _check_groups(count: int, needed: int) -> None:
+    if count < needed:
+        raise InputError(
+            f"{needed:,} groups of related examples are needed, and these form {count:,}; "
+            "name the groups yourself"
+        )
