@@ -20,6 +20,8 @@ def test_links_lead_somewhere(page):
         "docs/alignment.md",
         "docs/training.md",
         "docs/embeddings.md",
+        "docs/choosing.md",
+        "docs/significance.md",
         "docs/labelling.md",
         "docs/rna.md",
     ],

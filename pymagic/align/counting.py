@@ -37,4 +37,5 @@ def log_odds(layout: Layout, counts: Floats) -> Floats:
             onward if name.endswith("extend") else opened / directions / pairs * (1 - onward)
         )
 
-    return np.log(np.concatenate([shares / chance * pairs / steps, [*map(odds, gaps)]]))
+    every = np.concatenate([shares / chance * pairs / steps, [*map(odds, gaps)]])
+    return np.asarray(np.log(every))
