@@ -112,7 +112,7 @@ def test_homologues_share_a_fold_by_default():
 def test_the_command_cross_validates_and_chooses(run, tmp_path):
     source, model, groups = ROOT / "examples" / "trna.dbn", tmp_path / "m", tmp_path / "groups"
     groups.write_bytes(b"a\r\nb\r\nc\r\nd\r\n" * 10)
-    common = ["train", "fold", source, "-q", "-o", model, "--kind", "g6", "--method", "generative"]
+    common = ["train", "fold", source, "-q", "-o", model, "--method", "generative"]
     done = run(*common, "--folds", 2, "--groups", groups, "--choose", "smoothing=1e6,0.1")
     assert [line.split("\t")[::3] for line in done.stdout.splitlines()[:2]] == [
         ["fold 1", "smoothing=0.1"],

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import click
 
+from pymagic import learn
 from pymagic.cli.common import fit_and_save, input_options, load_for, training_options
 from pymagic.cli.skipping import Skipper, skip_option
 from pymagic.errors import InputError
@@ -131,20 +132,24 @@ def _checked(
 
 @click.command()
 @click.option(
-    "--kind", default="loops", show_default=True, help=f"{', '.join(KINDS)}, or a grammar's file."
+    "--kind",
+    help=f"{', '.join(KINDS)}, or a grammar's file. [default: loops; g6 for generative and em]",
 )
 @click.option("--min-hairpin", type=int, default=3, show_default=True, help="Unpaired bases.")
 @click.option("--context", is_flag=True, help="Also score pairs with a small neural network.")
 @training_options
 def train(
     references: tuple[str, ...],
-    kind: str,
+    kind: str | None,
     min_hairpin: int,
     context: bool,
     encoding: str | None,
     **settings: Any,
 ) -> None:
     """Learn to fold RNA from REFERENCES: dot-bracket, CT, BPSEQ or Stockholm files, or folders."""
+    if kind is None:
+        counts = learn.choose(settings["method"], settings["decoder"], {}).normalises == "groups"
+        kind = "g6" if counts else "loops"
     model = Folder(kind, min_hairpin=min_hairpin, context=context)
     fit_and_save(model, lambda: read_structures(references, encoding=encoding), **settings)
 
