@@ -111,3 +111,16 @@ def test_traits_are_part_of_the_score():
     assert spread.best >= spread.draws.max() - 1e-4
     assert spread.mean == pytest.approx(spread.draws.mean(), abs=0.03 * spread.draws.std())
     assert spread.variance == pytest.approx(spread.draws.var(), rel=0.05)
+
+
+def test_differences_of_log_z_give_three_digits():
+    model, rng = pm.load("protein"), np.random.default_rng(0)
+    layout, rank = model._layout, model._rank
+    theta = model._fitted()[: len(layout.names)]
+    space = model._input_space(*("".join(rng.choice(list("ACDEKLW"), n)) for n in (150, 120)))
+    (pair,) = space.pairs
+    for traits in pair.traits:
+        traits[:] = 0
+    spread = tempered.spread_of(layout, theta, rank, (pair.a, pair.b, list(pair.traits)), 1, rng)
+    mean, covariance = space.product(0 * theta, theta)
+    close([spread.mean, spread.variance], [mean[0], covariance[0] @ theta], 1e-3)

@@ -5,6 +5,8 @@ paths, so its first two differences at β = 0 are the mean and the variance. At 
 drawn uniformly, and each still carries β times its score. Powers of two keep all this unrounded.
 """
 
+import math
+
 import numpy as np
 
 from pymagic.align import _kernels
@@ -38,7 +40,7 @@ def spread_of(
 
     seeds = rng.integers(2**64, size=1, dtype=np.uint64)
     draws = scores(_kernels.Paths(*tempered(_TINY), "sample", 0, seeds, samples)) / _TINY
-    step = 2.0 ** np.floor(
+    step = 2.0 ** math.floor(
         np.log2(0.05 / np.sqrt(len(a) + len(b) + 1) / (np.abs(theta).max() or 1))
     )
     low, middle, high = (
