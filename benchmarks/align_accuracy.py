@@ -20,7 +20,6 @@ RUNS = [
     ("internal", TRAIN, {"method": "zscore"}),
     ("internal", TRAIN, {"method": "soda"}),
     ("internal", TRAIN, {"method": "zscore", "prior": {}}),
-    ("internal", TRAIN, {"method": "soda", "prior": {}}),
     ("internal", TRAIN, {"method": "soda", "prior": {}, "scaled": False}),
 ]
 

@@ -5,7 +5,6 @@ import os
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
-from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -41,6 +40,18 @@ def _checked(examples: Iterable[Any]) -> Iterable[Any]:
     if isinstance(examples, str | bytes | os.PathLike) or not isinstance(examples, Iterable):
         raise InputError(f"fit takes examples, as a reader returns them, not {examples!r:.60}")
     return examples
+
+
+class Weights(dict[str, float]):
+    """A copy of a model's weights. Changing it would not change the model, so it refuses."""
+
+    def __setitem__(self, *_: Any, **__: Any) -> None:
+        raise TypeError("this is a copy; assign to the model, as in model.weights = {name: value}")
+
+    update = __setitem__
+
+    def __reduce__(self) -> tuple[type, tuple[dict[str, float]]]:
+        return dict, (dict(self),)
 
 
 class Model(ABC):
@@ -187,7 +198,7 @@ class Model(ABC):
     @property
     def weights(self) -> Mapping[str, float]:
         """The weights by name. Assign a mapping to change those that it names."""
-        return MappingProxyType(dict(zip(self._names(), self._fitted().tolist(), strict=True)))
+        return Weights(zip(self._names(), self._fitted().tolist(), strict=True))
 
     @weights.setter
     def weights(self, values: Mapping[str, float]) -> None:

@@ -88,5 +88,9 @@ def minimize(
         callback=step_done,
         options={"maxiter": iterations, "ftol": tolerance, "gtol": 0, "maxls": 12},
     )
-    # Status 1 is the limit on steps. A failed line search means that rounding hides any gain.
-    return Minimum(start + length * divide(result.x), result.status != 1, int(result.nit))
+    # A line search also fails at the minimum, where rounding hides what a Newton step would gain.
+    promised = float(result.jac @ result.jac) / length**2 / 2
+    stalled_near = result.status == 2 and promised <= max(tolerance, 1e-4) * max(result.fun, 1)
+    return Minimum(
+        start + length * divide(result.x), bool(result.success or stalled_near), int(result.nit)
+    )

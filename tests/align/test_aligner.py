@@ -1,5 +1,7 @@
 """The aligner as its users meet it: input, errors, Biopython and training."""
 
+import json
+import pickle
 import re
 import resource
 
@@ -146,6 +148,13 @@ def test_misuse_is_refused_and_changes_nothing(call, message):
     with pytest.raises(pm.InputError, match=message):
         call(model)
     assert model.weights == before
+
+
+def test_weights_are_a_plain_copy_that_refuses_changes():
+    weights = pm.load("protein-matrix").weights
+    assert json.loads(json.dumps(weights)) == pickle.loads(pickle.dumps(weights)) == weights
+    with pytest.raises(TypeError, match=r"model\.weights ="):
+        weights["open"] = 0
 
 
 def test_empty_batches(model):
