@@ -125,14 +125,14 @@ class Aligner(Model):
         twin._layout = layout = Layout(self.kind, self._layout.alphabet, "internal", mode)
         shared = weights[[self._layout.names.index(name) for name in layout.names]]
 
-        def credited(credit: float) -> Self:
+        def credited(credit: float) -> Any:
             direct = shared + credit * layout.letters_used()
             twin._adopt(np.concatenate([direct, weights[len(self._layout.names) :]]))
             return twin
 
-        if self.end_gaps != "learned":
-            return credited(0.0)
-        return credited(local_credit(self._layout, weights, credited))
+        learned = self.end_gaps == "learned"
+        credited(local_credit(self._layout, weights, credited) if learned else 0.0)
+        return twin
 
     # ---- Predicting ----
 
