@@ -32,6 +32,7 @@ def calibration(model):
         right.append((pair.marks[i] == j + 1)[assessed])
     stated, right = np.concatenate(stated), np.concatenate(right)
     bins = np.minimum(stated * 10, 9).astype(int)
+    print(f"{'columns':<8}", *np.bincount(bins))
     for name, values in (("stated", stated), ("right", right)):
         print(f"{name:<8}", *(f"{values[bins == k].mean():.3f}" for k in range(10)))
 

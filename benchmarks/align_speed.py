@@ -3,6 +3,7 @@
 OPENBLAS_NUM_THREADS=1 python benchmarks/align_speed.py [paths single scores posterior fit ...]
 """
 
+import os
 import sys
 
 import numpy as np
@@ -92,12 +93,9 @@ def local():
 
 
 def networks():
-    """ESM-2's vectors are stood in for by random ones, and the first run takes them in."""
-    head, rng = pm.load("protein-esm"), np.random.default_rng(0)
-    mean, factor = head._encoder.standard
-    head.embedder = lambda batch: [
-        mean + rng.normal(0, 0.5, (len(x), len(mean))) / factor for x in batch
-    ]
+    """The first run of `protein-esm` embeds the sequences; $ESM_CACHE may name a cache folder."""
+    head = pm.load("protein-esm")
+    head.embedder.cache = os.environ.get("ESM_CACHE")
     jobs = {
         "`align_many`, `protein`": lambda: CONTEXT.align_many(DEV, threads=1),
         "`align`, `protein`": lambda: [CONTEXT.align(a, b) for a, b in DEV],

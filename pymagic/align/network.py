@@ -41,7 +41,7 @@ def context_layers(codes: int) -> list[Layer]:
 
 
 def embedding_layers(width: int) -> list[Layer]:
-    return [Layer(1, 1, width, 256), Layer(1, 1, 256, 64, False)]
+    return [Layer(1, 1, width, 256), Layer(1, 1, 256, 48, False)]
 
 
 class Network:
