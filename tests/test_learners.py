@@ -281,3 +281,17 @@ def test_a_prior_of_another_kind_gives_the_weights_that_fit():
     assert model.weights["match"] == pytest.approx(5, abs=1e-3)
     with pytest.raises(pm.InputError, match="no weight named 'gap'"):
         model.fit(examples, prior={"gap": -1})
+
+
+@pytest.mark.parametrize("method", ["zscore", "soda", "constrained", "hamming"])
+def test_what_is_unknown_is_not_taught_as_a_label(method):
+    known = [(["a", "b"], ["X", "Y"]), (["b", "a"], ["Y", "X"])] * 2
+
+    def fitted(examples):
+        return pm.Labeler("text", templates="word[0]").fit(examples, method)
+
+    unlabelled = fitted(known + [(["a", "b"], None)] * 20)
+    assert dict(unlabelled.weights) == pytest.approx(dict(fitted(known).weights), abs=1e-3)
+    partial = fitted(known + [(["a", "b"], ["X", "?"]), (["a", "b"], ["?", "Y"])] * 20)
+    assert partial.label(["a", "b"]) == ["X", "Y"]
+    assert partial.weights["Y | word[0]=b"] > partial.weights["X | word[0]=b"]

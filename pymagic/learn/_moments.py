@@ -11,6 +11,7 @@ from scipy.sparse.linalg import LinearOperator, aslinearoperator, cg
 from pymagic.learn import Report
 from pymagic.learn._descent import thinned
 from pymagic.learn._draws import Draws
+from pymagic.learn._references import completing
 from pymagic.learn._scaling import scaling
 from pymagic.space import Floats, Rows, Space
 
@@ -66,7 +67,8 @@ class MomentSystem:
         self.draws = None if samples is None else Draws(space, samples, seed)
         self.settings = {} if samples is None else {"samples": samples, "seed": seed}
         mean = self.draws.mean if self.draws else aslinearoperator(space.expect(self.uniform).mean)
-        self.margins: Rows = aslinearoperator(space.features(space.prior)) - mean
+        self.completing = completing(space, report)
+        self.margins: Rows = aslinearoperator(space.features(self.completing)) - mean
         # The ridge is λ (I − free freeᵀ). It stops just short of singular.
         self.free = space.prior * np.sqrt(0.999 / (space.prior @ space.prior or 1.0))
 

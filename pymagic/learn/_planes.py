@@ -25,7 +25,8 @@ class Planes:
 
     and, if `level` is given, δ·level ≥ 1. `multiply` applies A. With many weights δ is sought in
     a subspace, which grows each round by `divide`, a rough inverse of A, of the violations
-    and of what the solution so far leaves unbalanced.
+    and of what the solution so far leaves unbalanced. Partial references are completed under the
+    weights `completing`, or else the prior.
     """
 
     def __init__(
@@ -36,12 +37,14 @@ class Planes:
         centre: Floats,
         margin: float,
         level: Floats | None = None,
+        completing: Floats | None = None,
     ) -> None:
         self.multiply, self.divide, self.centre = multiply, divide, centre
         self.margin, self.level, self.small = margin, level, space.dimension <= SMALL
         count = min(len(space), _BLOCKS if self.small else _WIDE_BLOCKS)
         self.blocks = [space.take(np.arange(k, len(space), count)) for k in range(count)]
-        self.wanted = [x.features(space.prior).T @ x.importance for x in self.blocks]
+        completing = space.prior if completing is None else completing
+        self.wanted = [x.features(completing).T @ x.importance for x in self.blocks]
         self.added = self.rounds = 0
         # A row for each constraint: its normal, also in the basis, and its block, bound and age.
         self.normals = sparse.csr_array((0, space.dimension))

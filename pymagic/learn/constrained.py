@@ -7,9 +7,10 @@ Unless it is given, the cost rises for as long as the training loss falls.
 
 import numpy as np
 
-from pymagic.learn import Fit, Report, require_linear
+from pymagic.learn import Fit, Report
 from pymagic.learn._moments import MomentSystem, training_loss
 from pymagic.learn._planes import Planes
+from pymagic.learn._references import referenced
 from pymagic.space import Space
 
 DECODER = "best"
@@ -27,7 +28,7 @@ def learn(
     iterations: int = 100,
     tolerance: float = 0.02,
 ) -> Fit:
-    require_linear(space, "constrained")
+    space = referenced(space, "constrained")
     ones = np.ones(len(space))
     system = MomentSystem(space, report, l2, 1000, 1e-3)
     plain = system.solve(ones, 0 * ones, ones)
@@ -37,7 +38,13 @@ def learn(
         return Fit(plain.weights, True, 0, dict(plain.settings))
     # In these units the plain solution, divided by `scale`, has θᵀAθ = θ·total = 1.
     planes = Planes(
-        space, lambda v: scale * plain.multiply(v), plain.divide, 0 * total, 0.0, level=total
+        space,
+        lambda v: scale * plain.multiply(v),
+        plain.divide,
+        0 * total,
+        0.0,
+        total,
+        system.completing,
     )
     planes.extend(plain.weights)
     fits: list[tuple[float, Fit]] = []

@@ -7,8 +7,9 @@ The paper gives no equation. This minimises Σ E[(θ·φ(reference) − θ·φ(y
 
 import numpy as np
 
-from pymagic.learn import Fit, Report, require_linear
+from pymagic.learn import Fit, Report
 from pymagic.learn._moments import MomentSystem
+from pymagic.learn._references import referenced
 from pymagic.space import Space
 
 DECODER = "best"
@@ -22,7 +23,7 @@ def learn(
     iterations: int = 1000,
     tolerance: float = 1e-3,
 ) -> Fit:
-    require_linear(space, "hamming")
+    space = referenced(space, "hamming")
     system = MomentSystem(space, report, l2, iterations, tolerance)
     ones, sizes = np.ones(len(space)), space.sizes()
     accuracy, covariance = space.product(system.uniform, "accuracy")  # δ = size · (1 − accuracy)

@@ -12,6 +12,7 @@ import numpy as np
 
 from pymagic.learn import Fit, Report, require_linear
 from pymagic.learn._planes import SMALL, Planes
+from pymagic.learn._references import complete
 from pymagic.learn._stochastic import BATCH, descend
 from pymagic.learn.likelihood import penalised
 from pymagic.space import Floats, Objective, Space
@@ -46,7 +47,7 @@ def learn(
         space, shares = copy.copy(space), 1 / np.maximum(space.sizes(), 1)
         space.importance = space.importance * shares / shares.mean()
     small = space.dimension <= SMALL and len(space) <= _MOST_EXAMPLES_FOR_PLANES
-    if epochs is None and small and l2 and _complete(space):
+    if epochs is None and small and l2 and complete(space):
         stiffness = 2 * l2 * space.tuning.stiffness
         planes = Planes(space, lambda v: stiffness * v, lambda v: v / stiffness, space.prior, 1.0)
         theta, converged = planes.minimize(1.0, report, iterations, tolerance)
@@ -55,9 +56,3 @@ def learn(
         epochs = max(_LEAST_STEPS // -(-len(space) // BATCH), _LEAST_EPOCHS)
     theta = descend(partial(objective, l2=l2), space, space.prior, report, epochs)
     return Fit(theta, True, epochs, {"l2": l2, "epochs": epochs})
-
-
-def _complete(space: Space) -> bool:
-    """Whether all the outputs that agree with a reference have the same features."""
-    probe = np.random.default_rng(0).normal(size=space.dimension)
-    return np.allclose(space.features(probe) @ probe, space.features(-probe) @ probe)

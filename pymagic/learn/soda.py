@@ -7,8 +7,9 @@ sᵢ²θᵀCᵢθ + (sᵢθ·bᵢ − 1)². The best scales for the Z-score solu
 
 import numpy as np
 
-from pymagic.learn import Fit, Report, require_linear
+from pymagic.learn import Fit, Report
 from pymagic.learn._moments import MomentSystem
+from pymagic.learn._references import referenced
 from pymagic.space import Space
 
 DECODER = "best"
@@ -25,7 +26,7 @@ def learn(
     iterations: int = 1000,
     tolerance: float = 1e-3,
 ) -> Fit:
-    require_linear(space, "soda")
+    space = referenced(space, "soda")
     system = MomentSystem(space, report, l2, iterations, tolerance, samples, seed)
     scale = np.ones(len(space))
     if scaled:

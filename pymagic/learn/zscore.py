@@ -5,8 +5,9 @@ It maximises how many standard deviations the references score above the mean of
 
 import numpy as np
 
-from pymagic.learn import Fit, Report, require_linear
+from pymagic.learn import Fit, Report
 from pymagic.learn._moments import MomentSystem
+from pymagic.learn._references import referenced
 from pymagic.space import Space
 
 DECODER = "best"
@@ -22,7 +23,7 @@ def learn(
     iterations: int = 1000,
     tolerance: float = 1e-3,
 ) -> Fit:
-    require_linear(space, "zscore")
+    space = referenced(space, "zscore")
     ones = np.ones(len(space))
     system = MomentSystem(space, report, l2, iterations, tolerance, samples, seed)
     return Fit(*system.solve(ones, 0 * ones, ones)[:4])
