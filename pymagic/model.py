@@ -112,6 +112,10 @@ class Model(ABC):
         """Return the examples as `pymagic.cluster` takes them; None if they have no homologues."""
         return examples
 
+    def _unlabelled(self, examples: list[Any]) -> list[bool]:
+        """Say of each example whether nothing is known of its output."""
+        return [False] * len(examples)
+
     def _all_scores(self, inputs: Any, samples: int, rng: np.random.Generator) -> "Spread":
         """Describe the scores of all outputs of an input. Override it for a kind not linear."""
         from pymagic.significance import spread_of

@@ -137,14 +137,15 @@ def standard_errors(
     if check_count("resamples", resamples, least=2) > MAX_FITS:
         raise InputError(f"resamples is limited to {MAX_FITS:,}")
     held, numbers = _grouped(model, examples, groups, RUNS, options)
-    members = [np.flatnonzero(numbers == number) for number in np.unique(numbers)]
+    members = [np.flatnonzero(numbers == number) for number in np.unique(numbers[numbers >= 0])]
+    always = [held[k] for k in np.flatnonzero(numbers < 0)]
     _check_groups(len(members), 2)
     rng = np.random.default_rng(check_count("seed", seed, least=0))
     names = list(copy.copy(model).fit(held, method, **options).weights)
     mean, squares = np.zeros(len(names)), np.zeros(len(names))
     for done in range(1, resamples + 1):
         drawn = [held[k] for g in rng.integers(len(members), size=len(members)) for k in members[g]]
-        weights = copy.copy(model).fit(drawn, method, **options).weights
+        weights = copy.copy(model).fit(drawn + always, method, **options).weights
         step = np.array([weights.get(name, 0.0) for name in names]) - mean
         mean += step / done
         squares += step**2 * (1 - 1 / done)
@@ -170,7 +171,7 @@ def _choose(
         raise InputError(f"choosing is limited to {MAX_FITS:,} fits")
     plain = [[x.item() if isinstance(x, np.generic) else x for x in values] for values in lists]
     settings = [dict(zip(choose, values, strict=True)) for values in product(*plain)]
-    folds = min(folds, max(len(np.unique(groups)), 2))
+    folds = min(folds, max(len(np.unique(groups[groups >= 0])), 2))
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # the last fit will warn
         scores = [
             cross_validate(model, examples, method, folds=folds, groups=groups, **options, **x).mean
@@ -187,31 +188,40 @@ def _grouped(
     runs: int,
     options: dict[str, Any],
 ) -> tuple[list[Any], Indices]:
-    """Return the examples, and the number of each one's group."""
+    """Return the examples, and the number of each one's group, or -1 if it is always trained on.
+
+    Those are the unlabelled examples, which can test nothing, unless there are no others.
+    """
+    if not isinstance(model, Model):
+        raise InputError(f"expected a model, such as pymagic.load returns, not {model!r:.60}")
     if isinstance(examples, str | bytes) or not isinstance(examples, Iterable):
         raise InputError(f"expected examples, as a reader returns them, not {examples!r:.60}")
     if not (held := list(examples)):
         raise InputError("there are no examples")
-    if groups is None:
-        if (sequences := model._biological(held)) is None:
-            return held, np.arange(len(held)) * runs // len(held)
-        return held, pymagic.cluster(sequences, threads=options.get("threads"))
-    names = list(groups) if isinstance(groups, Iterable) else []
-    if len(names) != len(held) or not all(isinstance(name, Hashable) for name in names):
-        raise InputError(f"groups needs a name for each of the {len(held):,} examples")
-    numbers: dict[Hashable, int] = {}
-    return held, np.array([numbers.setdefault(name, len(numbers)) for name in names])
+    unlabelled = np.array(model._unlabelled(held))
+    dealt, numbers = np.flatnonzero(unlabelled.all() | ~unlabelled), np.full(len(held), -1)
+    if groups is not None:
+        names = list(groups) if isinstance(groups, Iterable) else []
+        if len(names) != len(held) or not all(isinstance(name, Hashable) for name in names):
+            raise InputError(f"groups needs a name for each of the {len(held):,} examples")
+        seen: dict[Hashable, int] = {}
+        numbers[dealt] = [seen.setdefault(names[k], len(seen)) for k in dealt]
+    elif (sequences := model._biological([held[k] for k in dealt])) is None:
+        numbers[dealt] = np.arange(len(dealt)) * runs // len(dealt)
+    else:
+        numbers[dealt] = pymagic.cluster(sequences, threads=options.get("threads"))
+    return held, numbers
 
 
 def _deal(groups: Indices, folds: int) -> Indices:
-    """Give each example a fold: the largest group first, to the fold that holds least."""
-    sizes = np.bincount(groups)
+    """Give each example a fold, or -1: the largest group first, to the fold that holds least."""
+    sizes = np.bincount(groups[groups >= 0])
     _check_groups(int(np.count_nonzero(sizes)), folds)
     fold_of, filled = np.empty(len(sizes), np.intp), np.zeros(folds)
     for group in np.argsort(-sizes, kind="stable"):
         fold_of[group] = filled.argmin()
         filled[fold_of[group]] += sizes[group]
-    return fold_of[groups]
+    return np.where(groups >= 0, fold_of[groups], -1)
 
 
 def _check_folds(folds: int) -> int:

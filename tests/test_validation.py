@@ -129,3 +129,21 @@ def test_the_command_takes_expectations(run, tmp_path):
     options = ["--method", "expectation", "--expect", "B-LOC | word[0]=Quito", 0.9]
     assert run("train", "label", source, "-o", model, *options).returncode == 0
     assert pm.load(model).label(["Quito"]) == ["B-LOC"]
+
+
+def test_unlabelled_examples_are_in_every_training_set_and_in_no_test():
+    model, Watched.seen = Watched("text", templates="word[0]"), []
+    examples = SENTENCES + [([f"w{k}", "a"], None) for k in range(18, 30)]
+    pm.cross_validate(model, examples, "entropy", folds=2, choose={"l2": [1]})
+    pm.standard_errors(model, examples[:19], "entropy", resamples=6)
+    trained, tested, resampled = Watched.seen[:12:2], Watched.seen[1:12:2], Watched.seen[12:]
+    assert all(seen >= set(range(18, 30)) for seen in trained)
+    assert set().union(*tested) == set(range(18))
+    assert [18 in seen for seen in resampled] == [True] * 7
+
+
+def test_a_fault_is_placed_among_all_examples():
+    with pytest.raises(pm.InputError, match="sequence 19: 2 labels"):
+        pm.cross_validate(pm.Labeler("text"), [*SENTENCES, (["a"], ["O", "O"])])
+    with pytest.raises(pm.InputError, match="expected a model"):
+        pm.cross_validate("rna", SENTENCES)

@@ -424,6 +424,14 @@ class Labeler(Model):
         residues = all(text.isascii() and text.rstrip("*").isalpha() for text in texts)
         return texts if residues and self.kind in ("window", "hmm") else None
 
+    def _unlabelled(self, examples: list[Any]) -> list[bool]:
+        try:
+            _, wanted, starts = _split(self._blank, examples)
+            codes = references.encode_labels(wanted, starts, references.labels_in(wanted))
+        except BadSequence as fault:
+            raise InputError(fault.describe(examples)) from None
+        return list(np.diff(np.r_[0, np.cumsum(codes >= 0)][starts]) == 0)
+
     def _all_scores(self, inputs: Any, samples: int, rng: np.random.Generator) -> "Spread":
         if len(inputs) != 1:
             raise InputError("significance takes one sequence")
