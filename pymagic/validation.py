@@ -35,6 +35,8 @@ class Validation(NamedTuple):
     """The options that the fold's training set chose."""
     results: list[dict[str, Any]]
     """All that `evaluate` gave."""
+    tested: tuple[tuple[int, ...], ...] = ()
+    """The places of the examples that the fold was tested on."""
 
     @property
     def mean(self) -> float:
@@ -52,7 +54,7 @@ class Validation(NamedTuple):
         """
         from scipy.stats import t
 
-        if (self.measure, len(self.scores)) != (other.measure, len(other.scores)):
+        if (self.measure, self.tested) != (other.measure, other.tested):
             raise InputError("a paired test takes results of one measure on the same folds")
         gaps, k = self.scores - other.scores, len(self.scores)
         error = gaps.std(ddof=1) * np.sqrt(1 / k + 1 / (k - 1))
@@ -84,7 +86,7 @@ def cross_validate(
         For `fit`.
     """
     held, numbers = _grouped(model, examples, groups, _check_folds(folds), options)
-    fold_of, results, chosen = _deal(numbers, folds), [], []
+    fold_of, results, chosen, tested = _deal(numbers, folds), [], [], []
     for fold in range(folds):
         train, test = (np.flatnonzero(side) for side in (fold_of != fold, fold_of == fold))
         part, picked = [held[k] for k in train], {}
@@ -93,8 +95,10 @@ def cross_validate(
         fitted = copy.copy(model).fit(part, method, **options, **picked)
         results.append(fitted.evaluate([held[k] for k in test], threads=options.get("threads")))
         chosen.append(picked)
+        tested.append(tuple(test.tolist()))
     measure = next(name for name in MEASURES if all(name in result for result in results))
-    return Validation(measure, np.array([result[measure] for result in results]), chosen, results)
+    scores = np.array([result[measure] for result in results])
+    return Validation(measure, scores, chosen, results, tuple(tested))
 
 
 def tune(

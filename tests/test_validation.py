@@ -147,3 +147,11 @@ def test_a_fault_is_placed_among_all_examples():
         pm.cross_validate(pm.Labeler("text"), [*SENTENCES, (["a"], ["O", "O"])])
     with pytest.raises(pm.InputError, match="expected a model"):
         pm.cross_validate("rna", SENTENCES)
+
+
+def test_a_paired_test_refuses_other_folds():
+    model = pm.Labeler("text", templates="word[0]")
+    a, b = (pm.cross_validate(model, SENTENCES, folds=2, groups=x) for x in (None, GROUPS))
+    assert a.tested == (tuple(range(9)), tuple(range(9, 18)))
+    with pytest.raises(pm.InputError, match="same folds"):
+        a.p_value(b)
