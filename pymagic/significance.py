@@ -7,7 +7,7 @@ import numpy as np
 
 from pymagic.errors import InputError
 from pymagic.learn._draws import draw
-from pymagic.space import Floats, Space
+from pymagic.space import IMPOSSIBLE, Floats, Space
 
 MAX_BOUND_WEIGHTS = 2_000
 
@@ -63,7 +63,8 @@ def summarise(spread: Spread, score: float | None) -> Significance:
         score = spread.best
     elif not (isinstance(score, Real) and np.isfinite(float(score))):
         raise InputError(f"score must be a finite number, not {score!r:.60}")
-    rounding = 1e-6 * max(abs(score), abs(spread.mean))
+    possible = spread.draws[spread.draws > IMPOSSIBLE / 2]
+    rounding = 1e-6 * max(abs(score), float(np.abs(possible).sum()) / max(len(possible), 1))
     deviation = float(np.sqrt(max(spread.variance, 0)))
     z = (score - spread.mean) / deviation if deviation > rounding else 0.0
     rank = (1 + int(np.count_nonzero(spread.draws >= score - rounding))) / (1 + len(spread.draws))

@@ -124,3 +124,9 @@ def test_differences_of_log_z_give_three_digits():
     spread = tempered.spread_of(layout, theta, rank, (pair.a, pair.b, list(pair.traits)), 1, rng)
     mean, covariance = space.product(0 * theta, theta)
     close([spread.mean, spread.variance], [mean[0], covariance[0] @ theta], 1e-3)
+
+
+def test_impossible_outputs_do_not_make_the_others_tie():
+    examples = [("AAB", "xxy"), ("AAB", "xyy"), ("ABB", "xyy"), ("AAA", "xxx")]
+    model = pm.Labeler("hmm").fit(examples, "generative", smoothing=0)
+    assert model.significance("AAAB", samples=4000).rank == pytest.approx(1 / 16, abs=0.02)
