@@ -295,3 +295,19 @@ def test_what_is_unknown_is_not_taught_as_a_label(method):
     partial = fitted(known + [(["a", "b"], ["X", "?"]), (["a", "b"], ["?", "Y"])] * 20)
     assert partial.label(["a", "b"]) == ["X", "Y"]
     assert partial.weights["Y | word[0]=b"] > partial.weights["X | word[0]=b"]
+
+
+@pytest.mark.parametrize(
+    ("method", "option"),
+    [("generative", "smoothing"), ("risk", "l2"), ("zscore", "tolerance"), ("perceptron", "seed")],
+)
+def test_none_asks_for_the_default(method, option):
+    examples = [("AAB", "xxy"), ("BAB", "yyx")]
+    given = pm.Labeler("hmm").fit(examples, method, **{option: None})
+    assert given.training == pm.Labeler("hmm").fit(examples, method).training
+
+
+@pytest.mark.parametrize("method", ["perceptron", "margin"])
+def test_no_passes_make_no_model(method):
+    with pytest.raises(pm.InputError, match="epochs must be a whole number of at least 1"):
+        pm.Labeler("hmm").fit([("AB", "xy")], method, epochs=0)

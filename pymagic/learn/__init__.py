@@ -22,6 +22,7 @@ from pymagic.space import Floats, Space
 DECODERS = ("posterior", "best")
 NORMALISES = ("output", "groups", "step", "position")
 _DEFAULT_METHODS = {"posterior": "likelihood", "best": "risk"}
+_NEED_A_PASS = {("epochs", "perceptron"), ("epochs", "margin")}
 
 Report: TypeAlias = Callable[[str], None]
 """Called after each step of training, with a few words on where it stands."""
@@ -54,7 +55,9 @@ class Learner(NamedTuple):
                 bar.update()
 
             plain = {
-                key: v.item() if isinstance(v, np.generic) else v for key, v in options.items()
+                key: v.item() if isinstance(v, np.generic) else v
+                for key, v in options.items()
+                if v is not None  # which asks for the default
             }
             return self.learn(space, report, **plain)
 
@@ -80,7 +83,9 @@ def choose(method: str | None, decoder: str | None, options: Mapping[str, Any]) 
     for name, value in options.items():
         check_choice(f"option of {method}", name, module.learn.__kwdefaults__ or ())
         if name in ("iterations", "epochs", "seed", "samples") and value is not None:
-            check_count(name, value, least=int(name == "iterations"))
+            check_count(
+                name, value, least=int(name == "iterations" or (name, method) in _NEED_A_PASS)
+            )
         elif name == "expectations":
             if not isinstance(value, Mapping | None):
                 raise InputError("expectations is a mapping from a weight's name to a share")
