@@ -7,7 +7,8 @@ move in groups, which by default are clusters of homologues, or runs of consecut
 import copy
 import warnings
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from itertools import product
+from itertools import chain, product
+from numbers import Real
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -167,13 +168,17 @@ def _choose(
 ) -> tuple[dict[str, Any], list[dict[str, Any]]]:
     """Return the best setting, the first among equals, and every setting with its score."""
     lists = isinstance(choose, Mapping) and [*choose.values()]
-    if not lists or not all(isinstance(x, list | tuple | np.ndarray) and len(x) for x in lists):
+    if not lists or not all(
+        isinstance(x, list | tuple | range | np.ndarray) and len(x) for x in lists
+    ):
         raise InputError('choose gives a list of values for each option, as in {"l2": [1, 10]}')
     if both := choose.keys() & options.keys():
         raise InputError(f"{min(both)} is both given and to be chosen")
     if np.prod([len(values) for values in lists], dtype=float) * folds > MAX_FITS:
         raise InputError(f"choosing is limited to {MAX_FITS:,} fits")
     plain = [[x.item() if isinstance(x, np.generic) else x for x in values] for values in lists]
+    if "method" in choose or not all(isinstance(x, Real | str | None) for x in chain(*plain)):
+        raise InputError("choose takes numbers for one method; compare the rest by cross_validate")
     settings = [dict(zip(choose, values, strict=True)) for values in product(*plain)]
     folds = min(folds, max(len(np.unique(groups[groups >= 0])), 2))
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # the last fit will warn

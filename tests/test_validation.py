@@ -81,6 +81,8 @@ def test_standard_errors_match_those_of_a_proportion():
         ({"groups": [1, 2]}, "each of the 18"),
         ({"choose": {"l2": 1}}, "a list of values"),
         ({"choose": {"l2": [1]}, "l2": 1}, "both given"),
+        ({"choose": {"method": ["zscore", "soda"]}}, "one method"),
+        ({"choose": {"prior": [{}, None]}}, "takes numbers"),
         ({"choose": {"l3": [1]}}, "unknown option"),
     ],
 )
@@ -155,3 +157,11 @@ def test_a_paired_test_refuses_other_folds():
     assert a.tested == (tuple(range(9)), tuple(range(9, 18)))
     with pytest.raises(pm.InputError, match="same folds"):
         a.p_value(b)
+
+
+def test_the_command_reads_choices_as_typed(run, tmp_path):
+    source, model = ROOT / "examples" / "entities.conll", tmp_path / "m"
+    common = ["train", "label", source, "-q", "-o", model, "--method", "perceptron"]
+    assert run(*common, "--choose", "epochs=1, 3").returncode == 0
+    assert [x["epochs"] for x in pm.load(model).training["tried"]] == [1, 3]
+    assert "twice" in run(*common, "--choose", "epochs=1", "--choose", "epochs=3").stderr

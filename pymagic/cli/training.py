@@ -60,6 +60,8 @@ def train(
     from pymagic.validation import cross_validate, tune
 
     examples, grid, names = list(examples), dict(map(_values, choose)) or None, None
+    if len(grid or ()) < len(choose):
+        raise InputError("--choose names an option twice; give its values together, as in l2=1,10")
     if groups:
         with reading(groups) as stream:
             names = [line.strip() for line in stream if line.strip()]
@@ -79,7 +81,9 @@ def train(
 def _values(text: str) -> tuple[str, list[float]]:
     name, _, values = text.partition("=")
     try:
-        return name.strip(), [int(x) if x.isdigit() else float(x) for x in values.split(",")]
+        return name.strip(), [
+            int(x) if x.strip().isdigit() else float(x) for x in values.split(",")
+        ]
     except ValueError:
         raise InputError(
             f"--choose takes an option and numbers, as in l2=1,10, not {text!r}"
