@@ -133,7 +133,8 @@ def test_gradients_numerically(case, method):
 def test_the_papers_learners_solve_its_equations(case, method):
     _, space, listings = prepared(case)
     matrix, right = 2.0 * np.eye(space.dimension), 0
-    references = dense(space.features(np.zeros(space.dimension)))
+    completing = case.model().fit(case.examples(), prior={}).weights
+    references = dense(space.features(np.array(list(completing.values()))))
     for x, reference, importance in zip(listings, references, space.importance, strict=True):
         _, mean, covariance = moments(x.features, np.zeros(space.dimension))
         b = reference - mean
