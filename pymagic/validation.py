@@ -92,7 +92,10 @@ def cross_validate(
         train, test = (np.flatnonzero(side) for side in (fold_of != fold, fold_of == fold))
         part, picked = [held[k] for k in train], {}
         if choose is not None:
-            picked = _choose(model, part, method, folds, numbers[train], choose, options)[0]
+            inner = numbers[train]
+            if groups is None and model._biological(part) is None:  # runs can be cut anew
+                inner = _grouped(model, part, None, folds, options)[1]
+            picked = _choose(model, part, method, folds, inner, choose, options)[0]
         fitted = copy.copy(model).fit(part, method, **options, **picked)
         results.append(fitted.evaluate([held[k] for k in test], threads=options.get("threads")))
         chosen.append(picked)
