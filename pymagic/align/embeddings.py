@@ -48,7 +48,8 @@ def _checked(text: str, vectors: Any, width: int | None) -> NDArray[Any]:
     if array.ndim != 2 or len(array) != len(text) or array.shape[1] != (width or array.shape[1]):
         raise InputError(
             f"the vectors of {place} have shape {array.shape}, and should have "
-            f"({len(text)}, {width or 'any width'}): a row per letter, from the source used in training"
+            f"({len(text)}, {width or 'any width'}): a row per letter, "
+            "from the source used in training"
         )
     if not 0 < array.shape[1] <= MAX_WIDTH:
         raise InputError(f"the vectors of {place} must have 1 to {MAX_WIDTH:,} numbers each")
