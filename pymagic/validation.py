@@ -7,7 +7,8 @@ move in groups, which by default are clusters of homologues, or runs of consecut
 import copy
 import warnings
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from itertools import product
+from itertools import chain, product
+from numbers import Real
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -35,6 +36,8 @@ class Validation(NamedTuple):
     """The options that the fold's training set chose."""
     results: list[dict[str, Any]]
     """All that `evaluate` gave."""
+    tested: tuple[tuple[int, ...], ...] = ()
+    """The places of the examples that the fold was tested on."""
 
     @property
     def mean(self) -> float:
@@ -52,7 +55,7 @@ class Validation(NamedTuple):
         """
         from scipy.stats import t
 
-        if (self.measure, len(self.scores)) != (other.measure, len(other.scores)):
+        if (self.measure, self.tested) != (other.measure, other.tested):
             raise InputError("a paired test takes results of one measure on the same folds")
         gaps, k = self.scores - other.scores, len(self.scores)
         error = gaps.std(ddof=1) * np.sqrt(1 / k + 1 / (k - 1))
@@ -84,17 +87,22 @@ def cross_validate(
         For `fit`.
     """
     held, numbers = _grouped(model, examples, groups, _check_folds(folds), options)
-    fold_of, results, chosen = _deal(numbers, folds), [], []
+    fold_of, results, chosen, tested = _deal(numbers, folds), [], [], []
     for fold in range(folds):
         train, test = (np.flatnonzero(side) for side in (fold_of != fold, fold_of == fold))
         part, picked = [held[k] for k in train], {}
         if choose is not None:
-            picked = _choose(model, part, method, folds, numbers[train], choose, options)[0]
+            inner = numbers[train]
+            if groups is None and model._biological(part) is None:  # runs can be cut anew
+                inner = _grouped(model, part, None, folds, options)[1]
+            picked = _choose(model, part, method, folds, inner, choose, options)[0]
         fitted = copy.copy(model).fit(part, method, **options, **picked)
         results.append(fitted.evaluate([held[k] for k in test], threads=options.get("threads")))
         chosen.append(picked)
+        tested.append(tuple(test.tolist()))
     measure = next(name for name in MEASURES if all(name in result for result in results))
-    return Validation(measure, np.array([result[measure] for result in results]), chosen, results)
+    scores = np.array([result[measure] for result in results])
+    return Validation(measure, scores, chosen, results, tuple(tested))
 
 
 def tune(
@@ -137,14 +145,15 @@ def standard_errors(
     if check_count("resamples", resamples, least=2) > MAX_FITS:
         raise InputError(f"resamples is limited to {MAX_FITS:,}")
     held, numbers = _grouped(model, examples, groups, RUNS, options)
-    members = [np.flatnonzero(numbers == number) for number in np.unique(numbers)]
+    members = [np.flatnonzero(numbers == number) for number in np.unique(numbers[numbers >= 0])]
+    always = [held[k] for k in np.flatnonzero(numbers < 0)]
     _check_groups(len(members), 2)
     rng = np.random.default_rng(check_count("seed", seed, least=0))
     names = list(copy.copy(model).fit(held, method, **options).weights)
     mean, squares = np.zeros(len(names)), np.zeros(len(names))
     for done in range(1, resamples + 1):
         drawn = [held[k] for g in rng.integers(len(members), size=len(members)) for k in members[g]]
-        weights = copy.copy(model).fit(drawn, method, **options).weights
+        weights = copy.copy(model).fit(drawn + always, method, **options).weights
         step = np.array([weights.get(name, 0.0) for name in names]) - mean
         mean += step / done
         squares += step**2 * (1 - 1 / done)
@@ -162,15 +171,19 @@ def _choose(
 ) -> tuple[dict[str, Any], list[dict[str, Any]]]:
     """Return the best setting, the first among equals, and every setting with its score."""
     lists = isinstance(choose, Mapping) and [*choose.values()]
-    if not lists or not all(isinstance(x, list | tuple | np.ndarray) and len(x) for x in lists):
+    if not lists or not all(
+        isinstance(x, list | tuple | range | np.ndarray) and len(x) for x in lists
+    ):
         raise InputError('choose gives a list of values for each option, as in {"l2": [1, 10]}')
     if both := choose.keys() & options.keys():
         raise InputError(f"{min(both)} is both given and to be chosen")
     if np.prod([len(values) for values in lists], dtype=float) * folds > MAX_FITS:
         raise InputError(f"choosing is limited to {MAX_FITS:,} fits")
     plain = [[x.item() if isinstance(x, np.generic) else x for x in values] for values in lists]
+    if "method" in choose or not all(isinstance(x, Real | str | None) for x in chain(*plain)):
+        raise InputError("choose takes numbers for one method; compare the rest by cross_validate")
     settings = [dict(zip(choose, values, strict=True)) for values in product(*plain)]
-    folds = min(folds, max(len(np.unique(groups)), 2))
+    folds = min(folds, max(len(np.unique(groups[groups >= 0])), 2))
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # the last fit will warn
         scores = [
             cross_validate(model, examples, method, folds=folds, groups=groups, **options, **x).mean
@@ -187,31 +200,40 @@ def _grouped(
     runs: int,
     options: dict[str, Any],
 ) -> tuple[list[Any], Indices]:
-    """Return the examples, and the number of each one's group."""
+    """Return the examples, and the number of each one's group, or -1 if it is always trained on.
+
+    Those are the unlabelled examples, which can test nothing, unless there are no others.
+    """
+    if not isinstance(model, Model):
+        raise InputError(f"expected a model, such as pymagic.load returns, not {model!r:.60}")
     if isinstance(examples, str | bytes) or not isinstance(examples, Iterable):
         raise InputError(f"expected examples, as a reader returns them, not {examples!r:.60}")
     if not (held := list(examples)):
         raise InputError("there are no examples")
-    if groups is None:
-        if (sequences := model._biological(held)) is None:
-            return held, np.arange(len(held)) * runs // len(held)
-        return held, pymagic.cluster(sequences, threads=options.get("threads"))
-    names = list(groups) if isinstance(groups, Iterable) else []
-    if len(names) != len(held) or not all(isinstance(name, Hashable) for name in names):
-        raise InputError(f"groups needs a name for each of the {len(held):,} examples")
-    numbers: dict[Hashable, int] = {}
-    return held, np.array([numbers.setdefault(name, len(numbers)) for name in names])
+    unlabelled = np.array(model._unlabelled(held))
+    dealt, numbers = np.flatnonzero(unlabelled.all() | ~unlabelled), np.full(len(held), -1)
+    if groups is not None:
+        names = list(groups) if isinstance(groups, Iterable) else []
+        if len(names) != len(held) or not all(isinstance(name, Hashable) for name in names):
+            raise InputError(f"groups needs a name for each of the {len(held):,} examples")
+        seen: dict[Hashable, int] = {}
+        numbers[dealt] = [seen.setdefault(names[k], len(seen)) for k in dealt]
+    elif (sequences := model._biological([held[k] for k in dealt])) is None:
+        numbers[dealt] = np.arange(len(dealt)) * runs // len(dealt)
+    else:
+        numbers[dealt] = pymagic.cluster(sequences, threads=options.get("threads"))
+    return held, numbers
 
 
 def _deal(groups: Indices, folds: int) -> Indices:
-    """Give each example a fold: the largest group first, to the fold that holds least."""
-    sizes = np.bincount(groups)
+    """Give each example a fold, or -1: the largest group first, to the fold that holds least."""
+    sizes = np.bincount(groups[groups >= 0])
     _check_groups(int(np.count_nonzero(sizes)), folds)
     fold_of, filled = np.empty(len(sizes), np.intp), np.zeros(folds)
     for group in np.argsort(-sizes, kind="stable"):
         fold_of[group] = filled.argmin()
         filled[fold_of[group]] += sizes[group]
-    return fold_of[groups]
+    return np.where(groups >= 0, fold_of[groups], -1)
 
 
 def _check_folds(folds: int) -> int:

@@ -281,3 +281,33 @@ def test_a_prior_of_another_kind_gives_the_weights_that_fit():
     assert model.weights["match"] == pytest.approx(5, abs=1e-3)
     with pytest.raises(pm.InputError, match="no weight named 'gap'"):
         model.fit(examples, prior={"gap": -1})
+
+
+@pytest.mark.parametrize("method", ["zscore", "soda", "constrained", "hamming"])
+def test_what_is_unknown_is_not_taught_as_a_label(method):
+    known = [(["a", "b"], ["X", "Y"]), (["b", "a"], ["Y", "X"])] * 2
+
+    def fitted(examples):
+        return pm.Labeler("text", templates="word[0]").fit(examples, method)
+
+    unlabelled = fitted(known + [(["a", "b"], None)] * 20)
+    assert unlabelled.evaluate(known)["accuracy"] == 100
+    partial = fitted(known + [(["a", "b"], ["X", "?"]), (["a", "b"], ["?", "Y"])] * 20)
+    assert partial.label(["a", "b"]) == ["X", "Y"]
+    assert partial.weights["Y | word[0]=b"] > partial.weights["X | word[0]=b"]
+
+
+@pytest.mark.parametrize(
+    ("method", "option"),
+    [("generative", "smoothing"), ("risk", "l2"), ("zscore", "tolerance"), ("perceptron", "seed")],
+)
+def test_none_asks_for_the_default(method, option):
+    examples = [("AAB", "xxy"), ("BAB", "yyx")]
+    given = pm.Labeler("hmm").fit(examples, method, **{option: None})
+    assert given.training == pm.Labeler("hmm").fit(examples, method).training
+
+
+@pytest.mark.parametrize("method", ["perceptron", "margin"])
+def test_no_passes_make_no_model(method):
+    with pytest.raises(pm.InputError, match="epochs must be a whole number of at least 1"):
+        pm.Labeler("hmm").fit([("AB", "xy")], method, epochs=0)

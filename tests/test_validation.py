@@ -81,6 +81,8 @@ def test_standard_errors_match_those_of_a_proportion():
         ({"groups": [1, 2]}, "each of the 18"),
         ({"choose": {"l2": 1}}, "a list of values"),
         ({"choose": {"l2": [1]}, "l2": 1}, "both given"),
+        ({"choose": {"method": ["zscore", "soda"]}}, "one method"),
+        ({"choose": {"prior": [{}, None]}}, "takes numbers"),
         ({"choose": {"l3": [1]}}, "unknown option"),
     ],
 )
@@ -129,3 +131,37 @@ def test_the_command_takes_expectations(run, tmp_path):
     options = ["--method", "expectation", "--expect", "B-LOC | word[0]=Quito", 0.9]
     assert run("train", "label", source, "-o", model, *options).returncode == 0
     assert pm.load(model).label(["Quito"]) == ["B-LOC"]
+
+
+def test_unlabelled_examples_are_in_every_training_set_and_in_no_test():
+    model, Watched.seen = Watched("text", templates="word[0]"), []
+    examples = SENTENCES + [([f"w{k}", "a"], None) for k in range(18, 30)]
+    pm.cross_validate(model, examples, "entropy", folds=2, choose={"l2": [1]})
+    pm.standard_errors(model, examples[:19], "entropy", resamples=6)
+    trained, tested, resampled = Watched.seen[:12:2], Watched.seen[1:12:2], Watched.seen[12:]
+    assert all(seen >= set(range(18, 30)) for seen in trained)
+    assert set().union(*tested) == set(range(18))
+    assert [18 in seen for seen in resampled] == [True] * 7
+
+
+def test_a_fault_is_placed_among_all_examples():
+    with pytest.raises(pm.InputError, match="sequence 19: 2 labels"):
+        pm.cross_validate(pm.Labeler("text"), [*SENTENCES, (["a"], ["O", "O"])])
+    with pytest.raises(pm.InputError, match="expected a model"):
+        pm.cross_validate("rna", SENTENCES)
+
+
+def test_a_paired_test_refuses_other_folds():
+    model = pm.Labeler("text", templates="word[0]")
+    a, b = (pm.cross_validate(model, SENTENCES, folds=2, groups=x) for x in (None, GROUPS))
+    assert a.tested == (tuple(range(9)), tuple(range(9, 18)))
+    with pytest.raises(pm.InputError, match="same folds"):
+        a.p_value(b)
+
+
+def test_the_command_reads_choices_as_typed(run, tmp_path):
+    source, model = ROOT / "examples" / "entities.conll", tmp_path / "m"
+    common = ["train", "label", source, "-q", "-o", model, "--method", "perceptron"]
+    assert run(*common, "--choose", "epochs=1, 3").returncode == 0
+    assert [x["epochs"] for x in pm.load(model).training["tried"]] == [1, 3]
+    assert "twice" in run(*common, "--choose", "epochs=1", "--choose", "epochs=3").stderr
