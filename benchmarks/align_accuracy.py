@@ -19,8 +19,6 @@ RUNS = [
     ("learned", TRAIN, {"decoder": "best"}),
     ("internal", TRAIN, {"method": "zscore"}),
     ("internal", TRAIN, {"method": "soda"}),
-    ("internal", TRAIN, {"method": "zscore", "prior": {}}),
-    ("internal", TRAIN, {"method": "soda", "prior": {}, "scaled": False}),
 ]
 
 
