@@ -82,7 +82,7 @@ def _quoted(field: str, separator: str) -> str:
 
 def _is_title(row: list[str]) -> bool:
     names = [re.split("[_ ]", name.lower().lstrip("#"))[-1] for name in row]  # as in ner_tags
-    if re.match("[BIESLU][-_]", row[-1]):  # a label such as B_ENTITY
+    if not row or re.match("[BIESLU][-_]", row[-1]):  # a label such as B_ENTITY
         return False
     if not (_TOKEN_TITLES.intersection(names) and _OTHER_TITLES.intersection(names)):
         return False

@@ -145,7 +145,9 @@ def _have_labels(records: list[_Record], splits: list[_Splits], known: set[str])
     if 2 * sum(marks) >= len(records):
         return True
     # Another model's labels: wrapping would have given all lines but the last the same length.
-    fitting = [record for record, found in zip(records, splits, strict=True) if found]
+    fitting = [
+        record for record, found in zip(records, splits, strict=True) if found and record.body
+    ]
     widths = {len(record.body[0]) for record in fitting}
     uneven = any(len(set(map(len, record.body[:-1]))) > 1 for record in fitting)
     if 2 * len(fitting) > len(records) and (

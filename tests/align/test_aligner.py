@@ -1,6 +1,7 @@
 """The aligner as its users meet it: input, errors, Biopython and training."""
 
 import json
+import os
 import pickle
 import re
 import resource
@@ -162,6 +163,7 @@ def test_empty_batches(model):
     assert model.score_matrix([], ["A"]).shape == (0, 1)
 
 
+@pytest.mark.skipif("ASAN_OPTIONS" in os.environ, reason="the sanitizer holds freed memory")
 def test_many_calls_keep_memory_flat():
     model = pm.Aligner.from_biopython(blosum62())
 

@@ -208,3 +208,11 @@ def test_sentences_of_several_files_stay_apart(run, saved, tmp_path):
 def test_a_document_mark_gains_a_column_too(saved):
     (document,) = read_documents(saved("-DOCSTART- O\n\nAna B-PER\n"), None, columns=1)
     assert "".join(document.with_labels([["O"]], True)) == "-DOCSTART- O O\n\nAna B-PER O\n"
+
+
+@pytest.mark.parametrize("model", [(None, None), ("ioM", 1)])
+def test_files_with_no_letters_in_them(saved, model):
+    (record,) = next(read_documents(saved(">a\n"), None, *model)).records
+    assert (record.name, record.sequence) == ("a", "")
+    with pytest.raises(pm.InputError):
+        next(read_documents(saved("-DOCSTART- -X- O\n"), None, *model))
