@@ -1,0 +1,138 @@
+"""The rows of RNA folding. An item is a sequence; a usual one has 120 bases."""
+
+import tempfile
+from functools import partial
+
+import pylinearfold
+import RNA
+
+import pymagic as pm
+
+from . import inputs
+from .harness import (
+    BATCHES,
+    CALLS,
+    COMMANDS,
+    SCRATCH,
+    SINGLES,
+    Race,
+    each,
+    pymagic,
+    rows,
+    script,
+    text_file,
+    through,
+    two_threads,
+)
+
+COUNTS = {"tiny": 200, "usual": 20, "tenfold": 1, "skewed": 200}
+
+
+def lengths(size, counts=COUNTS):
+    return inputs.lengths(size, 22, 120, counts)
+
+
+def vienna_sums(sequence, **settings):
+    """Leave out the MFE that RNAfold -p finds first, unless the sum would overflow without it."""
+    compound = RNA.fold_compound(sequence, RNA.md(**settings), RNA.OPTION_PF)
+    if len(sequence) > 1000:
+        compound.exp_params_rescale(-0.32 * len(sequence))
+    assert compound.pf()[1] < 1e4
+    return compound
+
+
+def summing(sequences):
+    return {
+        "ViennaRNA": each(vienna_sums, sequences),
+        "LinearPartition": each(pylinearfold.partition, sequences),
+    }
+
+
+@rows({"fold: posterior decoding": ["posterior"], "fold: best structure": ["best"]}, CALLS, 3)
+def predict(decoder, door, size):
+    sequences, model = inputs.rnas(lengths(size)), pm.load("rna")
+    calls = (partial(call, decoder=decoder) for call in (model.fold, model.fold_many))
+    peers = {
+        "ViennaRNA": each(RNA.fold, sequences),
+        "LinearFold": each(pylinearfold.fold, sequences),
+    }
+    if decoder == "posterior":
+        peers = summing(sequences)
+    return Race(through(door, *calls, sequences), peers, len(sequences))
+
+
+@rows("fold: posterior matrix", SINGLES, 3)
+def posterior(door, size):
+    sequences = inputs.rnas(lengths(size))
+    return Race(each(pm.load("rna").posterior, sequences), summing(sequences), len(sequences))
+
+
+@rows("fold: posterior decoding, max_span=200", SINGLES[1:], 1)
+def windows(door, size):
+    """The sizes are 1,000 and 10,000 bases."""
+    (sequence,), model = inputs.rnas([{"usual": 1000, "tenfold": 10_000}[size]]), pm.load("rna")
+    peers = {"RNAplfold": lambda: RNA.pfl_fold(sequence, 200, 200, 0.01)}
+    if size == "usual":  # it takes minutes on the longer one
+        peers["LinearPartition"] = lambda: pylinearfold.partition(sequence)
+    return Race(lambda: model.fold(sequence, max_span=200), peers)
+
+
+@rows("fold: 100 samples", SINGLES, 3)
+def sample(door, size):
+    sequences, model = inputs.rnas(lengths(size)), pm.load("rna")
+    peer = each(lambda x: vienna_sums(x, uniq_ML=1, compute_bpp=0).pbacktrack(100), sequences)
+    ours = each(lambda x: [s.dot_bracket for s in model.sample(x, 100, seed=0)], sequences)
+    return Race(ours, {"ViennaRNA": peer}, len(sequences))
+
+
+@rows("fold: moments, g6", SINGLES, 3, "yardstick")
+def moments(door, size):
+    sequences = inputs.rnas(lengths(size)[:10])
+    peers = {"ViennaRNA's sums": each(vienna_sums, sequences)}
+    return Race(each(pm.Folder("g6").moments, sequences), peers, len(sequences))
+
+
+def fitting(count, **options):
+    references = inputs.structured_rnas(lengths("usual", {"usual": count}))
+    return references, lambda threads: pm.Folder(**options).fit(references, threads=threads)
+
+
+@rows("fold: fit, loops", BATCHES, 1, "yardstick")
+def fit(door, size):
+    """The sizes are 5, 40 and 400 references, and an item is the whole set."""
+    references, job = fitting({"tiny": 5, "usual": 40, "tenfold": 400}[size])
+    peers = {"ViennaRNA's sums, once": each(vienna_sums, [x for x, _ in references])}
+    return Race(partial(job, 1), peers)
+
+
+@rows("fold: a file", COMMANDS, 1)
+def command(door, size):
+    """The sizes are 1, 50 and 500 usual sequences."""
+    sequences = inputs.rnas(lengths("usual", {"usual": {"tiny": 1, "usual": 50}.get(size, 500)}))
+    path = text_file(f"{size}-rnas.fa", inputs.fasta(sequences))
+    return Race(pymagic("fold", path), {"a script with ViennaRNA": script("fold", path)})
+
+
+@rows("fold: load the model", SINGLES[1:2], 0)
+def load(door, size):
+    """Loading includes the first prediction, since either side may leave work until then."""
+    with tempfile.NamedTemporaryFile(delete=False, dir=SCRATCH.name) as file:
+        RNA.params_save(file.name)
+    peer = {"ViennaRNA": lambda: (RNA.params_load(file.name), vienna_sums("GGGAAACCC"))}
+    return Race(lambda: pm.load("rna").fold("GGGAAACCC"), peer)
+
+
+@rows("fold: rna", [("batch", "usual")], 0, "one thread")
+def threads(door, size):
+    job = partial(pm.load("rna").fold_many, inputs.rnas(lengths(size, {size: 500})))
+    return two_threads(job, lambda found: [(x.score, x.pairs) for x in found])
+
+
+@rows(
+    {"fold: fit, loops": [{}], "fold: fit, g6": [{"kind": "g6"}]},
+    [("batch", "usual")],
+    0,
+    "one thread",
+)
+def threads_in_fit(options, door, size):
+    return two_threads(fitting(100, **options)[1], lambda model: model.weights)

@@ -1,0 +1,167 @@
+"""What a row of the benchmark is, and how it is measured."""
+
+import gc
+import multiprocessing
+import re
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from functools import partial
+from itertools import product
+from pathlib import Path
+from typing import NamedTuple
+
+SIZES = ("tiny", "usual", "tenfold")
+CALLS = [*product(["single"], SIZES), *product(["batch"], [*SIZES, "skewed"])]
+"""The usual interfaces and sizes of a feature that has a batch call."""
+SINGLES, BATCHES, COMMANDS = ([(door, x) for x in SIZES] for door in ("single", "batch", "command"))
+
+SCRATCH = tempfile.TemporaryDirectory()
+_PATIENCE = 1.5  # seconds, after which no new round of turns starts
+_MOST_ROUNDS = 15
+
+
+class Race(NamedTuple):
+    ours: Callable
+    peers: dict[str, Callable]
+    """By name; the fastest counts."""
+    items: int = 1
+    """How many inputs of the row's size a job takes."""
+
+
+class Row(NamedTuple):
+    work: str
+    door: str
+    size: str
+    prepare: Callable[[], Race]
+    order: int
+    """The power of the size that the algorithm's time grows with."""
+    against: str
+    """"peer": another tool does the same job. "yardstick": none does, and another job gives a
+    scale. "one thread": the same job on one thread, in elapsed time."""
+
+
+ROWS: list[Row] = []
+
+
+def rows(works, cases, order, against="peer"):
+    """Add rows for `prepare(door, size)`. If `works` maps names to arguments, those come first."""
+
+    def add(prepare):
+        for work, extra in (works if isinstance(works, dict) else {works: ()}).items():
+            for case in cases:
+                ROWS.append(Row(work, *case, partial(prepare, *extra, *case), order, against))
+        return prepare
+
+    return add
+
+
+def through(door, single, batch, inputs):
+    """Return the job that takes the inputs one call at a time, or in one call on one thread."""
+    if door == "single":
+        return each(single, inputs)
+    return lambda: batch(inputs, threads=1)
+
+
+def each(function, inputs):
+    return lambda: [function(x) for x in inputs]
+
+
+def two_threads(job, plain=list):
+    """Race `job(threads=...)` against itself; `plain` makes its results comparable."""
+    assert plain(job(threads=1)) == plain(job(threads=2))
+    return Race(partial(job, threads=2), {"one thread": partial(job, threads=1)})
+
+
+class Command:
+    """A whole process as a job."""
+
+    def __init__(self, *words):
+        self.words = [str(word) for word in words]
+
+    def __call__(self):
+        quiet = subprocess.DEVNULL
+        subprocess.run(self.words, check=True, stdout=quiet, stderr=quiet)
+
+    def peak(self):
+        """A process starts with its parent's peak, so a small one launches it."""
+        launch = (
+            "import os, sys; out = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]; "
+            "child = os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ, file_actions=out); "
+            "print(os.wait4(child, 0)[2].ru_maxrss)"
+        )
+        return int(subprocess.check_output([sys.executable, "-S", "-c", launch, *self.words]))
+
+
+def pymagic(*words):
+    return Command(sys.executable, "-m", "pymagic", *words, "--threads", "1")
+
+
+def script(name, *words):
+    """One of the short programs in peers/, which a user of the other tool would write."""
+    return Command(sys.executable, Path(__file__).parent / "peers" / f"{name}.py", *words)
+
+
+def apart(job):
+    """Return the result of a job that runs in a forked process, which leaves nothing behind."""
+    context = multiprocessing.get_context("fork")
+    ours, theirs = context.Pipe()
+    process = context.Process(target=lambda: theirs.send(job()))
+    process.start()
+    theirs.close()
+    try:
+        return ours.recv()
+    finally:
+        process.join()
+
+
+def saved(name, write):
+    """Return the path of a scratch file, which `write(path)` makes the first time."""
+    path = Path(SCRATCH.name, name)
+    if not path.exists():
+        apart(lambda: write(path) and None)
+    return str(path)
+
+
+def text_file(name, lines):
+    return saved(name, lambda path: path.write_text("".join(lines)))
+
+
+def _kilobytes(field):
+    return int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1])
+
+
+def _peak(job):
+    """Return the kilobytes that a job adds to this process at its peak, or that a command takes."""
+    if isinstance(job, Command):
+        return job.peak()
+    Path("/proc/self/clear_refs").write_text("5")
+    before = _kilobytes("RssAnon") + _kilobytes("RssFile")
+    job()
+    return _kilobytes("VmHWM") - before
+
+
+def _processor_time():
+    children = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return time.process_time() + children.ru_utime + children.ru_stime
+
+
+def measure(row):
+    """Return the best times of an item. The jobs take turns, so that noise falls on all alike."""
+    race = row.prepare()
+    gc.freeze()  # or the collector's passes over the inputs would be timed
+    peak, best = _peak(race.ours), {}
+    clock = time.perf_counter if row.against == "one thread" else _processor_time
+    deadline = time.perf_counter() + _PATIENCE * (1 + 2 * (row.against == "one thread"))
+    for _ in range(_MOST_ROUNDS):
+        for name, job in {None: race.ours, **race.peers}.items():
+            start = clock()
+            job()
+            best[name] = min(best.get(name, 1e9), clock() - start)
+        if time.perf_counter() > deadline:
+            break
+    peer = min(race.peers, key=best.get)
+    return best[None] / race.items, peer, best[peer] / race.items, max(peak, 0) / 1024
