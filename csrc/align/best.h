@@ -4,7 +4,7 @@
 #define TANGENT 0
 
 #include "instances.h"
-#include "table.h"
+#include "tiles.h"
 
 #if !TRAITS
 #include "lanes.h"
@@ -25,26 +25,30 @@ PM_INLINE int is_among(double score, const double wanted[PIECES]) {
  * the rule for ties, and spares the table the planes of Y. Within an insertion the piece is not
  * known yet, so there is a wanted score for each.
  */
-static void trace(const lattice *g, table *t, double top, pm_path *path) {
+static int trace(tiling *t, double top, pm_path *path, pm_arena *arena) {
+    const lattice *g = t->whole;
     const pm_problem *problem = g->problem;
-    const int width = g->width;
     uint8_t *end = path->steps + problem->n + problem->m, *step = end;
     int i = problem->n, j = problem->m, out = PM_MATCH, piece = 0;
     if (g->open_end && (top > 0 || !g->open_start)) {
-        i = table_row(t, i)->peak;
-        const num *peak = table_row(t, i)->m;
+        const num *peak = whole_matches(t, i = t->last->peak);
         column c = {0, 0, 0};
         for (; at(peak, c) != top; c.j++)
-            if (++c.k == width) c.k = 0, c.lane++;
+            if (++c.k == g->width) c.k = 0, c.lane++;
         j = c.j;
     } else if (g->open_end) {
         i = j = 0;
     }
-    column c = {j, j % width, j / width};
+    column c = {j, j % g->width, j / g->width};
+    g = &t->window;
     double wanted[PIECES], extended = 0; /* the latter is of X, if the deletion goes on */
     EACH_PIECE(q) wanted[q] = top;
-    while ((i || c.j) && !(g->open_start && out == PM_MATCH && wanted[0] == 0)) {
-        const row *r = table_row(t, i);
+    while ((i || c.j) && !(t->whole->open_start && out == PM_MATCH && wanted[0] == 0)) {
+        if (i < t->base || c.j < g->origin) {
+            if (fill_tile(t, i, c.j, arena)) return PM_NO_MEMORY;
+            c.k = (c.j - g->origin) % g->width, c.lane = (c.j - g->origin) / g->width;
+        }
+        const row *r = t->rows + (i - t->base);
         int deleting = -1;
         if (is_among(at(r->m, c), wanted)) {
             *--step = out = PM_MATCH;
@@ -70,29 +74,26 @@ static void trace(const lattice *g, table *t, double top, pm_path *path) {
             *--step = out = PM_INSERT;
         }
         c.j--;
-        if (c.k-- == 0) c.k = width - 1, c.lane--;
+        if (c.k-- == 0) c.k = g->width - 1, c.lane--;
     }
     path->length = (int)(end - step);
     close_path(problem, path, i, c.j);
+    return PM_OK;
 }
 
 static int best_of_pair(const pm_scoring *scoring, const pm_problem *problem, pm_path *path,
                         double *score, pm_arena *arena) {
     lattice g;
-    table t = {0};
-    row only = {0}, *last = &only;
+    tiling t = {0};
     if (prepare_lattice(&g, scoring, problem, arena)) return PM_NO_MEMORY;
     if (path) {
-        if (fill_table(&t, &g, KEEP_M_X, arena)) return PM_NO_MEMORY;
-        last = table_row(&t, problem->n);
+        if (sweep_tiles(&t, &g, arena)) return PM_NO_MEMORY;
     } else {
-        take_row(&g, last, arena);
-        if (arena->failed) return PM_NO_MEMORY;
-        for (int i = 0; i <= problem->n; i++) advance_forward(&g, i, last, last);
+        if (!(t.last = take_rows(&g, 1, KEEP_ALL, arena))) return PM_NO_MEMORY;
+        for (int i = 0; i <= problem->n; i++) advance_forward(&g, i, t.last, t.last);
     }
-    *score = value(all_paths(&g, last));
-    if (path) trace(&g, &t, *score, path);
-    return PM_OK;
+    *score = value(all_paths(&g, t.last));
+    return path ? trace(&t, *score, path, arena) : PM_OK;
 }
 
 #if TRAITS

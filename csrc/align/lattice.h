@@ -24,7 +24,10 @@ typedef struct {
 typedef struct {
     const pm_scoring *scoring;
     const pm_problem *problem;
-    int width;
+    int origin, columns; /* its columns 0 to `columns` are the problem's from `origin` on */
+    int width, end_vector; /* the latter holds the last column */
+    const num *edges;    /* a window of a maximum: for each row, an EDGE of the whole lattice, */
+    int lane;            /* of which this lane enters the window */
     int open_start, open_end; /* whether paths may start, and end, at any match */
     double rounder;           /* see `on_grid` */
     num *profile;             /* for each letter, its match scores along a row */
@@ -34,6 +37,14 @@ typedef struct {
     num *row_gaps;               /* with traits: open and ratio of an insertion, by row and piece */
     cell_cache *cells;
 } lattice;
+
+/* What enters the lanes of a row from the left: Y of each piece, and then the diagonal. */
+enum { EDGE = PIECES + 1 };
+
+PM_INLINE num with_edge(const lattice *g, int i, int which, num x) {
+    if (MAXIMUM && g->edges) x.part[0][0] = get(g->edges + (size_t)i * EDGE + which, g->lane).part[0];
+    return x;
+}
 
 /* Adding and taking away `rounder` leaves a multiple of a unit in which the problem's sums are
  * exact. Only the maximum over doubles needs it. */
@@ -83,8 +94,8 @@ static num *deletion_scores(const lattice *g, int kind, int piece, pm_arena *are
     const int m = g->problem->m;
     num internal = gap_entry(g, kind, piece, PM_DELETE, PM_INTERNAL);
     for (int k = 0; k < g->width; k++) plane[k] = internal;
-    set_cell(g, plane, m, gap_entry(g, kind, piece, PM_DELETE, pm_place(g->problem, m, m)));
-    set_cell(g, plane, 0, gap_entry(g, kind, piece, PM_DELETE, pm_place(g->problem, 0, m)));
+    for (int end = 0, j = g->columns; end < 2; end++, j = 0)
+        set_cell(g, plane, j, gap_entry(g, kind, piece, PM_DELETE, pm_place(g->problem, g->origin + j, m)));
     return plane;
 }
 
@@ -106,26 +117,29 @@ static void prepare_insertion(const lattice *g, int piece, int place, insertion 
  * local path could, so for it they are closed: column 0 only if a path can start there, since two
  * minus infinities would wrap round. */
 static void prepare_profile(lattice *g) {
-    const int letters = g->scoring->letters, m = g->problem->m, width = g->width;
+    const int letters = g->scoring->letters, m = g->columns, width = g->width;
     for (int k = 0; k < width; k++) {
         uint8_t column[LANES];
         for (int lane = 0, j = k; lane < LANES; lane++, j += width)
-            column[lane] = j >= 1 && j <= m ? g->problem->b[j - 1] : letters - 1;
+            column[lane] = g->origin + j >= 1 && j <= m ? g->problem->b[g->origin + j - 1] : letters - 1;
         expand(g->scoring->table[TYPE], letters, column, g->profile + k, width);
     }
     if (MAXIMUM && sizeof(real) == 8)
         for (int k = 0; k < letters * width; k++) g->profile[k] = on_grid(g, g->profile[k]);
     const num closed = zero();
-    for (int j = g->open_start ? 0 : m + 1; g->scoring->local && j < width * LANES; j = j ? j + 1 : m + 1)
+    for (int j = g->open_start && !g->origin ? 0 : m + 1; g->scoring->local && j < width * LANES; j = j ? j + 1 : m + 1)
         for (int x = 0, k = j % width, lane = j / width; x < letters; x++)
             put(g->profile + x * width + k, lane, get(&closed, 0));
 }
 
-static int prepare_lattice(lattice *g, const pm_scoring *scoring, const pm_problem *problem,
-                           pm_arena *arena) {
+/* Lay out the columns from `first` to `last`. */
+static int prepare_window(lattice *g, const pm_scoring *scoring, const pm_problem *problem,
+                          int first, int last, pm_arena *arena) {
     g->scoring = scoring;
     g->problem = problem;
-    g->width = problem->m / LANES + 1;
+    g->origin = first, g->columns = last - first, g->edges = NULL;
+    g->width = g->columns / LANES + 1;
+    g->end_vector = g->columns % g->width;
     g->open_start = scoring->local && problem->first;
     g->open_end = scoring->local && problem->last;
     double largest = scoring->largest;
@@ -152,6 +166,11 @@ static int prepare_lattice(lattice *g, const pm_scoring *scoring, const pm_probl
 #endif
 }
 
+static int prepare_lattice(lattice *g, const pm_scoring *scoring, const pm_problem *problem,
+                           pm_arena *arena) {
+    return prepare_window(g, scoring, problem, 0, problem->m, arena);
+}
+
 /* The scores of the matches that end in row i. They hold until the next call. */
 PM_INLINE const num *match_scores(const lattice *g, int i) {
 #if TRAITS
@@ -159,8 +178,8 @@ PM_INLINE const num *match_scores(const lattice *g, int i) {
 #else
     const num *scores = g->profile + (size_t)g->problem->a[i - 1] * g->width;
 #endif
-    const int j = g->problem->marks ? g->problem->marks[i - 1] : 0;
-    if (!j) return scores;
+    const int mark = g->problem->marks ? g->problem->marks[i - 1] : 0, j = mark - g->origin;
+    if (!mark || j < 0 || j > g->columns) return scores;
     memcpy(g->marked, scores, g->width * sizeof(num));
     set_cell(g, g->marked, j, times(cell(g, scores, j), entry(g, pm_mark_part(g->scoring))));
     return g->marked;

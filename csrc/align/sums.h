@@ -49,8 +49,7 @@ static int sum_paths(const pm_scoring *scoring, const pm_problem *problem, pm_su
     job->expected_slope = total.part[SLOPE][0] / z;
     if (WIDE && want == PM_TOTAL) return PM_OK;
 
-    row backward = {0};
-    take_row(&g, &backward, arena);
+    row *backward = take_rows(&g, 1, KEEP_ALL, arena);
     real *scratch = (real *)PM_TAKE(arena, vreal, g.width);
     tally counts = {0};
     if (want == PM_COUNTS) start_tally(&counts, &g, arena);
@@ -69,12 +68,12 @@ static int sum_paths(const pm_scoring *scoring, const pm_problem *problem, pm_su
 
     const int z_exponent = SCALED ? ilogb(z) : 0;
     const num share = inverse(scaled(total, OF_BASE(splat)((real)ldexp(1, -z_exponent))));
-    meeting at = {.backward = &backward, .weight = share};
+    meeting at = {.backward = backward, .weight = share};
     for (int64_t exponent = 0, i = n; i >= 0; i--) {
         at.i = (int)i;
         at.forward = table_row(&t, at.i);
-        advance_backward(&g, at.i, &backward);
-        const int64_t needed = at.forward->shift + backward.shift - total_shift - z_exponent;
+        advance_backward(&g, at.i, backward);
+        const int64_t needed = at.forward->shift + backward->shift - total_shift - z_exponent;
         if (SCALED && needed != exponent) {
             if (needed > MOST_WEIGHT || needed < LEAST_WEIGHT) return PM_OUT_OF_RANGE;
             at.weight = scaled(share, OF_BASE(splat)((real)ldexp(1, (int)(exponent = needed))));

@@ -10,6 +10,9 @@ typedef struct {
     num carry[PIECES];
     num fresh;   /* local: the weight of starting anew, which is 1 or 0 before scaling */
     num matches; /* local: the lanes add up to M over all nodes so far */
+#if MAXIMUM
+    num diagonal; /* what entered each lane from the node above and to the left of its first */
+#endif
 } row;
 
 /* Scaled odds are brought back to a sum of 2^TOP every few rows. No match cell is let below
@@ -64,9 +67,8 @@ PM_INLINE void rescale(const lattice *g, const insertion *gap, row *r) {
 }
 #endif
 
-/* What leaves a lane enters the next, and goes on through it at extend^width. */
+/* What enters a lane goes on through it at extend^width. */
 PM_INLINE num carried(num y, const num *hop, const int backward) {
-    SHIFT(y, backward, 1);
 #define HOP(distance)                                                                            \
     do {                                                                                         \
         num far = y;                                                                             \
@@ -102,10 +104,14 @@ PM_INLINE void advance(const lattice *g, const int backward, const int start, co
     num *new_m = to->m, diagonal = zero(), matches = local && !start ? from->matches : zero();
     num *old_x[PIECES], *old_y[PIECES], *new_x[PIECES], *new_y[PIECES];
     num y[PIECES], y_open[PIECES], y_extend[PIECES], carry[PIECES], old_extend[PIECES];
+    /* Without traits, the scores of a deletion change only next to the vectors of the two ends. */
+    const ptrdiff_t before_end = g->end_vector - 1;
+    num x_open[PIECES], x_extend[PIECES];
     deletion down[PIECES];
     EACH_PIECE(q) { /* local copies, since a store of a vector may alias anything else */
         old_x[q] = from->x[q], old_y[q] = from->y[q], new_x[q] = to->x[q], new_y[q] = to->y[q];
         down[q] = g->delete[q];
+        x_open[q] = down[q].open[width - 1], x_extend[q] = down[q].extend[width - 1];
         y[q] = zero();
         y_open[q] = insertion_score(g, PM_OPEN, q, i);
         y_extend[q] = gap[q].extend;
@@ -122,8 +128,12 @@ PM_INLINE void advance(const lattice *g, const int backward, const int start, co
         EACH_PIECE(q) diagonal = times_plus(carry[q], old_gap[q].across, diagonal);
         if (backward) diagonal = matched(local ? plus(diagonal, fresh) : diagonal, scores[k]);
         SHIFT(diagonal, backward, 1);
+        diagonal = with_edge(g, i, PIECES, diagonal);
         if (local && !backward) diagonal = plus(diagonal, fresh);
     }
+#if MAXIMUM
+    to->diagonal = diagonal;
+#endif
     for (ptrdiff_t k = backward ? width - 1 : 0; k != (backward ? -1 : width); k += 1 - 2 * backward) {
         num m, x[PIECES];
         if (start) {
@@ -133,10 +143,12 @@ PM_INLINE void advance(const lattice *g, const int backward, const int start, co
             m = backward ? diagonal : matched(diagonal, scores[k]);
             num not_x = plus(old_m[k], pieces_at(old_y, k));
             EACH_PIECE(q) not_x = plus(not_x, carry[q]);
+            if (TRAITS || PARTS > 1 || k <= 1 || (size_t)(k - before_end) <= 2)
+                EACH_PIECE(q) x_open[q] = down[q].open[k], x_extend[q] = down[q].extend[k];
             diagonal = local ? plus(not_x, fresh) : not_x;
             EACH_PIECE(q) {
                 const num above = old_x[q][k];
-                x[q] = times_plus(not_x, down[q].open[k], times(above, down[q].extend[k]));
+                x[q] = times_plus(not_x, x_open[q], times(above, x_extend[q]));
                 diagonal = plus(diagonal, above);
                 carry[q] = times(carry[q], old_extend[q]);
             }
@@ -151,7 +163,10 @@ PM_INLINE void advance(const lattice *g, const int backward, const int start, co
         }
     }
 
-    EACH_PIECE(q) to->carry[q] = carried(y[q], gap[q].hop, backward);
+    EACH_PIECE(q) {
+        SHIFT(y[q], backward, 1);
+        to->carry[q] = carried(with_edge(g, i, q, y[q]), gap[q].hop, backward);
+    }
     if (MAXIMUM && local) {
         matches = folded(matches);
         to->peak = start || matches.part[0][0] > from->matches.part[0][0] ? i : from->peak;
@@ -189,16 +204,34 @@ static num all_paths(const lattice *g, row *r) {
 
 enum { KEEP_M = 1, KEEP_M_X = 1 + PIECES, KEEP_ALL = 1 + 2 * PIECES };
 
-/* Point a row's first `count` planes, in the order m, x, y, at consecutive memory. */
-PM_INLINE void place_planes(const lattice *g, row *r, num *memory, int count) {
-    r->m = memory;
-    EACH_PIECE(q) {
-        if (count >= KEEP_M_X) r->x[q] = memory + (size_t)(KEEP_M + q) * g->width;
-        if (count >= KEEP_ALL) r->y[q] = memory + (size_t)(KEEP_M_X + q) * g->width;
+/* Rows that each have their own first `kept` planes, in the order m, x, y, and share the rest. */
+static row *take_rows(const lattice *g, int count, int kept, pm_arena *arena) {
+    const size_t width = g->width;
+    row *rows = PM_TAKE(arena, row, count);
+    num *own = PM_TAKE(arena, num, (size_t)count * kept * width);
+    num *shared = PM_TAKE(arena, num, (KEEP_ALL - kept) * width);
+    if (arena->failed) return NULL;
+    for (row *r = rows; r < rows + count; r++, own += kept * width) {
+#define PLANE(p) ((p) < kept ? own + (p) * width : shared + ((p) - kept) * width)
+        r->m = own;
+        EACH_PIECE(q) r->x[q] = PLANE(KEEP_M + q), r->y[q] = PLANE(KEEP_M_X + q);
+#undef PLANE
     }
+    return rows;
 }
 
-static void take_row(const lattice *g, row *r, pm_arena *arena) {
-    num *memory = PM_TAKE(arena, num, (size_t)KEEP_ALL * g->width);
-    if (memory) place_planes(g, r, memory, KEEP_ALL);
+static void copy_row(const lattice *g, const row *from, row *to) {
+    const size_t bytes = g->width * sizeof(num);
+    const row planes = *to;
+    *to = *from;
+    to->m = memcpy(planes.m, from->m, bytes);
+    EACH_PIECE(q) to->x[q] = memcpy(planes.x[q], from->x[q], bytes);
+    EACH_PIECE(q) to->y[q] = memcpy(planes.y[q], from->y[q], bytes);
+}
+
+/* A path is traced from its end, into the end of its room. It starts at node (i, j). */
+PM_INLINE void close_path(const pm_problem *problem, pm_path *path, int i, int j) {
+    path->i = i;
+    path->j = j;
+    memmove(path->steps, path->steps + problem->n + problem->m - path->length, path->length);
 }

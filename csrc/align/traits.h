@@ -31,11 +31,11 @@ PM_INLINE vreal sites(const lattice *g, int side, int piece, int first, int stri
 }
 
 static int prepare_traits(lattice *g, pm_arena *arena) {
-    const int n = g->problem->n, m = g->problem->m, width = g->width, rank = g->scoring->rank;
+    const int n = g->problem->n, m = g->columns, width = g->width, rank = g->scoring->rank;
     const size_t columns = (size_t)(width + 1) / 2 * 2 * (rank + 1);
     cell_cache *cache = g->cells = PM_TAKE(arena, cell_cache, 1);
     if (!cache) return PM_NO_MEMORY;
-    const int all = (size_t)n * width * sizeof(num) <= ALL_CELLS_BYTES;
+    const int all = m == g->problem->m && (size_t)n * width * sizeof(num) <= ALL_CELLS_BYTES;
     cache->rows = (all ? n / TILE_ROWS + 1 : 2) * TILE_ROWS;
     cache->first = -cache->rows;
     cache->scores = PM_TAKE(arena, num, (size_t)cache->rows * width);
@@ -45,15 +45,15 @@ static int prepare_traits(lattice *g, pm_arena *arena) {
 
     memset(cache->columns, 0, columns * sizeof(vreal));
     for (int k = 0; k < width; k++)
-        for (int lane = !k, j = k + lane * width; j <= m; lane++, j += width) {
-            const float *traits = g->problem->traits[1] + (j - 1) * pm_trait_count(g->scoring);
+        for (int lane = !k && !g->origin, j = k + lane * width; j <= m; lane++, j += width) {
+            const float *traits = g->problem->traits[1] + (g->origin + j - 1) * pm_trait_count(g->scoring);
             real *to = (real *)(cache->columns + (size_t)(k / 2) * 2 * (rank + 1) + k % 2) + lane;
             for (int r = 0; r <= rank; r++) to[r * 2 * LANES] = traits[r];
         }
     EACH_PIECE(q) {
         const deletion *gap = g->delete + q;
         for (int k = 0; k < width; k++) {
-            const vreal site = sites(g, 1, q, k, width);
+            const vreal site = sites(g, 1, q, g->origin + k, width);
             gap->open[k] = times(gap->open[k], on_grid(g, from_score(site)));
             if (!MAXIMUM) gap->ratio[k] = times(gap->ratio[k], from_score(-site));
         }

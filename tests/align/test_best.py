@@ -122,6 +122,51 @@ def test_a_table_too_large_to_keep_gives_the_same_path(isa):
     assert alignment.score == alignment.counts(peer).score == peer.score(a, b)
 
 
+@pytest.mark.parametrize("mode", ["global", "local"])
+@pytest.mark.parametrize("shape", [(800, 900), (300, 2300), (1500, 400)])
+def test_tiles_break_ties_as_a_whole_table_does(isa, mode, shape):
+    """The score of an unused letter widens the numbers, until the table is too large to keep."""
+    rng = np.random.default_rng(shape)
+    a, b = ("".join(rng.choice(list("AC"), n)) for n in shape)
+    reference = a + "-" * (len(b) - len(a)), b + "-" * (len(a) - len(b))
+    for _ in range(4):
+        peer = random_aligner(rng, "ACG", lambda shape: rng.integers(-2, 2, shape).astype(float))
+        peer.mode, found = mode, []
+        if mode == "local":
+            peer.open_gap_score, peer.extend_gap_score = -rng.integers(1, 3, 2)
+        for unused in (0, -1e5, -1e10):
+            matrix = peer.substitution_matrix.copy()
+            matrix["G", "G"], peer.substitution_matrix = unused, matrix
+            model = pm.Aligner.from_biopython(peer)
+            alignment, space = model.align(a, b), model._training_space([reference], 1)
+            assert alignment.score == peer.score(a, b)
+            found.append((alignment.coordinates, space.best(model._fitted(), loss=1.0).features))
+        np.testing.assert_equal(found[1:], found[:1] * 2)
+
+
+@pytest.mark.parametrize("mode", ["global", "local"])
+@pytest.mark.parametrize("shape", [(700, 600), (20_000, 3), (3, 20_000), (40, 5000)])
+@pytest.mark.parametrize("name", ["protein", "protein-matrix"])
+def test_a_path_through_tiles_has_the_best_score(isa, name, mode, shape):
+    rng, model = np.random.default_rng(0), pm.load(name).with_mode(mode)
+    a, b = ("".join(rng.choice(list(AMINO_ACIDS), n)) for n in shape)
+    b = (b[:100] + a[50:400] + b)[: len(b)]
+    best = model.score_matrix([a], [b])[0, 0]
+    assert model.align(a, b, decoder="best").score == pytest.approx(best, rel=1e-6)
+
+
+@pytest.mark.parametrize("ends", [-3, 0, 2])
+@pytest.mark.parametrize("unit", [1, 1000])
+def test_lanes_with_plain_gaps_equal_biopython(isa, unit, ends):
+    rng, peer = np.random.default_rng(0), blosum62()
+    peer.open_gap_score, peer.extend_gap_score = -11 * unit - 1, -2 * unit
+    peer.end_gap_score = ends
+    queries = [random_sequence(rng, AMINO_ACIDS, n) for n in (1, 2, 60, 300)]
+    targets = [random_sequence(rng, AMINO_ACIDS, 300) for _ in range(70)]
+    expected = [[peer.score(a, b) for b in targets] for a in queries]
+    assert pm.Aligner.from_biopython(peer).score_matrix(queries, targets).tolist() == expected
+
+
 @pytest.mark.parametrize("unit", [1, np.pi])
 def test_a_huge_penalty_does_not_blur_the_small_scores(isa, unit):
     rng = np.random.default_rng(0)
