@@ -114,7 +114,7 @@ class ChainSpace(Space):
         costs = (lengths + 1) * (chain.stride**2 * 3 + chain.width * 40 + 100.0)
         count = costs.sum() / max(CHUNK_COST, 60 * chain.size)
         count = min(2 ** int(np.log2(max(count, 1))), 64, max(2, 2**25 // chain.size))
-        self._chunks = parallel.chunks(costs, costs.sum() / count + 1)
+        self._chunks = parallel.cut_every(costs, costs.sum() / count + 1)
 
     def _sum_by_item(self, flags: Any) -> Floats:
         if flags.all() or not flags.any():
