@@ -12,6 +12,7 @@ from setuptools.command.build_ext import build_ext
 
 # A task's package, and the folder of its kernels.
 KERNELS = {"align": "csrc/align", "rna": "csrc/grammar", "label": "csrc/chain"}
+KERNELS["network"] = "csrc/network"
 
 AVX2 = ["-mavx2", "-mfma", "-mbmi2"]
 VARIANTS = {"baseline": ["-DPM_VECTOR_BYTES=16"]}

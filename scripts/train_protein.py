@@ -35,7 +35,7 @@ def structure_network(path, epochs=8, batch=16, rate=0.01):
         bound = network.bind(weights)
         forward = bound.run([sequences[k] for k in members])
         credit = np.zeros_like(forward.planes[-1])
-        for scores, slopes, k in zip(forward.traits, forward.split(credit), members, strict=True):
+        for scores, slopes, k in zip(forward.outputs, forward.split(credit), members, strict=True):
             slopes[:, : len(states)] = softmax(scores[:, : len(states)], axis=1)
             slopes[np.arange(len(scores)), labels[k]] -= 1
         gradient = bound.gradient(forward, credit)

@@ -113,13 +113,6 @@ typedef struct {
     int64_t offset; /* a query's and a target's add up to the index of their score */
 } pm_sequence;
 
-/* A layer of the network that gives letters their traits; network.c has its formula. */
-typedef struct {
-    int taps, dilation, inputs, outputs; /* `outputs` is a multiple of 16 */
-    int rectified, residual;
-    const float *weights, *bias;
-} pm_layer;
-
 /* Each returns PM_OK or PM_NO_MEMORY, and resets the arena as it needs. */
 typedef struct {
     int (*best)(const pm_scoring *, const pm_problem *, pm_path *, pm_arena *);
@@ -127,8 +120,6 @@ typedef struct {
     /* Best scores of every query against every target; the targets come longest first. */
     int (*scores)(const pm_scoring *, const pm_sequence *queries, int query_count,
                   const pm_sequence *targets, int target_count, double *out, pm_arena *);
-    void (*convolve)(const pm_layer *, const uint8_t *letters, const float *in, int length,
-                     float *out);
 } pm_align_kernels;
 
 PM_DECLARE_VARIANTS(pm_align_kernels, pm_align)

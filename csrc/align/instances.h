@@ -24,6 +24,4 @@ pm_summation PM_VARIANT(pm_traits_sum_f32), PM_VARIANT(pm_traits_tangent_f32);
 pm_summation PM_VARIANT(pm_traits_sum_f64), PM_VARIANT(pm_traits_tangent_f64);
 pm_summation PM_VARIANT(pm_traits_sum_wide), PM_VARIANT(pm_traits_tangent_wide);
 
-void PM_VARIANT(pm_convolve)(const pm_layer *, const uint8_t *, const float *, int, float *);
-
 #endif

@@ -101,4 +101,4 @@ static int sum(const pm_scoring *scoring, const pm_problem *problem, pm_sum *job
     return status;
 }
 
-const pm_align_kernels PM_VARIANT(pm_align) = {best, sum, scores, PM_VARIANT(pm_convolve)};
+const pm_align_kernels PM_VARIANT(pm_align) = {best, sum, scores};

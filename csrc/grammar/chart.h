@@ -155,9 +155,13 @@ static void lay_out_factor(chart *c, int f, pm_arena *arena) {
     for (int k = 0; k < it->kinds; k++) {
         N choices[125], *restrict row = it->weights + (size_t)k * c->line;
         const uint8_t *restrict right = it->right;
-        for (int r = 0, first = spec->part + it->lefts[k] * it->rights; r < it->rights; r++)
-            choices[r] = part_weight(c, first + r);
+        const int first = spec->part + it->lefts[k] * it->rights;
         store(row + ALIGNED(n), splat(ZERO));
+        if (n < 2 * it->rights) {
+            for (int j = 0; j <= n; j++) row[j] = part_weight(c, first + right[j]);
+            continue;
+        }
+        for (int r = 0; r < it->rights; r++) choices[r] = part_weight(c, first + r);
 #pragma GCC unroll 4
         for (int j = 0; j <= n; j++) row[j] = choices[right[j]];
     }

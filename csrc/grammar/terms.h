@@ -118,8 +118,8 @@ PM_INLINE double use_part(const chart *c, int part, double *counts) {
 }
 
 /* Follow one parse down from the whole sequence, and return its score in double precision. */
-static double trace(const chart *c, cell *stack, uint64_t *seed, int32_t *partners,
-                    double *counts) {
+static double trace(const chart *c, const int *next, cell *stack, uint64_t *seed,
+                    int32_t *partners, double *counts) {
     const pm_rule *rules = c->program->rules;
     double score = 0;
     int depth = 0;
@@ -131,8 +131,8 @@ static double trace(const chart *c, cell *stack, uint64_t *seed, int32_t *partne
 #if !BEST
         v.value = inverse(inside(c, at.table, at.i)[at.j]);
 #endif
-        for (int k = 0; k < c->program->rule_count && v.chance >= 0; k++)
-            if (rules[k].target == at.table) meet_terms(c, CHOOSE, &v, k, at.i, at.j);
+        for (int k = next[c->program->rule_count + at.table]; k >= 0 && v.chance >= 0; k = next[k])
+            meet_terms(c, CHOOSE, &v, k, at.i, at.j);
         if (v.chosen.rule < 0) return NAN;
         const pm_rule *rule = rules + v.chosen.rule;
         score += use_part(c, rule->part + v.chosen.offset, counts);
@@ -155,11 +155,19 @@ static double trace(const chart *c, cell *stack, uint64_t *seed, int32_t *partne
  * or an empty one, which passes through each table at most once. */
 static int trace_parses(const chart *c, int count, pm_parses *out, pm_arena *arena) {
     cell *stack = PM_TAKE(arena, cell, 64 + c->program->table_count);
-    if (!stack) return PM_NO_MEMORY;
+    /* For each rule, the next with its target; then for each table, its first rule. */
+    const int rules = c->program->rule_count, tables = c->program->table_count;
+    int *next = PM_TAKE(arena, int, rules + tables);
+    if (arena->failed) return PM_NO_MEMORY;
+    for (int t = 0; t < tables; t++) next[rules + t] = -1;
+    for (int k = rules - 1; k >= 0; k--) {
+        int *first = next + rules + c->program->rules[k].target;
+        next[k] = *first, *first = k;
+    }
     uint64_t seed = out->seed;
     for (int k = 0; k < count; k++) {
         int32_t *partners = out->partners + (size_t)k * c->n;
-        out->parse_scores[k] = trace(c, stack, &seed, partners, out->parse_counts);
+        out->parse_scores[k] = trace(c, next, stack, &seed, partners, out->parse_counts);
     }
     return PM_PARSED;
 }

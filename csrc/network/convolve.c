@@ -1,26 +1,30 @@
-/* One layer of the network that gives each letter its traits:
+/* One layer of the network:
  *
- *     out[i] = f(bias + Σ_t in[i + (t - taps / 2) · dilation] · weights[t])  (+ in[i], if residual)
+ *     out[i] = keep[i] · f(bias + Σ_t in[i + (t - taps / 2) · dilation] · weights[t])
+ *              + in[i], if residual
  *
  * where f is max(0, ·) or nothing. The input has zero rows before and after it, as far as the
  * taps reach. If it is letters, it stands for one-hot rows, and its margins are a letter too.
- * Each output is summed in one fixed order, so a sequence's traits do not depend on its batch.
+ * Each output is summed in one fixed order, so a sequence's outputs do not depend on its batch.
  */
-#include "instances.h"
+#include "network.h"
 #include "vector.h"
 
 enum { ROWS = 6, LANES = LANES_f32, VECTORS = LANES < 16 ? 2 : 1 };
 
-PM_INLINE void finish(const pm_layer *layer, vf32 sum, const float *in, float *out) {
+PM_INLINE void finish(const pm_layer *layer, vf32 sum, const float *in, const float *keep,
+                      float *out, ptrdiff_t place) {
     if (layer->rectified) sum = max_f32(sum, splat_f32(0));
-    if (layer->residual) sum += load_f32(in);
-    store_f32(out, sum);
+    if (keep) sum *= load_f32(keep + place);
+    if (layer->residual) sum += load_f32(in + place);
+    store_f32(out + place, sum);
 }
 
-static void from_letters(const pm_layer *layer, const uint8_t *letters, int length, float *out) {
+static void from_letters(const pm_layer *layer, const uint8_t *letters, const float *keep,
+                         int length, float *out) {
     const pm_layer own = *layer;
     letters -= own.taps / 2 * own.dilation;
-    for (int i = 0; i < length; i++, out += own.outputs)
+    for (ptrdiff_t i = 0; i < length; i++)
         for (int c = 0; c < own.outputs; c += VECTORS * LANES) {
             vf32 sums[VECTORS];
             for (int v = 0; v < VECTORS; v++) sums[v] = load_f32(own.bias + c + v * LANES);
@@ -28,42 +32,44 @@ static void from_letters(const pm_layer *layer, const uint8_t *letters, int leng
                 const float *row = own.weights + (t * own.inputs + letters[i + t * own.dilation]) * own.outputs;
                 for (int v = 0; v < VECTORS; v++) sums[v] += load_f32(row + c + v * LANES);
             }
-            for (int v = 0; v < VECTORS; v++) finish(&own, sums[v], out, out + c + v * LANES);
+            for (int v = 0; v < VECTORS; v++)
+                finish(&own, sums[v], out, keep, out, i * own.outputs + c + v * LANES);
         }
 }
 
-PM_INLINE void tile(const pm_layer *layer, const int rows, const float *in, int c, float *out) {
+PM_INLINE void tile(const pm_layer *layer, const int rows, const float *in, const float *keep,
+                    float *out, ptrdiff_t i, int c) {
     const ptrdiff_t inputs = layer->inputs, outputs = layer->outputs;
     vf32 sums[ROWS][VECTORS];
     for (int r = 0; r < rows; r++)
         for (int v = 0; v < VECTORS; v++) sums[r][v] = load_f32(layer->bias + c + v * LANES);
     const float *weights = layer->weights + c;
     for (int t = 0; t < layer->taps; t++) {
-        const float *x = in + (t - layer->taps / 2) * layer->dilation * inputs;
+        const float *x = in + (i + (t - layer->taps / 2) * layer->dilation) * inputs;
         for (ptrdiff_t k = 0; k < inputs; k++, weights += outputs)
             for (int r = 0; r < rows; r++)
                 for (int v = 0; v < VECTORS; v++)
                     sums[r][v] += load_f32(weights + v * LANES) * x[r * inputs + k];
     }
     for (int r = 0; r < rows; r++)
-        for (int v = 0; v < VECTORS; v++) {
-            const ptrdiff_t place = r * outputs + c + v * LANES;
-            finish(layer, sums[r][v], layer->residual ? in + place : in, out + place);
-        }
+        for (int v = 0; v < VECTORS; v++)
+            finish(layer, sums[r][v], in, keep, out, (i + r) * outputs + c + v * LANES);
 }
 
-void PM_VARIANT(pm_convolve)(const pm_layer *layer, const uint8_t *letters, const float *in,
-                             int length, float *out) {
+static void convolve(const pm_layer *layer, const uint8_t *letters, const float *in,
+                     const float *keep, int length, float *out) {
     if (letters) {
-        from_letters(layer, letters, length, out);
+        from_letters(layer, letters, keep, length, out);
         return;
     }
     const pm_layer own = *layer;
-    for (ptrdiff_t i = 0, rows; i < length; i += rows) {
-        rows = length - i >= ROWS ? ROWS : 1;
+    for (ptrdiff_t i = 0, rows = length < ROWS ? 1 : ROWS; i < length; i += rows) {
+        if (i + rows > length) i = length - rows; /* the last tile overlaps the one before */
         for (int c = 0; c < own.outputs; c += VECTORS * LANES) {
-            if (rows == ROWS) tile(&own, ROWS, in + i * own.inputs, c, out + i * own.outputs);
-            else tile(&own, 1, in + i * own.inputs, c, out + i * own.outputs);
+            if (rows == ROWS) tile(&own, ROWS, in, keep, out, i, c);
+            else tile(&own, 1, in, keep, out, i, c);
         }
     }
 }
+
+const pm_network_kernels PM_VARIANT(pm_network) = {convolve};

@@ -4,7 +4,7 @@ import numpy as np
 from Bio.Align import Alignment
 from numpy.typing import NDArray
 
-from pymagic.align.network import Layer, Traits
+from pymagic.align.network import Traits
 from pymagic.space import Floats
 
 class Scoring:
@@ -32,12 +32,6 @@ class Problems:
         traits: list[Traits] | None = None,
         credit: list[Traits] | None = None,
     ) -> None: ...
-
-class Layers:
-    def __init__(
-        self, layers: list[Layer], weights: list[Traits], biases: list[Traits], margin: int
-    ) -> None: ...
-    def run(self, sequences: list[Any]) -> tuple[list[NDArray[Any]], list[slice]]: ...
 
 class Paths:
     def __init__(

@@ -3,7 +3,7 @@
 cimport numpy as cnp
 from libc.stdint cimport int32_t, int64_t, intptr_t, uint8_t, uint64_t
 from libc.stdlib cimport free, malloc
-from libc.string cimport memcpy, memset
+from libc.string cimport memset
 
 from pymagic._runtime cimport borrow_arena, isa_level, pm_arena, return_arena
 
@@ -32,10 +32,6 @@ cdef extern from "align/align.h" nogil:
         uint8_t *steps
         int length, i, j
         double confidence
-    ctypedef struct pm_layer:
-        int taps, dilation, inputs, outputs, rectified, residual
-        const float *weights
-        const float *bias
     ctypedef struct pm_sum:
         int want, exact, draws, features
         double *values
@@ -53,8 +49,6 @@ cdef extern from "align/align.h" nogil:
         int (*sum)(const pm_scoring *, const pm_problem *, pm_sum *, pm_arena *) noexcept nogil
         int (*scores)(const pm_scoring *, const pm_sequence *, int, const pm_sequence *, int,
                       double *, pm_arena *) noexcept nogil
-        void (*convolve)(const pm_layer *, const uint8_t *, const float *, int,
-                         float *) noexcept nogil
     const pm_align_kernels *pm_align_for(int level)
 
 cdef extern from "align/path.h" nogil:
@@ -341,56 +335,3 @@ def fill_scores(Scoring scoring, list queries, list query_traits, const int64_t[
             &scoring.c, <pm_sequence *> down.data, rows.shape[0],
             <pm_sequence *> across.data, columns.shape[0], scores, arena)
     finish(arena, status)
-
-
-cdef class Layers:
-    """A network with its weights, as `network.py` describes it."""
-
-    cdef pm_layer *c
-    cdef int count, margin
-    cdef object owners
-
-    def __init__(self, list layers, list weights, list biases, int margin):
-        cdef Memory memory = Memory(len(layers) * sizeof(pm_layer))
-        self.owners = (memory, weights, biases)
-        self.c, self.count, self.margin = <pm_layer *> memory.data, len(layers), margin
-        for k, layer in enumerate(layers):
-            self.c[<int> k] = pm_layer(
-                layer.taps, layer.dilation, layer.inputs, layer.outputs, layer.rectified,
-                layer.residual, <float *> item(weights, k), <float *> item(biases, k))
-
-    def run(self, list sequences):
-        """Return the input and each layer's output, with margins between the sequences, and
-        the rows that each sequence takes. A sequence is its codes, or an array of vectors."""
-        cdef Py_ssize_t s, k, count = len(sequences), rows = self.margin
-        cdef Memory memory = Memory(2 * count * sizeof(Py_ssize_t) + (self.count + 1) * sizeof(void *))
-        cdef Py_ssize_t *starts = <Py_ssize_t *> memory.data
-        cdef Py_ssize_t *lengths = starts + count
-        cdef float **planes = <float **> (lengths + count)
-        for s in range(count):
-            starts[s], lengths[s] = rows, len(sequences[s])
-            rows += lengths[s] + self.margin
-        spans = [slice(starts[s], starts[s] + lengths[s]) for s in range(count)]
-        cdef uint8_t *letters = NULL
-        if count and isinstance(sequences[0], bytes):
-            arrays = [np.empty(rows, np.uint8)]
-            letters = <uint8_t *> item(arrays, 0)
-            memset(letters, self.c[0].inputs - 1, rows)
-            for s in range(count):
-                memcpy(letters + starts[s], <char *> sequences[s], lengths[s])
-        else:
-            arrays = [np.zeros((rows, self.c[0].inputs), np.float32)]
-            for s in range(count):
-                arrays[0][spans[s]] = sequences[s]
-        for k in range(self.count):
-            arrays.append(np.zeros((rows, self.c[k].outputs), np.float32))
-        for k in range(self.count + 1):
-            planes[k] = <float *> item(arrays, k)
-        with nogil:
-            for s in range(count):
-                for k in range(self.count):
-                    pm_align_for(isa_level()).convolve(
-                        self.c + k, letters + starts[s] if letters and k == 0 else NULL,
-                        NULL if letters and k == 0 else planes[k] + starts[s] * self.c[k].inputs,
-                        <int> lengths[s], planes[k + 1] + starts[s] * self.c[k].outputs)
-        return arrays, spans

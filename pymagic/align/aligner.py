@@ -17,7 +17,7 @@ from pymagic.align.esm import ESM
 from pymagic.align.kinds import Layout
 from pymagic.align.limits import MAX_SAMPLED_LETTERS, MAX_SCORES, check_cells
 from pymagic.align.locality import local_credit
-from pymagic.align.network import BoundNetwork, Layer, Network, Traits, context_layers
+from pymagic.align.network import Network, Traits, context_layers
 from pymagic.align.paths import Path
 from pymagic.align.references import Pair, as_references, draw_pairs
 from pymagic.align.scoring import prepare, rounded
@@ -25,6 +25,7 @@ from pymagic.align.shuffled import shuffled, z_among
 from pymagic.align.space import AlignmentSpace
 from pymagic.errors import InputError, check_count
 from pymagic.model import Model
+from pymagic.network import BoundNetwork, Layer
 from pymagic.space import Floats, Space
 
 if TYPE_CHECKING:

@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 
 from pymagic.align.alphabet import text_of
 from pymagic.align.embeddings import Embedder, embed, standardisation
-from pymagic.align.network import BoundNetwork, Network, Traits, embedding_layers
+from pymagic.align.network import Network, Traits, embedding_layers
 from pymagic.align.references import Pair
 from pymagic.errors import InputError
+from pymagic.network import BoundNetwork
 
 Inputs: TypeAlias = Callable[[Pair], tuple[Any, Any]]
 """Gives what the network reads of a pair's two sequences."""
@@ -54,7 +55,7 @@ class LetterEncoder:
         def run(part: slice) -> list[Traits]:
             forward = network.run(codes[part])
             checked(forward.planes[-1])
-            return forward.traits
+            return forward.outputs
 
         return run
 
@@ -122,7 +123,7 @@ class VectorEncoder:
             found = {text: self.remembered[text] for text in texts if text in self.remembered}
             if missing := [text for text in dict.fromkeys(texts) if text not in found]:
                 for text, vectors in embed(embedder, missing, self.standard.shape[1]):
-                    traits = checked(network.run([self.standardise(vectors)]).traits[0])
+                    traits = checked(network.run([self.standardise(vectors)]).outputs[0])
                     found[text] = self.remembered[text] = traits
                 excess = sum(map(len, self.remembered)) - REMEMBERED_LETTERS
                 for oldest in list(self.remembered):

@@ -9,10 +9,11 @@ from scipy.sparse.linalg import LinearOperator
 
 from pymagic.align import _kernels
 from pymagic.align.kinds import Layout
-from pymagic.align.network import BoundNetwork, Network, Pass, Traits
+from pymagic.align.network import Network, Traits
 from pymagic.align.references import Pair
 from pymagic.align.space import AlignmentSpace, Counted, Work
 from pymagic.errors import InputError
+from pymagic.network import BoundNetwork, Pass
 from pymagic.parallel import spread
 from pymagic.space import Direction, Floats, Product, Tuning
 
@@ -74,7 +75,7 @@ class TraitSpace(AlignmentSpace):
             results = []
             for agree in (False, True):
                 credit = np.zeros_like(forward.planes[-1])
-                problems = self._problems(chunk, agree, forward.traits, forward.split(credit))
+                problems = self._problems(chunk, agree, forward.outputs, forward.split(credit))
                 results.append((*_kernels.sums(scoring, problems, agree, self.exact), credit))
             totals, counts, credit = (x - y for x, y in zip(*results, strict=True))
             rows = self.layout.features(counts)
@@ -107,7 +108,7 @@ class TraitSpace(AlignmentSpace):
             forward = self._forward(network, chunk)
             credit = np.zeros_like(forward.planes[-1])
             totals, counts = work(
-                self._problems(chunk, marked, forward.traits, forward.split(credit)), chunk
+                self._problems(chunk, marked, forward.outputs, forward.split(credit)), chunk
             )
             return totals, self.layout.features(counts), credit
 

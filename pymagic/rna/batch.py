@@ -7,10 +7,11 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from pymagic.errors import InputError
 from pymagic.parallel import chunks, spread
 from pymagic.rna import engine, loops
 from pymagic.rna.context import Activations
-from pymagic.rna.engine import DOUBLE, DUAL, FREE, SINGLE, UNPAIRED, Parses, Singles, Strand
+from pymagic.rna.engine import DOUBLE, DUAL, FREE, SINGLE, UNPAIRED, Parses, Strand
 from pymagic.rna.kinds import Kind, Scorer
 from pymagic.rna.program import Ints
 from pymagic.space import Direction, Expectation, Floats, Indices, Outputs, Product, Space, Tuning
@@ -60,7 +61,6 @@ class _View(NamedTuple):
     example: Example
     strand: Strand
     seen: Activations | None
-    keep: Singles | None
 
 
 class Batch(Space):
@@ -134,7 +134,7 @@ class Batch(Space):
             if agree and example.features is not None:
                 row[:split] = example.features
                 return float(example.features @ theta[:split]) + self._hold(
-                    scorer, view, example.partners, row
+                    view, example.partners, row
                 )
             counts, pairs = self._blanks(view)
             if agree:
@@ -145,28 +145,25 @@ class Batch(Space):
             total = engine.total(
                 scorer.weighed, strand, numbers, counts=counts, probabilities=pairs
             )
-            self._pull(scorer, view, counts, pairs, row)
+            self._pull(view, counts, pairs, row)
             return total[0]
 
         return Expectation(*self._each(theta, work))
 
     def product(self, theta: Floats, direction: Direction) -> Product:
-        network, split = self.kind.network, len(self.kind.program.names)
-        parts = (
-            None if isinstance(direction, str) else self.kind.program.part_values(direction[:split])
-        )
+        if not (self.linear or isinstance(direction, str)):
+            raise InputError("a model with context has no covariance over its network's weights")
+        parts = None if isinstance(direction, str) else self.kind.program.part_values(direction)
 
         def work(scorer: Scorer, view: _View, row: Floats, _: int) -> float:
             offset, values, codes = 0.0, None, view.strand.codes
             if isinstance(direction, str):
                 wrong, added = view.example.errors()
                 offset, values = 1 - wrong / len(codes), added / -len(codes)
-            elif network:
-                values = network.pair_slopes(theta[split:], direction[split:], codes)
             counts, pairs = self._blanks(view)
             arrays = {"part_covariances": counts, "pair_covariances": pairs, "pair_values": values}
             expected = engine.total(scorer.weighed, view.strand, DUAL, part_values=parts, **arrays)
-            self._pull(scorer, view, counts, pairs, row)
+            self._pull(view, counts, pairs, row)
             return offset + expected[1]
 
         return Product(*self._each(theta, work))
@@ -190,7 +187,7 @@ class Batch(Space):
             counts, pairs = self._blanks(view)
             arrays = {"part_covariances": counts, "pair_covariances": pairs, "pair_values": values}
             engine.total(scorer.weighed, view.strand, DUAL, **arrays)
-            self._pull(scorer, view, counts, pairs, row)
+            self._pull(view, counts, pairs, row)
             return float(f1)
 
         f1, slopes = self._each(theta, work)
@@ -219,11 +216,12 @@ class Batch(Space):
 
         def run(chunk: slice) -> None:
             for index in range(len(self))[chunk]:
-                example, keep = self.examples[index], None
+                example = self.examples[index]
+                keep: Any = ()
                 if self.kind.network and self._noise is not None:
                     rng = np.random.default_rng([self._noise, index])
                     keep = self.kind.network.dropout(len(example.partners), rng)
-                view = _View(example, *scorer.see(example.strand, keep), keep)
+                view = _View(example, *scorer.see(example.strand, keep))
                 values[index] = work(scorer, view, rows[index], index)
 
         costs = [len(example.partners) ** 2 / 2 + 2000 for example in self.examples]
@@ -242,8 +240,8 @@ class Batch(Space):
             counts = np.zeros(self.kind.program.part_count)
             parses = parse(scorer, view, counts, index)
             assert parses is not None  # an example is kept only if it has a parse
-            self._pull(scorer, view, counts, None, row)
-            self._hold(scorer, view, parses.partners[0], row)
+            self._pull(view, counts, None, row)
+            self._hold(view, parses.partners[0], row)
             return view.example.loss(parses.partners[0])
 
         losses, rows = self._each(theta, work)
@@ -261,24 +259,21 @@ class Batch(Space):
         """Return zeros over parts, and over pairs if there is a network to need them."""
         return np.zeros(self.kind.program.part_count), view.seen and view.strand.over_pairs()
 
-    def _pull(
-        self, scorer: Scorer, view: _View, counts: Floats, pairs: Floats | None, row: Floats
-    ) -> None:
+    def _pull(self, view: _View, counts: Floats, pairs: Floats | None, row: Floats) -> None:
         """Turn a gradient over parts and pairs into one over weights."""
         split = len(self.kind.program.names)
         row[:split] = self.kind.program.features(counts)
-        if scorer.network and view.seen and pairs is not None:
+        if view.seen and pairs is not None:
             # The tiny constant drowns subnormal numbers, which are slow.
             singles = pairs.astype(np.float32) + np.float32(1e-20)
-            row[split:] = scorer.network.backward(scorer.layers, view.seen, singles, view.keep)
+            row[split:] = view.seen.gradient(singles)
 
-    def _hold(self, scorer: Scorer, view: _View, partners: Ints, row: Floats) -> float:
+    def _hold(self, view: _View, partners: Ints, row: Floats) -> float:
         """Return the network's score of one structure, and put its gradient in the row."""
-        if not (scorer.network and view.seen):
+        if not view.seen:
             return 0.0
         i = np.flatnonzero(partners > np.arange(len(partners)))
         pairs = np.zeros((len(partners),) * 2, np.float32)
         pairs[i, partners[i]] = 1
-        gradient = scorer.network.backward(scorer.layers, view.seen, pairs, view.keep)
-        row[len(self.kind.program.names) :] = gradient
+        row[len(self.kind.program.names) :] = view.seen.gradient(pairs)
         return float(np.sum(view.seen.opening[i] * view.seen.closing.T[partners[i]], dtype=float))

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from pymagic.rna import engine
+from pymagic.rna._brackets import pairs_of as pairs_of
 from pymagic.rna.engine import UNPAIRED, Strand, Weighed
 from pymagic.rna.kinds import Kind, compiled
 from pymagic.rna.program import Ints
-from pymagic.rna.structure import Pair
 from pymagic.space import Floats
 
 
@@ -33,10 +33,6 @@ def most_accurate(kind: Kind, strand: Strand, probabilities: Floats, gamma: floa
     parse = engine.best(_any_structure() if kind.exhaustive else kind.uniform, gains)
     assert parse is not None  # the likeliest parse has pairs that are all possible
     return np.asarray(parse.partners[0])
-
-
-def pairs_of(partners: Ints) -> list[Pair]:
-    return [(i, j) for i, j in enumerate(partners.tolist()) if j > i]
 
 
 def listed(strand: Strand, probabilities: Floats) -> tuple[Any, Any, Floats]:

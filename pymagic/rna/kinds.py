@@ -4,15 +4,16 @@ import os
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from pymagic.errors import InputError
 from pymagic.io.text import reading
+from pymagic.network import BoundNetwork
 from pymagic.rna import engine, grammar, loops
-from pymagic.rna.context import Activations, Layers, Network
-from pymagic.rna.engine import Singles, Strand, Weighed
+from pymagic.rna.context import Activations, Network, activations
+from pymagic.rna.engine import Strand, Weighed
 from pymagic.rna.program import Program
 from pymagic.space import Floats, Indices
 
@@ -25,15 +26,14 @@ class Scorer(NamedTuple):
     """A kind under one vector of weights."""
 
     weighed: Weighed
-    network: Network | None
-    layers: Layers
+    network: BoundNetwork | None
 
-    def see(self, strand: Strand, keep: Singles | None = None) -> tuple[Strand, Activations | None]:
+    def see(self, strand: Strand, keep: Any = ()) -> tuple[Strand, Activations | None]:
         """Add the network's pair scores to a strand."""
         if self.network is None:
             return strand, None
-        seen = self.network.forward(self.layers, strand.codes, keep)
-        return strand._replace(opening=seen.opening, closing=seen.closing), seen
+        seen = activations(self.network, strand.codes, keep)
+        return Strand(*strand[:3], seen.opening, seen.closing, strand.pair_scores), seen
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,8 +68,8 @@ class Kind:
 
     def scorer(self, theta: Floats) -> Scorer:
         split = len(self.program.names)
-        layers = self.network.layers(theta[split:].astype(np.float32)) if self.network else []
-        return Scorer(engine.weigh(self.program, theta[:split]), self.network, layers)
+        network = self.network.bind(theta[split:]) if self.network else None
+        return Scorer(engine.weigh(self.program, theta[:split]), network)
 
 
 @lru_cache(maxsize=16)

@@ -1,21 +1,20 @@
 """An RNA sequence with its base pairs."""
 
 import re
-from bisect import bisect_right
 from collections.abc import Iterable
 from dataclasses import dataclass
-from string import ascii_lowercase, ascii_uppercase
 from typing import Any, Self, TypeAlias
 
 import numpy as np
 
 from pymagic.errors import InputError
+from pymagic.rna._brackets import layers as layers
+from pymagic.rna._brackets import read_brackets as read_brackets
+from pymagic.rna._brackets import write_brackets
 from pymagic.rna.engine import Codes
 
 Pair: TypeAlias = tuple[int, int]
 
-_OPENING, _CLOSING = "([{<" + ascii_uppercase, ")]}>" + ascii_lowercase
-_UNPAIRED = ".,:_-~"
 _AMBIGUOUS = "RYSWKMBDHV"
 _NO_BASE = re.compile(f"[^ACGUTNX{_AMBIGUOUS}]", re.IGNORECASE | re.ASCII)
 _CODES = bytes("ACGU".find(chr(byte).upper().replace("T", "U")) % 5 for byte in range(128))
@@ -56,40 +55,6 @@ def unpack(record: Any) -> tuple[str, str]:
     if hasattr(record, "reverse_complement"):
         return "", str(record).strip()
     raise InputError(f"expected a sequence as a str, Seq or SeqRecord, not {record!r:.60}")
-
-
-def read_brackets(text: str) -> list[Pair]:
-    """Return the pairs of dot-bracket or WUSS notation; A opens a pair, and a closes it."""
-    opened: dict[str, list[int]] = {}
-    pairs = []
-    for place, mark in enumerate(text):
-        if mark in _UNPAIRED:
-            continue
-        if mark in _OPENING:
-            opened.setdefault(_CLOSING[_OPENING.index(mark)], []).append(place)
-        elif opened.get(mark):
-            pairs.append((opened[mark].pop(), place))
-        else:
-            cause = "closes no pair" if mark in _CLOSING else "is no mark of a structure"
-            raise InputError(f"position {place + 1}: {mark!r} {cause}")
-    if left := [places[-1] for places in opened.values() if places]:
-        raise InputError(f"position {min(left) + 1}: {text[min(left)]!r} is never closed")
-    return sorted(pairs)
-
-
-def layers(pairs: Iterable[Pair]) -> list[list[Pair]]:
-    """Deal sorted pairs into sets that do not cross, each pair into the first that takes it."""
-    found: list[tuple[list[Pair], list[int]]] = []
-    for i, j in pairs:
-        for members, ends in found:  # `ends` are those of the open pairs, negated and so ascending
-            del ends[bisect_right(ends, -i) :]
-            if not ends or j < -ends[-1]:
-                members.append((i, j))
-                ends.append(-j)
-                break
-        else:
-            found.append(([(i, j)], [-j]))
-    return [members for members, _ in found]
 
 
 @dataclass
@@ -143,13 +108,7 @@ class Structure:
     @property
     def dot_bracket(self) -> str:
         """The structure as text. Pairs that cross take [], {}, <>, and then Aa to Zz."""
-        marks, sets = ["."] * len(self.sequence), layers(self.pairs)
-        if len(sets) > len(_OPENING):
-            raise InputError("too many pairs cross each other for dot-bracket; write CT or BPSEQ")
-        for pairs, opening, closing in zip(sets, _OPENING, _CLOSING, strict=False):
-            for i, j in pairs:
-                marks[i], marks[j] = opening, closing
-        return "".join(marks)
+        return write_brackets(self.pairs, len(self.sequence))
 
     def __str__(self) -> str:
         """The lines that RNAfold would write, with a score in place of the energy."""

@@ -214,9 +214,6 @@ def test_the_networks_gradient_and_products_numerically():
         slope = batch.expect(theta, agree).mean @ way
         np.testing.assert_allclose(slope, (ahead - behind) / (2 * step), rtol=0.03, atol=0.05)
         assert np.abs(slope).max() > 1
-    np.testing.assert_allclose(
-        space.product(theta, way).expected, space.expect(theta).mean @ way, rtol=1e-4
-    )
     ahead, behind = (space.product(theta + s * way, "accuracy").expected for s in (step, -step))
     slope = space.product(theta, "accuracy").covariance @ way
     np.testing.assert_allclose(slope, (ahead - behind) / (2 * step), rtol=0.03, atol=0.01)

@@ -1,0 +1,13 @@
+from typing import Any
+
+from numpy.typing import NDArray
+
+from pymagic.network import Layer, Singles
+
+class Layers:
+    def __init__(
+        self, layers: list[Layer], weights: list[Singles], biases: list[Singles], margin: int
+    ) -> None: ...
+    def run(
+        self, sequences: list[Any], keep: Any = ()
+    ) -> tuple[list[NDArray[Any]], list[slice]]: ...

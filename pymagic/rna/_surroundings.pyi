@@ -1,0 +1,5 @@
+from pymagic.rna.engine import Codes, Singles
+
+INPUTS: int
+
+def describe(codes: Codes) -> Singles: ...
