@@ -5,7 +5,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from pymagic._version import VERSION
-from pymagic.errors import ConvergenceWarning, InputError, InputWarning
+from pymagic.errors import ClusterError, ConvergenceWarning, InputError, InputWarning
 
 if TYPE_CHECKING:
     from pymagic import datasets as datasets
@@ -57,7 +57,7 @@ _HOMES = {
 }
 _PACKAGES = ("datasets", "plot")
 
-__all__ = ["ConvergenceWarning", "InputError", "InputWarning"]
+__all__ = ["ClusterError", "ConvergenceWarning", "InputError", "InputWarning"]
 __all__ += list(_HOMES)
 
 

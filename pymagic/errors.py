@@ -7,6 +7,10 @@ class InputError(ValueError):
     """Input that cannot be used. The message names the file, record, position and cause."""
 
 
+class ClusterError(ConnectionError):
+    """A Dask scheduler cannot be reached, or its workers cannot do the work."""
+
+
 class InputWarning(UserWarning):
     """A part of the input was left out. The message says which part, and why."""
 

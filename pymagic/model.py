@@ -4,8 +4,9 @@ import copy
 import os
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from operator import length_hint
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +15,7 @@ from pymagic import learn, modelfile
 from pymagic._version import VERSION
 from pymagic.errors import ConvergenceWarning, InputError, InputWarning, check_choice, check_count
 from pymagic.parallel import thread_count
+from pymagic.remote import Scheduler, connected
 from pymagic.space import Floats, Space
 
 if TYPE_CHECKING:
@@ -24,6 +26,8 @@ MAX_DENSE_WEIGHTS = 10_000
 
 MAX_WEIGHT = 1e12
 """The largest magnitude of a weight."""
+
+Result = TypeVar("Result")
 
 
 class Moments(NamedTuple):
@@ -40,6 +44,11 @@ def _checked(examples: Iterable[Any]) -> Iterable[Any]:
     if isinstance(examples, str | bytes | os.PathLike) or not isinstance(examples, Iterable):
         raise InputError(f"fit takes examples, as a reader returns them, not {examples!r:.60}")
     return examples
+
+
+def rough_length(item: Any) -> int:
+    """Guess the length of a sequence or a reference that has not been checked."""
+    return length_hint(getattr(item, "sequence", item))
 
 
 class Weights(dict[str, float]):
@@ -119,6 +128,10 @@ class Model(ABC):
         """Take learned weights. Override it to choose anything else on the training set."""
         self._adopt(theta)
 
+    def _for_workers(self) -> dict[str, Any]:
+        """Return the attributes that a worker's copy needs, and that a model file lacks."""
+        return {}
+
     def _biological(self, examples: list[Any]) -> list[Any] | None:
         """Return the examples as `pymagic.cluster` takes them; None if they have no homologues."""
         return examples
@@ -143,6 +156,8 @@ class Model(ABC):
         decoder: str | None = None,
         prior: Mapping[str, float] | None = None,
         threads: int | None = None,
+        scheduler: Scheduler = None,
+        checkpoint: str | os.PathLike[str] | None = None,
         progress: bool | None = None,
         **options: Any,
     ) -> Self:
@@ -164,6 +179,12 @@ class Model(ABC):
             warning. By default the kind chooses.
         threads
             All cores by default. The result does not depend on it.
+        scheduler
+            The address of a Dask scheduler, or a `distributed.Client`, whose workers then do the
+            sums over examples, each with `threads`. The result differs only by rounding.
+        checkpoint
+            A file in which to keep the progress. If it exists, the same fit resumes from it, and
+            any other is refused.
         progress
             Whether to show progress on standard error; by default, in a terminal or a notebook.
         **options
@@ -171,17 +192,22 @@ class Model(ABC):
         """
         learner = learn.choose(method, decoder, options)
         trained = copy.copy(self)
-        space = trained._training_space(_checked(examples), thread_count(threads))
-        if not len(space):
-            raise InputError("there are no examples to train on")
-        if prior is not None:
-            space.prior = trained._vector(prior, np.zeros(space.dimension), partly=True)
-        vectors = {
-            name: trained._vector(value, np.full(space.dimension, np.nan))
-            for name, value in options.items()
-            if isinstance(value, Mapping)
-        }
-        result = learner.run(space, options | vectors, progress)
+        with connected(scheduler) as workers:
+            space = shared = trained._training_space(_checked(examples), thread_count(threads))
+            if not len(space):
+                raise InputError("there are no examples to train on")
+            if prior is not None:
+                space.prior = trained._vector(prior, np.zeros(space.dimension), partly=True)
+            vectors = {
+                name: trained._vector(value, np.full(space.dimension, np.nan))
+                for name, value in options.items()
+                if isinstance(value, Mapping)
+            }
+            if workers:
+                from pymagic.remote.space import RemoteSpace
+
+                shared = RemoteSpace(space, workers, threads)
+            result = learner.run(shared, options | vectors, progress, checkpoint, trained._facts())
         trained.decoder = learner.decoder
         trained.training = {
             "method": learner.name,
@@ -317,6 +343,37 @@ class Model(ABC):
     def __repr__(self) -> str:
         state = "not fitted" if self._theta is None else f"{len(self._theta):,} weights"
         return f"<{type(self).__name__} {self.kind!r}, {state}>"
+
+    def _facts(self) -> Iterator[Any]:
+        """Yield what tells this kind of model, with its options, from any other."""
+        settings, arrays = self._state()
+        yield from (self.task, settings, *arrays.values())
+
+    def _batch(
+        self,
+        work: Callable[..., list[Result]],
+        items: list[Any],
+        cost: Callable[[Any], float],
+        threads: int | None,
+        scheduler: Scheduler,
+        *arguments: Any,
+    ) -> list[Result]:
+        """Return `work(self, threads, items, 0, *arguments)`, here or on a scheduler's workers.
+
+        Those each take a run of the items, and in place of the 0 the index of its first. The items
+        have not been checked when `cost` sees them.
+        """
+        if scheduler is None or not items:
+            return work(self, threads, items, 0, *arguments)
+        thread_count(threads)
+        with connected(scheduler) as workers:
+            assert workers
+            extras = self._for_workers()
+            jobs = [
+                (share, (items[share.run], share.run.start, *arguments))
+                for share in workers.share([*map(cost, items)], threads)
+            ]
+            return [result for part in workers.run(self, work, jobs, extras) for result in part]
 
     def _fitted(self) -> Floats:
         if self._theta is None:

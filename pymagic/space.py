@@ -5,11 +5,12 @@ a feature count φ(y), and a reference, which may be partial. Weights θ give th
 the distribution p(y) ∝ exp θ·φ(y); θ = 0 is the uniform distribution. For a kind whose score is
 not linear in θ, read φ as the gradient of the score.
 
-No result depends on the number of threads, or on which other examples are in the batch.
+No result depends on the number of threads, or on which other examples are in the batch. A space
+of training examples pickles, so that it can be sent to the workers of a cluster.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, Self, TypeAlias
 
@@ -105,6 +106,11 @@ class Space(ABC):
     """Whether large examples are so much harder that a summed loss should count their shares."""
     groups: Indices | None = None
     """If the weights can be log-probabilities, the distribution that each belongs to, or -1."""
+    pools_measure: bool = False
+    """Whether `shortfall` measures the batch as a whole, and so is no sum over its examples."""
+    rates: Floats | float = 1.0
+    """The length of each weight's steps in minibatch descent, relative to the usual."""
+    threads: int = 1
 
     def __len__(self) -> int:
         return len(self.importance)
@@ -144,6 +150,21 @@ class Space(ABC):
     @abstractmethod
     def sizes(self) -> Floats:
         """Return how many parts of each reference are known, which is the most loss possible."""
+
+    @abstractmethod
+    def contents(self) -> Iterator[Any]:
+        """Yield the arrays and bytes that tell a training set from any other."""
+
+    @abstractmethod
+    def costs(self) -> Floats:
+        """Return the work that each example takes, in any unit."""
+
+    def perturbed(self, rng: np.random.Generator) -> Self:
+        """Return the batch as one step of minibatch descent should see it, such as with dropout.
+
+        An example keeps its perturbation through `take`.
+        """
+        return self
 
     def variances(self, theta: Floats) -> Floats | None:
         """Estimate the diagonal of Σ importanceᵢ Cov[φᵢ], if that is cheap, to scale steps."""

@@ -206,6 +206,8 @@ def _grouped(
     """
     if not isinstance(model, Model):
         raise InputError(f"expected a model, such as pymagic.load returns, not {model!r:.60}")
+    if options.get("checkpoint") is not None:
+        raise InputError("a checkpoint is for a single fit, not for cross-validation or resampling")
     if isinstance(examples, str | bytes) or not isinstance(examples, Iterable):
         raise InputError(f"expected examples, as a reader returns them, not {examples!r:.60}")
     if not (held := list(examples)):

@@ -21,6 +21,7 @@ def test_links_lead_somewhere(page):
         "docs/training.md",
         "docs/embeddings.md",
         "docs/choosing.md",
+        "docs/clusters.md",
         "docs/significance.md",
         "docs/labelling.md",
         "docs/rna.md",

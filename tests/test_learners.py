@@ -9,7 +9,16 @@ from scipy.special import softmax
 from scipy.stats import entropy as entropy_of
 
 import pymagic as pm
-from pymagic.learn import _planes, constrained, entropy, expectation, margin, perceptron, risk
+from pymagic.learn import (
+    Report,
+    _planes,
+    constrained,
+    entropy,
+    expectation,
+    margin,
+    perceptron,
+    risk,
+)
 from pymagic.learn._draws import Draws
 
 from .cases import all_cases
@@ -20,10 +29,6 @@ CASES = {case.name: case for case in all_cases()}
 ONE_EACH = ["align-global-affine-learned-double", "fold-g6", "label-hmm"]
 every_case = pytest.mark.parametrize("case", CASES.values(), ids=CASES)
 each_task = pytest.mark.parametrize("case", [CASES[name] for name in ONE_EACH], ids=ONE_EACH)
-
-
-def quiet(state):
-    pass
 
 
 def check_gradient(goal, space, tolerance):
@@ -134,7 +139,7 @@ def test_constrained_reaches_the_optimum_of_the_full_programme(case, small, monk
     matrix, total = c.sum(axis=0) + 0.1 * np.eye(space.dimension), b.sum(axis=0)
     scale = total @ np.linalg.solve(matrix, total)
     objective, least = solve_in_full(space, listings, scale * matrix, 30.0, 0, total)
-    fit = constrained.learn(space, quiet, l2=0.1, cost=30.0, tolerance=1e-4)
+    fit = constrained.learn(space, Report(), l2=0.1, cost=30.0, tolerance=1e-4)
     theta = fit.weights / (fit.weights @ total)
     assert fit.converged
     assert objective(theta) == pytest.approx(least, rel=1e-3 if small else 0.01)
@@ -145,7 +150,7 @@ def test_margin_reaches_the_optimum_of_the_full_programme(epochs):
     _, space, listings = prepared(CASES["fold-g6"])
     costs = 1 / space.sizes() / np.mean(1 / space.sizes())
     objective, least = solve_in_full(space, listings, 0.6 * np.eye(space.dimension), costs, 1)
-    fit = margin.learn(space, quiet, l2=0.3, epochs=epochs, tolerance=1e-4)
+    fit = margin.learn(space, Report(), l2=0.3, epochs=epochs, tolerance=1e-4)
     assert ("constraints" in fit.settings) == (epochs is None)
     assert objective(fit.weights) == pytest.approx(least, rel=0.02 if epochs else 1e-3)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from functools import cached_property
+from itertools import chain
 from string import ascii_uppercase
 from typing import TYPE_CHECKING, Any, Self
 
@@ -24,7 +25,8 @@ from pymagic.align.scoring import prepare, rounded
 from pymagic.align.shuffled import shuffled, z_among
 from pymagic.align.space import AlignmentSpace
 from pymagic.errors import InputError, check_count
-from pymagic.model import Model
+from pymagic.model import Model, rough_length
+from pymagic.remote import Scheduler
 from pymagic.space import Floats, Space
 
 if TYPE_CHECKING:
@@ -166,24 +168,33 @@ class Aligner(Model):
         decoder: str | None = None,
         threshold: float | None = None,
         threads: int | None = None,
+        scheduler: Scheduler = None,
     ) -> list[Alignment]:
-        """Align each pair as `align` does, on all cores by default, and return a list in order."""
-        method, cost = self._decoding(decoder, threshold)
-        scoring = self._scoring
-        originals: list[Sequence] = []
-        for pair in _listed(pairs, "align_many takes a list of pairs"):
-            if not isinstance(pair, tuple | list | np.ndarray) or len(pair) != 2:
-                raise InputError(
-                    f"pair {len(originals) // 2 + 1} is not two sequences: {pair!r:.60}"
-                )
-            originals += [pair[0], pair[1]]
+        """Align each pair as `align` does, and return a list in order.
+
+        It runs on all cores by default, or on the workers of a Dask `scheduler`.
+        """
+        self._fitted()
+        decoding = self._decoding(decoder, threshold)
+        pairs = _listed(pairs, "align_many takes a list of pairs")
+        for number, pair in enumerate(pairs, 1):
+            if not isinstance(pair, (tuple, list, np.ndarray)) or len(pair) != 2:
+                raise InputError(f"pair {number} is not two sequences: {pair!r:.60}")
+        return self._batch(Aligner._align_run, pairs, _cells, threads, scheduler, *decoding)
+
+    def _align_run(
+        self, threads: int | None, pairs: list[Any], first: int, method: str, cost: float
+    ) -> list[Alignment]:
+        scoring, originals = self._scoring, list(chain.from_iterable(pairs))
         codes = self._layout.alphabet.encode_all(
-            originals, lambda k: f"pair {(k + 1) // 2}, {'first' if k % 2 else 'second'} sequence"
+            originals,
+            lambda k: f"pair {first + (k + 1) // 2}, {'first' if k % 2 else 'second'} sequence",
         )
         if not codes:
             return []
         worst = int(batches.lengths(codes).reshape(-1, 2).prod(axis=1).argmax())
-        check_cells(len(codes[2 * worst]), len(codes[2 * worst + 1]), method, f"pair {worst + 1}")
+        n, m = map(len, codes[2 * worst : 2 * worst + 2])
+        check_cells(n, m, method, f"pair {first + worst + 1}")
         firsts, seconds = originals[::2], originals[1::2]
 
         def work(problems: _kernels.Problems, chunk: slice) -> list[Alignment]:
@@ -200,6 +211,7 @@ class Aligner(Model):
         targets: Iterable[Sequence],
         *,
         threads: int | None = None,
+        scheduler: Scheduler = None,
     ) -> Floats:
         """Return the best-path score of each query, by row, against each target, by column."""
         scoring, encode = self._scoring, self._layout.alphabet.encode_all
@@ -212,8 +224,18 @@ class Aligner(Model):
         if not down or not across:
             return np.empty((len(down), len(across)))
         check_cells(max(map(len, down)), max(map(len, across)), "best")
+        if scheduler is not None:  # the workers share the longer list
+            wide = len(targets) > len(queries)
+            many, few = (targets, queries) if wide else (queries, targets)
+            runs = self._batch(Aligner._score_run, many, len, threads, scheduler, few, wide)
+            return np.concatenate(runs, axis=int(wide))
         sides = self._sequences(down, queries), self._sequences(across, targets)
         return batches.score_all(scoring, *sides, threads)
+
+    def _score_run(
+        self, threads: int, run: list[Sequence], first: int, others: list[Sequence], wide: bool
+    ) -> list[Floats]:
+        return [self.score_matrix(*((others, run) if wide else (run, others)), threads=threads)]
 
     def posterior(self, a: Sequence, b: Sequence) -> Floats:
         """Return the probability, at [i, j], that a[i] is aligned to b[j]."""
@@ -348,6 +370,9 @@ class Aligner(Model):
     def describe(self) -> dict[str, Any]:
         settings = {key: value for key, value in self._state()[0].items() if key != "layers"}
         return super().describe() | settings
+
+    def _for_workers(self) -> dict[str, Any]:
+        return {"embedder": self.embedder}
 
     def _names(self) -> list[str]:
         return [*self._layout.names, *(self._encoder.network.names() if self._encoder else ())]
@@ -486,6 +511,10 @@ class Aligner(Model):
         sequences = self._sequences(self._layout.alphabet.encode_all(texts, str), texts)
         hits = np.concatenate(batches.map_pairs(work, sequences, threads, marks))
         return np.asarray(100 * hits / [np.count_nonzero(x) for x in marks])
+
+
+def _cells(pair: Any) -> int:
+    return rough_length(pair[0]) * rough_length(pair[1])
 
 
 def _listed(items: Iterable[Any], expectation: str) -> list[Any]:

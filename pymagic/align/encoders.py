@@ -29,6 +29,13 @@ def checked(traits: Traits) -> Traits:
     return traits
 
 
+def _standardised(vectors: NDArray[Any], standard: NDArray[np.float32]) -> Traits:
+    result = vectors.astype(np.float32)
+    result -= standard[0]
+    result *= standard[1]
+    return result
+
+
 @dataclass(frozen=True)
 class LetterEncoder:
     """Traits from the letters around each one. They cost little, so none is kept."""
@@ -87,8 +94,10 @@ class VectorEncoder:
         if not self._suits(standard):
             encoder = type(self)(Network(embedding_layers(standard.shape[1])), standard)
 
+        standard = encoder.standard
+
         def inputs(pair: Pair) -> tuple[Any, Any]:
-            first, second = (encoder.standardise(vectors[text.upper()]) for text in pair.texts)
+            first, second = (_standardised(vectors[x.upper()], standard) for x in pair.texts)
             return first, second
 
         return encoder, inputs
@@ -104,12 +113,6 @@ class VectorEncoder:
         shifted = np.abs(mean - own_mean) * own_factor > 1
         return bool(np.mean(shifted | (factor > 2 * own_factor) | (own_factor > 2 * factor)) < 0.2)
 
-    def standardise(self, vectors: NDArray[Any]) -> Traits:
-        result = vectors.astype(np.float32)
-        result -= self.standard[0]
-        result *= self.standard[1]
-        return result
-
     def traits(
         self,
         network: BoundNetwork,
@@ -122,7 +125,7 @@ class VectorEncoder:
             found = {text: self.remembered[text] for text in texts if text in self.remembered}
             if missing := [text for text in dict.fromkeys(texts) if text not in found]:
                 for text, vectors in embed(embedder, missing, self.standard.shape[1]):
-                    traits = checked(network.run([self.standardise(vectors)]).traits[0])
+                    traits = checked(network.run([_standardised(vectors, self.standard)]).traits[0])
                     found[text] = self.remembered[text] = traits
                 excess = sum(map(len, self.remembered)) - REMEMBERED_LETTERS
                 for oldest in list(self.remembered):

@@ -53,6 +53,9 @@ class ESM:
         """Return what a model file needs to embed in the same way."""
         return {"model": self.model, "layers": self.layers}
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_loaded"}
+
     def __call__(self, sequences: list[str]) -> list[NDArray[np.float16]]:
         found = {text: self._recall(text) for text in sequences}
         missing = [text for text, vectors in found.items() if vectors is None]

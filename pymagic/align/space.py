@@ -1,7 +1,7 @@
 """Pairs of sequences under the contract that the learners use."""
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, Self, TypeAlias
 
 import numpy as np
@@ -65,8 +65,14 @@ class AlignmentSpace(Space):
     def _hold(self, pairs: list[Pair], importance: Floats) -> None:
         self.pairs, self.importance = pairs, importance
         self.trusted = np.array([np.count_nonzero(pair.marks) for pair in pairs], float)
-        cells = np.array([len(pair.a) * len(pair.b) for pair in pairs], float)
-        self.chunks = pair_chunks(cells, self.chunk_cells)
+        self.chunks = pair_chunks(self.costs(), self.chunk_cells)
+
+    def costs(self) -> Floats:
+        return np.array([len(pair.a) * len(pair.b) for pair in self.pairs], float)
+
+    def contents(self) -> Iterator[Any]:
+        for pair in self.pairs:
+            yield from (pair.a, pair.b, pair.marks)
 
     def take(self, indices: Indices) -> Self:
         part = copy.copy(self)

@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Callable
-from typing import Any, NoReturn
+from typing import Any, NoReturn, Self
 
 import numpy as np
 from scipy.sparse.linalg import LinearOperator
@@ -50,7 +50,7 @@ class TraitSpace(AlignmentSpace):
         self.tuning = Tuning(l2=20.0, stiffness=stiffness, iterations=0, epochs=epochs)
         self.rates = rates
 
-    def perturbed(self, rng: np.random.Generator) -> "TraitSpace":
+    def perturbed(self, rng: np.random.Generator) -> Self:
         """Drop some dimensions of each sequence's vectors, so that the network leans on none."""
         if self.layout.kind != "embedding":
             return self

@@ -9,7 +9,14 @@ import pymagic
 from pymagic.align.aligner import Aligner
 from pymagic.align.kinds import END_GAPS, KINDS, MODES
 from pymagic.align.references import Reference
-from pymagic.cli.common import fit_and_save, input_options, load_for, options, training_options
+from pymagic.cli.common import (
+    fit_and_save,
+    input_options,
+    load_for,
+    options,
+    scheduler_option,
+    training_options,
+)
 from pymagic.cli.embedding import apply_embedder, embedding_options, take_embedder
 from pymagic.cli.pairing import Pairing
 from pymagic.cli.skipping import Skipper, skip_option
@@ -20,6 +27,7 @@ from pymagic.io.text import writing
 from pymagic.learn import DECODERS
 from pymagic.loading import is_matrix
 from pymagic.parallel import spread
+from pymagic.remote import connected
 
 gap_options = options(
     click.option("--gap-open", type=float, help="With a matrix. [default: -11]"),
@@ -66,6 +74,7 @@ def load_aligner(name: str, gap_open: float | None, gap_extend: float | None) ->
 )
 @skip_option
 @input_options
+@scheduler_option
 def predict(
     files: tuple[str, ...],
     pairs: bool,
@@ -82,6 +91,7 @@ def predict(
     output: str | None,
     threads: int | None,
     encoding: str | None,
+    scheduler: str | None,
     **decoding: Any,
 ) -> None:
     """Align the two sequences in FILE, or each one in FILE to each in TARGETS.
@@ -101,9 +111,9 @@ def predict(
     if confidence is None:
         confidence = decoder == "posterior"
     confidence = confidence and form in ("text", "tsv")
-    with writing(output) as stream, Skipper(skip_bad) as skipper:
+    with connected(scheduler) as workers, writing(output) as stream, Skipper(skip_bad) as skipper:
         work = "posterior" if confidence else decoder
-        pairing = Pairing(model, work, skipper, encoding, threads, both_strands, not name)
+        pairing = Pairing(model, work, skipper, encoding, threads, both_strands, not name, workers)
         if len(files) == 2:
             chosen = pairing.across(files[0], files[1], top)
         else:
@@ -112,7 +122,9 @@ def predict(
         def results() -> Iterator[list[pairwise.Result]]:
             for batch in pairing.batches(chosen):
                 sequences = [(first.sequence, second.sequence) for first, second, _ in batch]
-                alignments = model.align_many(sequences, threads=threads, **decoding)
+                alignments = model.align_many(
+                    sequences, threads=threads, scheduler=workers, **decoding
+                )
                 if confidence:
                     _add_confidence(model, alignments, threads)
                 yield [

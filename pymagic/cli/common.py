@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterable
+from os.path import realpath
 from typing import Any, TypeVar
 
 import click
@@ -34,6 +35,9 @@ threads_option = click.option(
 )
 encoding_option = click.option("--encoding", metavar="NAME", help="Of the input. [default: UTF-8]")
 input_options = options(output_option, threads_option, encoding_option)
+scheduler_option = click.option(
+    "--scheduler", metavar="ADDRESS", help="Run on the workers of this Dask scheduler."
+)
 
 training_options = options(
     click.argument("references", nargs=-1, required=True),
@@ -53,7 +57,9 @@ training_options = options(
     click.option("--scaled/--unscaled", default=None, help="For soda; unscaled is the paper's."),
     *training.METHOD_OPTIONS,
     click.option("-q", "--quiet", is_flag=True, help="Show no progress."),
+    click.option("--checkpoint", metavar="FILE", help="Keep progress here, and resume from it."),
     threads_option,
+    scheduler_option,
     encoding_option,
 )
 
@@ -87,6 +93,8 @@ def fit_and_save(
     if output == "-":
         raise InputError("a model is binary: give -o the name of a file")
     check_writable(output)
+    if settings["checkpoint"] and realpath(settings["checkpoint"]) == realpath(output):
+        raise InputError("--checkpoint and -o need a file each")
     given = {name: value for name, value in settings.items() if value is not None}
     if start:
         _refuse_other_options(

@@ -7,13 +7,20 @@ from typing import Any, NamedTuple
 import click
 
 from pymagic import learn
-from pymagic.cli.common import fit_and_save, input_options, load_for, training_options
+from pymagic.cli.common import (
+    fit_and_save,
+    input_options,
+    load_for,
+    scheduler_option,
+    training_options,
+)
 from pymagic.cli.skipping import Skipper, skip_option
 from pymagic.errors import InputError
 from pymagic.io.dotbracket import Entry
 from pymagic.io.reactivities import read_reactivities
 from pymagic.io.structures import FORMATS, formatted, read_sequences, read_structures
 from pymagic.io.text import list_files, source_name, writing
+from pymagic.remote import connected
 from pymagic.rna.folder import DECODERS, Folder
 from pymagic.rna.kinds import KINDS
 from pymagic.rna.query import Query
@@ -53,6 +60,7 @@ class _Job(NamedTuple):
 @click.option("--format", "form", type=click.Choice(FORMATS), default="dbn", show_default=True)
 @skip_option
 @input_options
+@scheduler_option
 def predict(
     sequences: tuple[str, ...],
     name: str,
@@ -63,6 +71,8 @@ def predict(
     skip_bad: bool,
     output: str | None,
     encoding: str | None,
+    threads: int | None,
+    scheduler: str | None,
     **options: Any,
 ) -> None:
     """Predict the secondary structure of the RNA in SEQUENCES: files, or - for standard input.
@@ -73,19 +83,21 @@ def predict(
     if shape and dms:
         raise InputError("give either --shape or --dms")
     model.fold_many([], decoder=options["decoder"], gamma=options["gamma"])  # checks the options
-    threads, constrained = options.pop("threads"), False
+    constrained = False
 
     def fold(jobs: list[_Job]) -> list[Structure]:
         marks = [job.entry.marks if constraints else None for job in jobs]
         records = [job.record for job in jobs]
         if len(jobs) > 1:
-            return model.fold_many(records, constraints=marks, threads=threads, **options)
+            return model.fold_many(
+                records, constraints=marks, threads=threads, scheduler=workers, **options
+            )
         try:
             return [model.fold(records[0], constraint=marks[0], **options)]
         except InputError as error:
             raise InputError(jobs[0].fault(error)) from None
 
-    with writing(output) as stream, Skipper(skip_bad) as skipper:
+    with connected(scheduler) as workers, writing(output) as stream, Skipper(skip_bad) as skipper:
         jobs = _checked(model, sequences, encoding, options["max_span"], constraints, skipper)
         if probed := shape or dms:
             if len(only := list(islice(jobs, 2))) != 1:

@@ -7,7 +7,14 @@ from typing import Any
 import click
 
 from pymagic import learn
-from pymagic.cli.common import fit_and_save, input_options, load_for, options, training_options
+from pymagic.cli.common import (
+    fit_and_save,
+    input_options,
+    load_for,
+    options,
+    scheduler_option,
+    training_options,
+)
 from pymagic.cli.skipping import Skipper, skip_option
 from pymagic.errors import InputError
 from pymagic.io.columns import Columns
@@ -16,6 +23,7 @@ from pymagic.io.text import list_files, writing
 from pymagic.label.decoding import Labeling
 from pymagic.label.examples import Labeled
 from pymagic.label.labeler import Labeler
+from pymagic.remote import connected
 
 rule_options = options(
     click.option(
@@ -54,6 +62,7 @@ rule_options = options(
 @rule_options
 @skip_option
 @input_options
+@scheduler_option
 def predict(
     inputs: tuple[str, ...],
     name: str,
@@ -65,14 +74,15 @@ def predict(
     output: str | None,
     threads: int | None,
     encoding: str | None,
+    scheduler: str | None,
 ) -> None:
     """Label each position of INPUTS: FASTA, or a token a line in columns; - is standard input."""
     model = _reads_files(load_for(Labeler, name))
     if forbid or min_length:
         model = model.constrained(forbid=forbid, min_length=dict(min_length))
     spaced = any(len(label) > 1 for label in model.labels)
-    work = partial(model.label_many, decoder=decoder, threads=threads)
-    with writing(output) as stream, Skipper(skip_bad) as skipper:
+    with connected(scheduler) as workers, writing(output) as stream, Skipper(skip_bad) as skipper:
+        work = partial(model.label_many, decoder=decoder, threads=threads, scheduler=workers)
         if layout == "tsv":
             stream.write("name\tposition\tsymbol\tlabel\tconfidence\n")
         for number, source in enumerate(list_files(inputs)):

@@ -16,6 +16,7 @@ from pymagic.errors import InputError
 from pymagic.io.fasta import Record, in_pairs
 from pymagic.io.sequences import looks_nucleic, read_groups
 from pymagic.io.text import source_name
+from pymagic.remote import Scheduler
 
 Job: TypeAlias = tuple[Record, Record, bool]
 """Two records, and whether the first has been turned into its reverse complement."""
@@ -57,6 +58,7 @@ class Pairing:
     threads: int | None
     both_strands: bool
     expect_protein: bool
+    scheduler: Scheduler = None
 
     def within(self, path: str, pairs: bool, every: bool) -> Iterator[Job]:
         """Pair the records of one file."""
@@ -170,7 +172,12 @@ class Pairing:
             check_cells(n, m, "best", f"{longest[0].name} and {longest[1].name}")
             letters = [target.sequence for target in group]
             new = [
-                self.model.score_matrix([x.sequence for x in strand], letters, threads=self.threads)
+                self.model.score_matrix(
+                    [x.sequence for x in strand],
+                    letters,
+                    threads=self.threads,
+                    scheduler=self.scheduler,
+                )
                 for strand in strands
             ]
             scores = np.hstack([scores, np.max(new, axis=0)])
@@ -188,7 +195,9 @@ class Pairing:
             return batch
         turned = [(_turned(first), second, True) for first, second, _ in batch]
         pairs = [(first.sequence, second.sequence) for first, second, _ in batch + turned]
-        found = self.model.align_many(pairs, decoder="best", threads=self.threads)
+        found = self.model.align_many(
+            pairs, decoder="best", threads=self.threads, scheduler=self.scheduler
+        )
         return [
             other if found[len(batch) + k].score > found[k].score else job
             for k, (job, other) in enumerate(zip(batch, turned, strict=True))

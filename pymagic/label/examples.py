@@ -48,7 +48,8 @@ class BadSequence(Exception):
         return cls(index, int(place - starts[index]), cause)
 
     def describe(self, records: Sequence[Any], first: int = 0) -> str:
-        record = records[first + self.index]
+        """Name the fault among `records`, of which the first is the batch's `first`."""
+        record = records[self.index]
         where = f"sequence {first + self.index + 1}"
         if isinstance(record, Labeled) and record.origin:
             where = record.origin

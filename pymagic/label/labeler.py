@@ -19,7 +19,8 @@ from pymagic.label.layout import Layout, emissions_named, labels_named
 from pymagic.label.listed import Given, Text
 from pymagic.label.states import Rules, Starts, States
 from pymagic.label.windows import Hmm, Window
-from pymagic.model import MAX_DENSE_WEIGHTS, Model, Moments
+from pymagic.model import MAX_DENSE_WEIGHTS, Model, Moments, rough_length
+from pymagic.remote import Scheduler
 from pymagic.space import Floats, Space
 
 if TYPE_CHECKING:
@@ -181,27 +182,49 @@ class Labeler(Model):
             raise InputError(fault.describe([sequence])) from None
 
     def label_many(
-        self, sequences: Iterable[Any], *, decoder: str | None = None, threads: int | None = None
+        self,
+        sequences: Iterable[Any],
+        *,
+        decoder: str | None = None,
+        threads: int | None = None,
+        scheduler: Scheduler = None,
     ) -> list[Labeling]:
-        """Label each of many sequences, as `label` does, and return the results in order."""
-        predictor, chosen = self._ready(), self._decoder(decoder)
-        return self._map(lambda x: predictor.decode(x, chosen).labelings(), sequences, threads)
+        """Label each sequence as `label` does, and return a list in order.
+
+        It runs on all cores by default, or on the workers of a Dask `scheduler`.
+        """
+        self._fitted()
+        decoder, records = self._decoder(decoder), as_batch(sequences, "sequences")
+        return self._batch(Labeler._label_run, records, rough_length, threads, scheduler, decoder)
+
+    def _label_run(
+        self, threads: int | None, records: list[Any], first: int, decoder: str
+    ) -> list[Labeling]:
+        predictor = self._ready()
+        return self._map(
+            lambda x: predictor.decode(x, decoder).labelings(), records, threads, first
+        )
 
     def posterior(self, sequence: Any) -> Floats:
         """Return the probability of each of `labels`, in columns, at each position."""
-        return self.posterior_many([sequence], threads=1)[0]
+        return self._posterior_run(1, [sequence], 0)[0]
 
     def posterior_many(
-        self, sequences: Iterable[Any], *, threads: int | None = None
+        self, sequences: Iterable[Any], *, threads: int | None = None, scheduler: Scheduler = None
     ) -> list[Floats]:
-        """Return `posterior` of each of many sequences."""
+        """Return `posterior` of each of many sequences, run as in `label_many`."""
+        self._fitted()
+        records = as_batch(sequences, "sequences")
+        return self._batch(Labeler._posterior_run, records, rough_length, threads, scheduler)
+
+    def _posterior_run(self, threads: int | None, records: list[Any], first: int) -> list[Floats]:
         predictor = self._ready()
 
         def tables(inputs: Inputs) -> list[Floats]:
             table, cuts = predictor.posterior(inputs), inputs.starts.tolist()
             return [table[cuts[k] : cuts[k + 1]] for k in range(len(inputs))]
 
-        return self._map(tables, sequences, threads)
+        return self._map(tables, records, threads, first)
 
     def sample(
         self, sequence: Any, count: int = 1, *, seed: int | np.random.Generator | None = None
@@ -308,14 +331,17 @@ class Labeler(Model):
         return super().describe() | {name: fact for name, fact in facts.items() if fact}
 
     def _map(
-        self, work: Callable[[Inputs], Iterable[Result]], sequences: Any, threads: int | None
+        self,
+        work: Callable[[Inputs], Iterable[Result]],
+        records: Any,
+        threads: int | None,
+        first: int = 0,
     ) -> list[Result]:
-        records = as_batch(sequences, "sequences")
         try:
             plain = self._laid_out().kind.plain_all(records)
         except BadSequence as fault:
-            raise InputError(fault.describe(records)) from None
-        return self._spread(work, plain, records, threads)
+            raise InputError(fault.describe(records, first)) from None
+        return self._spread(work, plain, records, threads, first)
 
     def _spread(
         self,
@@ -323,6 +349,7 @@ class Labeler(Model):
         plain: list[Any],
         records: list[Any],
         threads: int | None,
+        first: int = 0,
     ) -> list[Result]:
         kind = self._laid_out().kind
 
@@ -330,7 +357,7 @@ class Labeler(Model):
             try:
                 return work(kind.encode(plain[chunk]))
             except BadSequence as fault:
-                raise InputError(fault.describe(records, chunk.start)) from None
+                raise InputError(fault.describe(records[chunk], first + chunk.start)) from None
 
         chunks = [slice(0, 1)]
         if len(plain) != 1:

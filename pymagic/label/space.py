@@ -1,6 +1,7 @@
 """Labelled sequences as a `Space`, for the learners."""
 
 import copy
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self
@@ -14,8 +15,9 @@ from pymagic.label._kernels import Inputs
 from pymagic.label.decoding import Predictor, Scores
 from pymagic.label.examples import BadSequence
 from pymagic.label.expected import entity_f1
+from pymagic.label.kind import Kind
 from pymagic.label.layout import Layout
-from pymagic.label.states import Codes
+from pymagic.label.states import Codes, States
 from pymagic.space import (
     Direction,
     Expectation,
@@ -32,6 +34,8 @@ CHUNK_COST = 3e7
 """In multiply-adds: about 10 ms."""
 
 CONTRASTS_PER_WEIGHT = 8
+
+_INPUT_ARRAYS = ("starts", "symbols", "numbers", "offsets", "attributes", "values")
 
 
 class Masses(LinearOperator):  # type: ignore[misc]
@@ -94,6 +98,25 @@ class ChainSpace(Space):
         self._path = layout.states.path_of(codes, inputs.starts)
         self._whole, self.labelled = self, bool((codes >= 0).any())
         self._select(np.arange(len(inputs)), np.ones(len(inputs)))
+        self.pools_measure = bool(layout.states.rules.bio and self._complete)
+
+    def __copy__(self) -> Self:
+        twin = object.__new__(type(self))
+        twin.__dict__.update(self.__dict__)
+        return twin
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """What the kernels hold does not pickle, and so is built again."""
+        assert self._whole is self
+        kind, arrays = self.layout.kind, {x: getattr(self.inputs, x) for x in _INPUT_ARRAYS}
+        pieces = type(kind), kind.state(), self.layout.states, arrays, self._codes, self._stepwise
+        return _rebuilt, pieces, {"prior": self.prior, "importance": self.importance}
+
+    def contents(self) -> Iterator[Any]:
+        yield from (self._codes, *(getattr(self.inputs, name) for name in _INPUT_ARRAYS))
+
+    def costs(self) -> Floats:
+        return np.diff(self._places).astype(float)
 
     def _select(self, which: Indices, importance: Floats) -> None:
         starts, chain = self.inputs.starts, self.layout.chain
@@ -228,7 +251,7 @@ class ChainSpace(Space):
 
     def shortfall(self, theta: Floats) -> tuple[float, Floats]:
         """For valid entities with every label known, the measure is their F1 over the batch."""
-        if not (self.layout.states.rules.bio and self._whole._complete):
+        if not self.pools_measure:
             return super().shortfall(theta)
         batch = self.inputs, self._codes, self._which, self.importance
         f1, slope = entity_f1(self.layout, *batch, theta)
@@ -342,3 +365,12 @@ class ChainSpace(Space):
         )
         share = len(kept) / max(len(first), 1) * positions / max(self._places[-1], 1)
         return np.asarray(contrasts.T @ contrasts / (2 * (draws - 1) * (share or 1)), float)
+
+
+def _rebuilt(
+    cls: type[Kind], state: Any, states: States, arrays: Any, codes: Codes, stepwise: bool
+) -> ChainSpace:
+    kind = cls()
+    kind.restore(*state)
+    inputs = Inputs(window=kind.encode([]).window, **arrays)
+    return ChainSpace(Layout(kind, states), inputs, codes, 1, stepwise)

@@ -4,28 +4,30 @@ A module's name is its method's name. It defines `DECODER`, the decoder that it 
 `learn(space, report, *, options...) -> Fit`. If its probabilities do not sum to 1 over whole
 outputs, `NORMALISES` says over what. `OTHER_DECODERS` maps any further decoder that it can train
 for to the defaults of its options there. Modules whose names start with "_" are shared parts.
+
+A learner that loops over `report.steps` can be checkpointed.
 """
 
 import os
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from importlib import import_module
 from numbers import Real
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from pymagic._version import VERSION
 from pymagic.errors import InputError, check_choice, check_count
+from pymagic.learn._report import Report as Report
+from pymagic.learn._report import State as State
 from pymagic.space import Floats, Space
 
 DECODERS = ("posterior", "best")
 NORMALISES = ("output", "groups", "step", "position")
 _DEFAULT_METHODS = {"posterior": "likelihood", "best": "risk"}
 _NEED_A_PASS = {("epochs", "perceptron"), ("epochs", "margin")}
-
-Report: TypeAlias = Callable[[str], None]
-"""Called after each step of training, with a few words on where it stands."""
 
 
 class Fit(NamedTuple):
@@ -42,24 +44,43 @@ class Learner(NamedTuple):
     learn: Callable[..., Fit]
     normalises: str
 
-    def run(self, space: Space, options: Mapping[str, Any], progress: bool | None) -> Fit:
+    def run(
+        self,
+        space: Space,
+        options: Mapping[str, Any],
+        progress: bool | None,
+        checkpoint: str | os.PathLike[str] | None = None,
+        model: Iterable[Any] = (),
+    ) -> Fit:
+        """Learn. A checkpoint belongs to the space, the options and the facts in `model`."""
         from tqdm import tqdm
 
+        plain = {
+            key: v.item() if isinstance(v, np.generic) else v
+            for key, v in sorted(options.items())
+            if v is not None  # which asks for the default
+        }
+        saved = None
+        if checkpoint is not None:
+            from pymagic.learn._checkpoint import Checkpoint
+
+            settings = [float(x) if isinstance(x, Real) else x for x in plain.values()]
+            method = [VERSION, self.name, self.decoder, *plain, *settings]
+            examples = [space.prior, space.importance, *space.contents()]
+            saved = Checkpoint(checkpoint, [*model, *method, *examples])
         if progress is None:
             progress = sys.stderr.isatty() or "ipykernel" in sys.modules
         layout = "{desc}: step {n} [{elapsed}{postfix}]"
         with tqdm(desc=self.name, bar_format=layout, disable=not progress) as bar:
 
-            def report(state: str) -> None:
-                bar.set_postfix_str(state, refresh=False)
+            def show(words: str) -> None:
+                bar.set_postfix_str(words, refresh=False)
                 bar.update()
 
-            plain = {
-                key: v.item() if isinstance(v, np.generic) else v
-                for key, v in options.items()
-                if v is not None  # which asks for the default
-            }
-            return self.learn(space, report, **plain)
+            result = self.learn(space, Report(show, saved), **plain)
+        if saved:
+            saved.save()
+        return result
 
 
 def methods() -> list[str]:

@@ -1,16 +1,12 @@
 """Minimise a smooth objective by L-BFGS, in coordinates that even out its curvature."""
 
-from collections.abc import Callable
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from scipy import linalg, optimize
 
 from pymagic.learn import Report
-from pymagic.space import Floats, Space
-
-Objective: TypeAlias = Callable[[Floats], tuple[float, Floats]]
-"""Gives the value and the gradient."""
+from pymagic.space import Floats, Objective, Space
 
 CURVATURE_EXAMPLES = 96
 
@@ -66,6 +62,7 @@ def minimize(
             return np.asarray(vector / root)
         return np.asarray(linalg.solve_triangular(root, vector, trans=int(transposed)))
 
+    objective = report.replaying(objective)
     first = objective(start)
     length = float(np.linalg.norm(divide(first[1], transposed=True)))
     if not length:

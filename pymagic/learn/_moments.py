@@ -6,9 +6,9 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from scipy import linalg
-from scipy.sparse.linalg import LinearOperator, aslinearoperator, cg
+from scipy.sparse.linalg import aslinearoperator
 
-from pymagic.learn import Report
+from pymagic.learn import Report, State
 from pymagic.learn._descent import thinned
 from pymagic.learn._draws import Draws
 from pymagic.learn._references import completing
@@ -97,14 +97,19 @@ class MomentSystem:
 
     def _directly(self, spread: Floats, outer: Floats, target: Floats) -> Solution:
         space, identity = self.space, np.eye(self.space.dimension)
-        margins = self.margins @ identity
-        matrix = margins.T * outer @ margins
+        matrix = np.zeros_like(identity)
+        if outer.any():
+            margins = self.margins @ identity
+            matrix = margins.T * outer @ margins
         if self.draws:
             matrix += [self.draws.multiply(unit, spread) for unit in identity]
         else:
-            for part in np.array_split(np.arange(len(space)), -(-len(space) // 256)):
-                matrix += space.take(part).covariance(self.uniform, spread[part])
+            parts = np.array_split(np.arange(len(space)), -(-len(space) // 256))
+            state = State(matrix=matrix)
+            for part in map(parts.__getitem__, self.report.steps(state, len(parts))):
+                state.matrix += space.take(part).covariance(self.uniform, spread[part])
                 self.report(f"moments of {part[-1] + 1:,} of {len(space):,} examples")
+            matrix = state.matrix
 
         def solution(ridge: float) -> Solution:
             whole = matrix + ridge * (identity - np.outer(self.free, self.free))
@@ -117,7 +122,7 @@ class MomentSystem:
         return min(candidates, key=lambda x: training_loss(space, x.weights))
 
     def _iteratively(self, spread: Floats, outer: Floats, target: Floats) -> Solution:
-        space, margins, steps = self.space, self.margins, 0
+        space, margins = self.space, self.margins
         ridge = np.maximum(space.tuning.ridge if self.l2 is None else self.l2, 1e-9)
         slack = ridge * space.prior  # as `free`, for a ridge that varies by weight
         slack *= np.sqrt(0.999 / (slack @ space.prior or 1.0))
@@ -128,24 +133,29 @@ class MomentSystem:
                 result = result + margins.T @ (outer * (margins @ vector))
             return np.asarray(result + ridge * vector - slack * (slack @ vector))
 
-        def step_done(_: Floats) -> None:
-            nonlocal steps
-            steps += 1
-            self.report("conjugate gradients")
-
-        shape = (space.dimension, space.dimension)
         if space.tuning.block:
             inverse = scaling(space, self.uniform, ridge)
         else:
             variances = space.variances(self.uniform)
             inverse = partial(np.multiply, 1.0 if variances is None else 1 / (variances + ridge))
-        theta, status = cg(
-            LinearOperator(shape, multiply, dtype=np.float64),
-            target,
-            M=LinearOperator(shape, inverse, dtype=np.float64),
-            rtol=self.tolerance,
-            maxiter=self.iterations,
-            callback=step_done,
-        )
         settings = {"l2": float(ridge.min()), **self.settings}
-        return Solution(theta, status == 0, steps, settings, multiply, inverse)
+        found = self._conjugate_gradients(multiply, inverse, target)
+        return Solution(found.theta, found.done, found.steps, settings, multiply, inverse)
+
+    def _conjugate_gradients(self, multiply: Linear, divide: Linear, target: Floats) -> State:
+        """SciPy's has no state that a checkpoint could keep."""
+        state = State(theta=np.zeros(len(target)), rest=target, direction=0.0, size=np.inf)
+        if not target.any():
+            return State(theta=state.theta, done=True, steps=0)
+        enough = self.tolerance * np.linalg.norm(target)
+        for _ in self.report.steps(state, self.iterations):
+            scaled = divide(state.rest).astype(np.float64)
+            size = state.rest @ scaled
+            state.direction, state.size = state.direction * (size / state.size) + scaled, size
+            image = multiply(state.direction)
+            length = size / (state.direction @ image)
+            state.theta += length * state.direction
+            state.rest = state.rest - length * image
+            state.done = bool(np.linalg.norm(state.rest) <= enough)
+            self.report("conjugate gradients")
+        return state

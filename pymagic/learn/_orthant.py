@@ -4,13 +4,12 @@ SciPy's has neither that penalty nor a way to rescale as the curvature changes, 
 a million weights outweighs the objective's. The history here is kept in single precision.
 """
 
-from collections import deque
 from typing import Any
 
 import numpy as np
 from scipy.linalg.blas import saxpy, sdot
 
-from pymagic.learn import Report
+from pymagic.learn import Report, State
 from pymagic.learn._scaling import Scaling, scaling
 from pymagic.space import Floats, Objective, Space
 
@@ -34,52 +33,60 @@ def descend_orthants(
 
     The objective curves as the space's likelihood does, and includes the penalty `l2`.
     """
-    theta = start = space.prior
-    value, gradient = objective(theta)
-    values = deque([value], PATIENCE + 1)
-    history: deque[tuple[Any, Any, float]] = deque(maxlen=HISTORY)
-    reach = 1.0
-    for step in range(iterations):
-        if step in RESCALE_AT:
-            free = theta != start if l1 else gradient != 0
-            inverse = scaling(space, theta, 2 * l2 * space.tuning.stiffness, free)
-        slope = _steepest(gradient, theta - start, l1) if l1 else gradient
-        direction = _newton_step(slope.astype(np.float32), history, inverse).astype(np.float64)
+    start = space.prior
+    value, gradient = objective(start)
+    state = State(theta=start, gradient=gradient, values=[value], history=[], reach=1.0, moves=0)
+    state.scaled_at, inverse = None, None
+
+    def search(theta: Floats, slope: Floats, direction: Floats) -> bool:
+        """Move along the direction, unless it does not descend or rounding hides any gain."""
         if l1:
             orthant = np.where(theta == start, -slope, theta - start)
             direction *= (direction * slope < 0) | (theta != start)
         if not (descent := float(direction @ slope)) < 0:
-            return theta, True, step
-
+            return False
         # Far from the optimum a Newton step overshoots, so steps may only grow by degrees.
         longest = max(direction.max(), -direction.min())
-        size = min(1.0, reach / longest)
+        size, before = min(1.0, state.reach / longest), state.values[-1]
         for _ in range(30):
             trial = theta + (direction if size == 1 else size * direction)
             if l1:
                 trial = np.where((trial - start) * orthant > 0, trial, start)
-            trial_value, trial_gradient = objective(trial)
+            value, gradient = objective(trial)
             if l1:
-                trial_value += l1 * float(np.abs(trial - start).sum())
-            if trial_value <= value + 1e-4 * size * descent:
+                value += l1 * float(np.abs(trial - start).sum())
+            if value <= before + 1e-4 * size * descent:
                 break
             # The lowest point of the parabola through what is known.
-            excess = (trial_value - value) / size - descent
+            excess = (value - before) / size - descent
             size *= min(0.5, max(0.1, -descent / (2 * excess)))
-        else:  # rounding hides any gain
-            return theta, True, step
-
-        reach = max(2 * size * longest, 1.0)
+        else:
+            return False
         moved = np.subtract(trial, theta, out=np.empty(len(theta), np.float32))
-        changed = np.subtract(trial_gradient, gradient, out=np.empty(len(theta), np.float32))
+        changed = np.subtract(gradient, state.gradient, out=np.empty(len(theta), np.float32))
         if (curvature := sdot(moved, changed)) > 1e-30:
-            history.append((moved, changed, curvature))
-        theta, value, gradient = trial, trial_value, trial_gradient
+            state.history = [*state.history, (moved, changed, curvature)][-HISTORY:]
+        state.theta, state.gradient, state.reach = trial, gradient, max(2 * size * longest, 1.0)
+        state.values = [*state.values[-PATIENCE:], value]
+        return True
+
+    for step in report.steps(state, iterations):
+        theta, gradient = state.theta, state.gradient
+        if step in RESCALE_AT:
+            state.scaled_at, inverse = (theta, theta != start if l1 else gradient != 0), None
+        if inverse is None:
+            centre, free = state.scaled_at
+            inverse = scaling(space, centre, 2 * l2 * space.tuning.stiffness, free)
+        slope = _steepest(gradient, theta - start, l1) if l1 else gradient
+        direction = _newton_step(slope.astype(np.float32), state.history, inverse)
+        if not search(theta, slope, direction.astype(np.float64)):
+            state.done = True
+            continue
+        state.moves += 1
+        value, gain = state.values[-1], state.values[0] - state.values[-1]
         report(f"objective {value:.6g}")
-        values.append(value)
-        if step >= PATIENCE and values[0] - value <= PATIENCE * tolerance * max(abs(value), 1):
-            return theta, True, step + 1
-    return theta, False, iterations
+        state.done = bool(step >= PATIENCE and gain <= PATIENCE * tolerance * max(abs(value), 1))
+    return state.theta, state.done, state.moves
 
 
 def _steepest(gradient: Floats, offset: Floats, l1: float) -> Floats:
@@ -88,7 +95,7 @@ def _steepest(gradient: Floats, offset: Floats, l1: float) -> Floats:
     return np.where(offset == 0, at_zero, gradient + l1 * np.sign(offset))
 
 
-def _newton_step(vector: Any, history: deque[tuple[Any, Any, float]], inverse: Scaling) -> Any:
+def _newton_step(vector: Any, history: list[Any], inverse: Scaling) -> Any:
     """Multiply by minus the inverse Hessian that the history implies; `vector` is overwritten."""
     shares = []
     for moved, changed, curvature in reversed(history):

@@ -7,7 +7,7 @@ That has the same optimum as a slack for each example, and bounds the size of th
 import numpy as np
 from scipy import sparse
 
-from pymagic.learn import Report
+from pymagic.learn import Report, State
 from pymagic.learn._moments import Linear
 from pymagic.space import Floats, Space
 
@@ -45,30 +45,29 @@ class Planes:
         self.blocks = [space.take(np.arange(k, len(space), count)) for k in range(count)]
         completing = space.prior if completing is None else completing
         self.wanted = [x.features(completing).T @ x.importance for x in self.blocks]
-        self.added = self.rounds = 0
+        self.state = state = State(added=0, rounds=0, basis=[])
         # A row for each constraint: its normal, also in the basis, and its block, bound and age.
-        self.normals = sparse.csr_array((0, space.dimension))
-        self.projected, self.facts = np.zeros((0, 0)), np.zeros((0, 3))
-        self.basis: list[Floats] = []
+        state.normals = sparse.csr_array((0, space.dimension))
+        state.projected, state.facts = np.zeros((0, 0)), np.zeros((0, 3))
         if self.small:
             values, vectors = np.linalg.eigh([multiply(unit) for unit in np.eye(space.dimension)])
             kept = values > 1e-12 * values.max()
-            self.basis = list((vectors[:, kept] / np.sqrt(values[kept])).T)
-            self.projected = np.zeros((0, len(self.basis)))
+            state.basis = list((vectors[:, kept] / np.sqrt(values[kept])).T)
+            state.projected = np.zeros((0, len(state.basis)))
 
     def extend(self, vector: Floats) -> bool:
         """Add a direction to the basis, which stays orthonormal under A, if it is new."""
         if self.small:
             return False
-        vector = vector.astype(np.float64)
+        state, vector = self.state, vector.astype(np.float64)
         image = self.multiply(vector)
         whole = float(vector @ image)
-        for member in self.basis:
+        for member in state.basis:
             vector -= (member @ image) * member
         if (rest := float(vector @ image)) <= 1e-6 * whole:
             return False
-        self.basis.append(vector / np.sqrt(rest))
-        self.projected = np.c_[self.projected, self.normals @ self.basis[-1]]
+        state.basis.append(vector / np.sqrt(rest))
+        state.projected = np.c_[state.projected, state.normals @ state.basis[-1]]
         return True
 
     def minimize(
@@ -78,27 +77,27 @@ class Planes:
 
         The constraints stay, so a second call with another cost starts from them.
         """
-        best, least = self.centre, np.inf
-        for _ in range(iterations):
+        state = self.state
+        state.best, state.least = self.centre, np.inf
+        for _ in report.steps(state, iterations):
             z, slacks, pull = self._solve(cost)
-            theta = self.centre + sum(x * member for x, member in zip(z, self.basis, strict=True))
+            theta = self.centre + sum(x * member for x, member in zip(z, state.basis, strict=True))
             floor = float(z @ z / 2 + cost * slacks.sum())
             if not self.small and self.extend(
                 self.divide(pull - self.multiply(theta - self.centre))
             ):
-                floor -= float(pull @ self.basis[-1]) ** 2 / 2
+                floor -= float(pull @ state.basis[-1]) ** 2 / 2
             value = float(z @ z) / 2 + cost * self._separate(theta, slacks)
-            if value < least:
-                best, least = theta, value
-            self.rounds += 1
-            report(f"{self.added:,} constraints, objective {least:.6g}")
-            if least - floor <= tolerance * least:
-                return best, True
-        return best, False
+            if value < state.least:
+                state.best, state.least = theta, value
+            state.rounds += 1
+            report(f"{state.added:,} constraints, objective {state.least:.6g}")
+            state.done = bool(state.least - floor <= tolerance * state.least)
+        return state.best, state.done
 
     def _separate(self, theta: Floats, slacks: Floats) -> float:
         """Add the constraints that θ violates by more than their slack; return the slack needed."""
-        needed, normals, facts = 0.0, [], []
+        state, needed, normals, facts = self.state, 0.0, [], []
         for number, (block, wanted) in enumerate(zip(self.blocks, self.wanted, strict=True)):
             rivals = block.best(theta, self.margin)
             normal = wanted - rivals.features.T @ block.importance
@@ -111,11 +110,11 @@ class Planes:
         if normals:
             self.extend(self.divide(np.sum(normals, axis=0)))
             new = sparse.csr_array(np.array(normals))
-            projected = np.array([new @ member for member in self.basis]).reshape(-1, len(facts))
-            self.normals = sparse.vstack([self.normals, new], format="csr")
-            self.projected = np.r_[self.projected, projected.T]
-            self.facts = np.r_[self.facts, facts]
-            self.added += len(facts)
+            projected = np.array([new @ member for member in state.basis]).reshape(-1, len(facts))
+            state.normals = sparse.vstack([state.normals, new], format="csr")
+            state.projected = np.r_[state.projected, projected.T]
+            state.facts = np.r_[state.facts, facts]
+            state.added += len(facts)
         return needed
 
     def _solve(self, cost: float) -> tuple[Floats, Floats, Floats]:
@@ -125,12 +124,13 @@ class Planes:
         """
         import clarabel
 
-        size, count = len(self.basis), len(self.blocks)
-        owners, bounds, ages = self.facts.T
-        rows = np.c_[self.projected, np.eye(count)[owners.astype(int)]]
+        state = self.state
+        size, count = len(state.basis), len(self.blocks)
+        owners, bounds, ages = state.facts.T
+        rows = np.c_[state.projected, np.eye(count)[owners.astype(int)]]
         rows, limits = np.r_[rows, np.eye(count, size + count, size)], np.r_[bounds, [0] * count]
         if self.level is not None:
-            level = [member @ self.level for member in self.basis]
+            level = [member @ self.level for member in state.basis]
             rows, limits = np.r_[rows, [np.r_[level, [0] * count]]], np.r_[limits, 1]
         settings = clarabel.DefaultSettings()
         settings.verbose, settings.max_threads = False, 1
@@ -143,11 +143,11 @@ class Planes:
             settings,
         ).solve()
         multipliers = np.array(solution.z[: len(ages)])
-        pull = self.normals.T @ multipliers
+        pull = state.normals.T @ multipliers
         if self.level is not None:
             pull += solution.z[-1] * self.level
         ages[:] = np.where(multipliers > 1e-6 * cost, 0, ages + 1)
         kept = np.flatnonzero(ages < _IDLE_ROUNDS)
-        self.normals, self.projected = self.normals[kept], self.projected[kept]
-        self.facts = self.facts[kept]
+        state.normals, state.projected = state.normals[kept], state.projected[kept]
+        state.facts = state.facts[kept]
         return np.array(solution.x[:size]), np.maximum(solution.x[size:], 0), pull

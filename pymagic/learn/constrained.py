@@ -49,13 +49,13 @@ def learn(
     planes.extend(plain.weights)
     fits: list[tuple[float, Fit]] = []
     for each in COSTS if cost is None else (cost,):
-        room = max((_MOST_BASIS_ENTRIES // space.dimension - len(planes.basis)) // 2, 1)
+        room = max((_MOST_BASIS_ENTRIES // space.dimension - len(planes.state.basis)) // 2, 1)
         theta, converged = planes.minimize(each, report, min(iterations, room), tolerance)
         loss = training_loss(space, scale * theta)
         if fits and not (converged and loss <= fits[-1][0]):
             break
-        settings = {**plain.settings, "cost": each, "constraints": planes.added}
-        fits.append((loss, Fit(scale * theta, converged, planes.rounds, settings)))
+        settings = {**plain.settings, "cost": each, "constraints": planes.state.added}
+        fits.append((loss, Fit(scale * theta, converged, planes.state.rounds, settings)))
         if not loss:
             break
     return fits[-1][1]

@@ -8,7 +8,7 @@ not zero. Otherwise it starts from the known counts, with noise to tell alike st
 import numpy as np
 
 from pymagic.errors import InputError
-from pymagic.learn import Fit, Report
+from pymagic.learn import Fit, Report, State
 from pymagic.learn._counts import log_shares, require_groups
 from pymagic.space import IMPOSSIBLE, Space
 
@@ -30,17 +30,19 @@ def learn(
         noise = np.random.default_rng(seed).uniform(0.2, 1, space.dimension)
         theta = log_shares(space.known_counts() + noise, groups, theta)
     settings = {"smoothing": smoothing, "tolerance": tolerance, "seed": seed}
-    before = -np.inf
-    for step in range(1, iterations + 1):
+    state = State(theta=theta, objective=-np.inf)
+    for step in report.steps(state, iterations):
+        theta = state.theta
         log_partition, mean = space.expect(theta, agree=True)
         if log_partition.min() < IMPOSSIBLE / 2:
             raise InputError(f"example {log_partition.argmin() + 1} is impossible under the prior")
         likelihood = float(space.importance @ log_partition)
         report(f"log-likelihood {likelihood:.8g}")
         # Smoothing is a Dirichlet prior, and it is the posterior that no step can lower.
-        now = likelihood + smoothing * theta[(theta > IMPOSSIBLE) & (groups >= 0)].sum()
-        theta = log_shares(mean.T @ space.importance + smoothing, groups, theta)
-        if step > 2 and now - before <= tolerance * abs(now):
-            return Fit(theta, True, step, settings)
-        before = now
-    return Fit(theta, False, iterations, settings)
+        now = likelihood + smoothing * float(theta[(theta > IMPOSSIBLE) & (groups >= 0)].sum())
+        state.theta = log_shares(mean.T @ space.importance + smoothing, groups, theta)
+        state.done, state.objective = (
+            step > 1 and now - state.objective <= tolerance * abs(now),
+            now,
+        )
+    return Fit(state.theta, state.done, state.steps, settings)

@@ -7,10 +7,10 @@ It minimises Σ importance · (log Z − log Z of the agreeing outputs) + l2 ‖
 from functools import partial
 
 from pymagic.learn import Fit, Report
-from pymagic.learn._descent import Objective, curvature, minimize, thinned
+from pymagic.learn._descent import curvature, minimize, thinned
 from pymagic.learn._orthant import descend_orthants
 from pymagic.learn._stochastic import descend
-from pymagic.space import Floats, Space
+from pymagic.space import Floats, Objective, Space
 
 DECODER = "posterior"
 

@@ -51,7 +51,9 @@ def learn(
         stiffness = 2 * l2 * space.tuning.stiffness
         planes = Planes(space, lambda v: stiffness * v, lambda v: v / stiffness, space.prior, 1.0)
         theta, converged = planes.minimize(1.0, report, iterations, tolerance)
-        return Fit(theta, converged, planes.rounds, {"l2": l2, "constraints": planes.added})
+        return Fit(
+            theta, converged, planes.state.rounds, {"l2": l2, "constraints": planes.state.added}
+        )
     if epochs is None:
         epochs = max(_LEAST_STEPS // -(-len(space) // BATCH), _LEAST_EPOCHS)
     theta = descend(partial(objective, l2=l2), space, space.prior, report, epochs)

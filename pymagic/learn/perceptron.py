@@ -7,7 +7,7 @@ agreeing output under the current weights.
 
 import numpy as np
 
-from pymagic.learn import Fit, Report, require_linear
+from pymagic.learn import Fit, Report, State, require_linear
 from pymagic.space import Floats, Indices, Space, Sweep
 
 DECODER = "best"
@@ -44,13 +44,12 @@ def learn(
         epochs = min(max(3000 // len(space), 10), 100)
     if rate is None:  # small steps, so that they do not drown a prior
         rate = 0.002 * float(np.abs(space.prior).mean()) or 1.0
-    rng, theta, mean = np.random.default_rng(seed), space.prior, space.prior
-    updates = 0
-    for epoch in range(1, epochs + 1):
-        order = rng.permutation(len(space))
-        done = space.correct(theta, order, rate) or sweep(space, theta, order, rate)
-        theta, mean = done.weights, mean + (done.mean - mean) / epoch
-        updates += done.mistakes
-        report(f"pass {epoch} of {epochs}, {done.mistakes:,} mistakes")
-    settings = {"epochs": epochs, "rate": rate, "seed": seed, "updates": updates}
-    return Fit(mean, True, epochs, settings)
+    state = State(rng=np.random.default_rng(seed), theta=space.prior, mean=space.prior, updates=0)
+    for epoch in report.steps(state, epochs):
+        order = state.rng.permutation(len(space))
+        done = space.correct(state.theta, order, rate) or sweep(space, state.theta, order, rate)
+        state.theta, state.mean = done.weights, state.mean + (done.mean - state.mean) / (epoch + 1)
+        state.updates += done.mistakes
+        report(f"pass {epoch + 1} of {epochs}, {done.mistakes:,} mistakes")
+    settings = {"epochs": epochs, "rate": rate, "seed": seed, "updates": state.updates}
+    return Fit(state.mean, True, epochs, settings)

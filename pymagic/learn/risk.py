@@ -10,9 +10,8 @@ from functools import partial
 
 from pymagic.errors import InputError
 from pymagic.learn import Fit, Report, likelihood
-from pymagic.learn._descent import Objective
 from pymagic.learn._stochastic import descend
-from pymagic.space import Floats, Space
+from pymagic.space import Floats, Objective, Space
 
 DECODER = "best"
 OTHER_DECODERS = {"posterior": {"sharpness": 1.0}}

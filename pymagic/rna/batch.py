@@ -1,7 +1,7 @@
 """A batch of RNAs with their references, as the `Space` that learners work on."""
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
@@ -94,20 +94,29 @@ class Batch(Space):
             self.tuning = Tuning(stiffness=stiffness, iterations=0, epochs=epochs)
         self.groups = kind.groups()
         self._exact = exact or self.tuning.dense
-        self._noise: int | None = None
+        self._noise: Any = None  # for each example, the seed of its dropout
         self._scored: tuple[Floats, Scorer] | None = None
 
     def perturbed(self, rng: np.random.Generator) -> Self:
         """Ask the reference to win by a margin, and run any network under dropout."""
         noisy = copy.copy(self)
-        noisy._noise = None if self.tuning.dense else int(rng.integers(1 << 63))
+        if not self.tuning.dense:
+            noisy._noise = np.c_[np.full(len(self), rng.integers(1 << 63)), np.arange(len(self))]
         return noisy
 
     def take(self, indices: Indices) -> Self:
         part = copy.copy(self)
         part.examples = [self.examples[index] for index in indices]
         part.importance = self.importance[indices]
+        part._noise = None if self._noise is None else self._noise[indices]
         return part
+
+    def costs(self) -> Floats:
+        return self.sizes() ** 2 * (self.sizes() + 200)
+
+    def contents(self) -> Iterator[Any]:
+        for example in self.examples:
+            yield from (example.strand.codes, example.partners)
 
     def features(self, theta: Floats) -> Floats:
         return self._trace(theta, self._best_agreeing).features  # type: ignore[no-any-return]
@@ -221,7 +230,7 @@ class Batch(Space):
             for index in range(len(self))[chunk]:
                 example, keep = self.examples[index], None
                 if self.kind.network and self._noise is not None:
-                    rng = np.random.default_rng([self._noise, index])
+                    rng = np.random.default_rng(self._noise[index].tolist())
                     keep = self.kind.network.dropout(len(example.partners), rng)
                 view = _View(example, *scorer.see(example.strand, keep), keep)
                 values[index] = work(scorer, view, rows[index], index)

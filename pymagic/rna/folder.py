@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from pymagic.errors import InputError, check_count
-from pymagic.model import Model, Moments
+from pymagic.model import Model, Moments, rough_length
 from pymagic.parallel import chunks, spread
+from pymagic.remote import Scheduler
 from pymagic.rna import decoding, engine, kinds, metrics
 from pymagic.rna.batch import Batch, Example
 from pymagic.rna.context import Network
@@ -138,11 +139,13 @@ class Folder(Model):
         reactivities: Iterable[ArrayLike | None] | None = None,
         probe: str = "shape",
         threads: int | None = None,
+        scheduler: Scheduler = None,
     ) -> list[Structure]:
-        """Predict the structure of each sequence, in order, on all cores by default.
+        """Predict the structure of each sequence, in order.
 
+        It runs on all cores by default, or on the workers of a Dask `scheduler`.
         `constraints` and `reactivities` have an entry for each sequence, which may be None. The
-        rest is as in `fold`. Every sequence is checked before any is folded.
+        rest is as in `fold`. A process checks all its sequences before it folds any.
         """
         gamma = self._trade_off(decoder, gamma)
         records = _several("sequences", sequences)
@@ -152,9 +155,28 @@ class Folder(Model):
         ]
         if any(len(each) != len(records) for each in known):
             raise InputError("constraints and reactivities need an entry for each sequence")
+
+        def cost(job: Any) -> int:
+            length = rough_length(job[0])
+            return length * min(length, max_span or length) ** 2
+
+        if max_span is not None:
+            check_count("max_span", max_span)
+        jobs = list(zip(records, *known, strict=True))
+        return self._batch(Folder._fold_run, jobs, cost, threads, scheduler, gamma, max_span, probe)
+
+    def _fold_run(
+        self,
+        threads: int | None,
+        jobs: list[Any],
+        first: int,
+        gamma: float | None,
+        max_span: int | None,
+        probe: str,
+    ) -> list[Structure]:
         queries = [
             Query(self._kind, record, index, max_span, constraint, values, probe)
-            for index, (record, constraint, values) in enumerate(zip(records, *known, strict=True))
+            for index, (record, constraint, values) in enumerate(jobs, first)
         ]
         costs = [len(query.sequence) * query.strand.span / 2 + 2000 for query in queries]
         folded = spread(

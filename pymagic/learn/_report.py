@@ -1,0 +1,80 @@
+"""What a learner tells of its progress, and the loops that a checkpoint can resume.
+
+A learner is deterministic, so a resumed fit simply runs it again from the top. Each loop that it
+enters gets back the state that the same loop was saved in, and goes on from there or is skipped.
+"""
+
+import copy
+import math
+from collections.abc import Callable, Iterator
+from itertools import count
+from types import SimpleNamespace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from pymagic.space import Floats, Objective
+
+if TYPE_CHECKING:
+    from pymagic.learn._checkpoint import Checkpoint
+
+
+class State(SimpleNamespace):
+    """All that one step of a loop hands to the next.
+
+    That may be numbers, arrays, sparse arrays, random generators, and lists of those.
+    """
+
+    steps: int
+    """How many have been made."""
+    done: bool
+    """Set by the loop to end after the current step."""
+
+
+class Report:
+    """Call it after each step of training, with a few words on where that stands."""
+
+    def __init__(
+        self, show: Callable[[str], None] | None = None, checkpoint: "Checkpoint | None" = None
+    ) -> None:
+        self._show, self._checkpoint = show, checkpoint
+
+    def __call__(self, words: str) -> None:
+        if self._show:
+            self._show(words)
+
+    def steps(self, state: State, limit: int) -> Iterator[int]:
+        """Count from 0 until `limit` or `state.done`, saving the state between steps.
+
+        Such loops do not nest, and are not left by `break` or `return`.
+        """
+        state.steps, state.done = 0, False
+        if checkpoint := self._checkpoint:
+            place = checkpoint.enter(vars(state))
+        while state.steps < limit and not state.done:
+            yield state.steps
+            state.steps += 1
+            if checkpoint:
+                checkpoint.advance()
+        if checkpoint:  # the learner may go on to change what the loop left
+            checkpoint.loops[place] = copy.deepcopy(vars(state))
+
+    def replaying(self, objective: Objective) -> Objective:
+        """Save an objective's answers, for an optimiser whose own state is out of reach."""
+        if not (checkpoint := self._checkpoint):
+            return objective
+        state, calls = State(answers=[]), count()
+        checkpoint.enter(vars(state))
+
+        def evaluate(theta: Floats) -> tuple[float, Floats]:
+            call, length = next(calls), float(np.linalg.norm(theta))
+            # Another processor rounds differently, and may lead the optimiser elsewhere.
+            if call == len(state.answers) or not math.isclose(
+                state.answers[call][0], length, rel_tol=1e-9
+            ):
+                state.answers[call:] = [(length, *objective(theta))]
+                checkpoint.advance()
+            _, value, gradient = state.answers[call]
+            return value, gradient
+
+        return evaluate

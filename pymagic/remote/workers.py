@@ -1,0 +1,249 @@
+"""All that knows of Dask: keep one object on every worker, and run functions of it there.
+
+Dask sees only bytes and one function that needs no import, so the scheduler can do without pymagic.
+It keeps the recipe of every task, and so repeats elsewhere what a dead worker held or was doing.
+"""
+
+import pickle
+import time
+import uuid
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
+from contextlib import contextmanager
+from functools import cached_property
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pymagic._version import VERSION
+from pymagic.errors import ClusterError, InputError
+
+try:
+    import cloudpickle
+    import distributed
+except ImportError as error:
+    message = "a scheduler needs Dask: pip install 'pymagic[dask]'"
+    raise ModuleNotFoundError(message, name="distributed") from error
+
+CONNECT_SECONDS = 5.0
+IDLE_SECONDS = 60.0
+"""How long a cluster may be without any worker."""
+_ROLL_SECONDS = 0.5
+"""How long the list of workers is trusted."""
+
+
+class Share(NamedTuple):
+    """A run of a batch, with the worker that should take it."""
+
+    run: slice
+    worker: str
+    threads: int
+
+
+class Workers:
+    """The workers of one scheduler, as they come and go."""
+
+    def __init__(self, scheduler: Any) -> None:
+        self._owned = isinstance(scheduler, str)
+        self._client = _connect(scheduler) if self._owned else scheduler
+        if not isinstance(self._client, distributed.Client) or self._client.asynchronous:
+            raise InputError(
+                f"scheduler is an address or a synchronous distributed.Client: {scheduler!r:.60}"
+            )
+        if self._client.status != "running":
+            raise InputError("the Dask client is closed")
+        self._address = self._client.scheduler.address
+        self._roll: dict[str, int] = {}
+        self._called = -np.inf
+        self._subject: Any = None
+        self._parcel: Any = None
+        self._copies: dict[str, Any] = {}
+
+    def close(self) -> None:
+        self._subject, self._parcel, self._copies = None, None, {}
+        if self._owned:
+            self._client.close()
+
+    def share(self, costs: ArrayLike, threads: int | None) -> list[Share]:
+        """Cut a batch into a run for each worker, by the number of its threads."""
+        with self._explaining():
+            roll = self._present()
+        costs, power = np.asarray(costs, float) + 1, np.cumsum([0, *roll.values()])
+        middles = (np.cumsum(costs) - costs / 2) / costs.sum()
+        cuts = pairwise(np.searchsorted(middles, power / power[-1]).tolist())
+        return [
+            Share(slice(start, stop), worker, threads or roll[worker])
+            for worker, (start, stop) in zip(roll, cuts, strict=True)
+            if start < stop
+        ]
+
+    def run(
+        self,
+        subject: Any,
+        work: Callable[..., Any],
+        jobs: Sequence[tuple[Share, Sequence[Any]]],
+        attributes: dict[str, Any] | None = None,
+    ) -> list[Any]:
+        """Return `work(subject, threads, *arguments)` for each share and its arguments, in order.
+
+        The subject is sent once for as long as it is the same object, and must not change. Its
+        copies get `attributes`, for what its own pickling leaves out.
+        """
+        with self._explaining():
+            if subject is not self._subject:
+                parcel = _packed((subject, attributes or {}))
+                self._parcel = self._client.submit(bytes, parcel, key=_key("parcel"))
+                self._subject, self._copies = subject, {}
+            # One message takes all the jobs, and each goes where its copy is.
+            futures = self._client.map(
+                _enter,
+                ["perform"] * len(jobs),
+                [self._copy_on(share.worker) for share, _ in jobs],
+                [_packed((work, share.threads, *arguments)) for share, arguments in jobs],
+                key=[_key("job") for _ in jobs],
+                workers=[share.worker for share, _ in jobs],
+                allow_other_workers=True,
+            )
+            results = [pickle.loads(answer) for answer in self._gather(futures)]
+        for result in results:
+            if isinstance(result, InputError):
+                raise result
+        return results
+
+    def _copy_on(self, worker: str) -> Any:
+        if worker not in self._copies:
+            place = {"key": _key("copy"), "workers": [worker], "allow_other_workers": True}
+            self._copies[worker] = self._client.submit(_enter, "Copy", self._parcel, **place)
+        return self._copies[worker]
+
+    def _gather(self, futures: list[Any]) -> list[bytes]:
+        while True:
+            try:
+                distributed.wait(futures, timeout=2 * _ROLL_SECONDS)
+            except TimeoutError:
+                self._present()
+            else:
+                return list(self._client.gather(futures))
+
+    def _present(self) -> dict[str, int]:
+        """Return each worker's number of threads, once there is a worker."""
+        start = time.monotonic()
+        while not self._roll or time.monotonic() > self._called + _ROLL_SECONDS:
+            if self._client.status != "running":
+                raise CancelledError
+            self._roll = dict(sorted(self._client.nthreads().items()))
+            self._called = time.monotonic()
+            self._copies = {key: x for key, x in self._copies.items() if key in self._roll}
+            if self._roll:
+                break
+            if self._called > start + IDLE_SECONDS:
+                raise ClusterError(
+                    f"the Dask scheduler at {self._address} has had no worker "
+                    f"for {IDLE_SECONDS:g} seconds"
+                )
+            time.sleep(0.1)
+        return self._roll
+
+    @contextmanager
+    def _explaining(self) -> Iterator[None]:
+        """Turn the ways in which a cluster fails into one line each."""
+        try:
+            with self._client.as_current(), warnings.catch_warnings():
+                # The scheduler must hold the examples, to replace those that a dead worker had.
+                warnings.filterwarnings("ignore", "Sending large graph")
+                yield
+        except ClusterError:
+            raise
+        except ImportError as error:
+            raise ClusterError(str(error)) from None
+        except distributed.KilledWorker as error:
+            raise ClusterError(
+                f"several workers died on one task, last {error.last_worker.address}; "
+                "they may need more memory"
+            ) from None
+        except (CancelledError, distributed.comm.CommClosedError, ConnectionError) as error:
+            raise ClusterError(f"lost the Dask scheduler at {self._address}") from error
+
+
+def _connect(address: str) -> Any:
+    example = "give the scheduler's address, such as tcp://127.0.0.1:8786"
+    if not address.strip():  # for which Dask would start a cluster of its own
+        raise InputError(example)
+    try:
+        return distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except OSError as error:
+        raise ClusterError(
+            f"no Dask scheduler answered at {address} within {CONNECT_SECONDS:g} seconds"
+        ) from error
+    except (TypeError, ValueError, RuntimeError) as error:
+        raise InputError(f"{address}: {error}; {example}") from None
+
+
+def _key(role: str) -> str:
+    return f"pymagic_{role}-{uuid.uuid4().hex}"
+
+
+def _packed(value: Any) -> bytes:
+    try:
+        return bytes(cloudpickle.dumps(value))
+    except (pickle.PicklingError, TypeError) as error:
+        raise InputError(f"the model or the input cannot be sent to workers: {error}") from None
+
+
+# ---- On the workers ----
+
+
+class Copy:
+    """A worker's copy of the subject. Dask moves and spills it as the bytes that it came in."""
+
+    def __init__(self, parcel: bytes) -> None:
+        self.parcel = parcel
+
+    @cached_property
+    def subject(self) -> Any:
+        subject, attributes = pickle.loads(self.parcel)
+        for name, value in attributes.items():
+            setattr(subject, name, value)
+        return subject
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Copy, (self.parcel,)
+
+    def __sizeof__(self) -> int:
+        return 2 * len(self.parcel)
+
+
+def perform(copy: Copy, job: bytes) -> bytes:
+    """Bad input is an answer like any other, and no failure for the worker to log."""
+    work, *arguments = pickle.loads(job)
+    try:
+        return _packed(work(copy.subject, *arguments))
+    except InputError as error:
+        return _packed(error)
+
+
+def _entrance(version: str, module: str) -> Callable[..., Any]:
+    """Return a function that travels as its code, since the worker may lack this module."""
+
+    def enter(name: str, *arguments: Any) -> Any:
+        from importlib import import_module
+
+        from distributed import get_worker
+
+        try:
+            found = import_module("pymagic").__version__
+        except (ImportError, AttributeError):
+            found = None
+        if found != version:
+            has = f"has pymagic {found}" if found else "cannot import pymagic"
+            place = f"the Dask worker at {get_worker().address}"
+            raise ImportError(f"{place} {has}; install pymagic {version} on every worker")
+        return getattr(import_module(module), name)(*arguments)
+
+    return enter
+
+
+_enter = _entrance(VERSION, __name__)
