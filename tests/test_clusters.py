@@ -6,6 +6,7 @@ import socket
 import subprocess
 import sys
 import threading
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -97,7 +98,7 @@ def test_examples_travel_once_and_steps_do_not_grow_with_them(client, traffic):
 
 def test_batches_equal_the_local_ones(client):
     proteins, rnas = sequences(), examples("rna")
-    pairs = list(zip(proteins, proteins[1:], strict=False))
+    pairs = list(pairwise(proteins))
     for aligner in (pm.load("protein"), fit("likelihood-vectors")):
         assert paths(aligner.align_many(pairs, scheduler=client)) == paths(
             aligner.align_many(pairs)

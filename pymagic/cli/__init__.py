@@ -91,7 +91,8 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     # A batch is thousands of small objects with no cycles, which the collector need not revisit.
     gc.set_threshold(100_000)
     status = 0
-    os.environ.setdefault("DASK_LOGGING__DISTRIBUTED", "critical")  # a failure gets one line here
+    # Dask would log at length what is reported here in one line.
+    os.environ.setdefault("DASK_LOGGING", '{"distributed": "fatal", "distributed.client": "fatal"}')
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
     with warnings.catch_warnings(), stopping_promptly():

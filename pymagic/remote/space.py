@@ -7,7 +7,7 @@ which weights, and answers with sums, or with a number for each example.
 import copy
 import pickle
 from collections.abc import Callable, Iterator
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from operator import methodcaller
 from typing import Any, NamedTuple, NoReturn, Self
 
@@ -85,14 +85,10 @@ def _parted(result: Any) -> tuple[Rows, Floats | None]:
     return (result[1], result[0]) if isinstance(result, Expectation | Product) else (result, None)
 
 
-class _Stepwise(NamedTuple):
-    memory: bool
-    theta: Floats
-
-    def __call__(self, part: Space) -> tuple[float, Floats]:
-        objective = part.stepwise(self.memory)
-        assert objective
-        return objective(self.theta)
+def _stepwise(memory: bool, theta: Floats, part: Space) -> tuple[float, Floats]:
+    objective = part.stepwise(memory)
+    assert objective
+    return objective(theta)
 
 
 class RemoteRows(LinearOperator):  # type: ignore[misc]
@@ -188,7 +184,7 @@ class RemoteSpace(Space):
         self, call: Callable[[Space], Any], undivided: bool = False
     ) -> tuple[float, Floats]:
         values, gradients = zip(*self._each(call, undivided), strict=True)
-        return float(sum(values)), sum(gradients)
+        return float(sum(values)), np.asarray(sum(gradients))
 
     def features(self, theta: Floats) -> Rows:
         return RemoteRows(self, "features", theta)
@@ -233,7 +229,7 @@ class RemoteSpace(Space):
     def stepwise(self, memory: bool) -> Objective | None:
         if self.server.whole.stepwise(memory) is None:
             return None
-        return lambda theta: self._objective(_Stepwise(memory, theta))
+        return lambda theta: self._objective(partial(_stepwise, memory, theta))
 
     def from_counts(self, counts: Floats) -> Floats | None:
         return self.server.whole.from_counts(counts)

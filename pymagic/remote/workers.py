@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from functools import cached_property
+from importlib import import_module
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -22,8 +23,8 @@ from pymagic._version import VERSION
 from pymagic.errors import ClusterError, InputError
 
 try:
-    import cloudpickle
-    import distributed
+    distributed: Any = import_module("distributed")
+    cloudpickle: Any = import_module("cloudpickle")
 except ImportError as error:
     message = "a scheduler needs Dask: pip install 'pymagic[dask]'"
     raise ModuleNotFoundError(message, name="distributed") from error
@@ -168,18 +169,23 @@ class Workers:
             raise ClusterError(f"lost the Dask scheduler at {self._address}") from error
 
 
+class _Client(distributed.Client):  # type: ignore[misc]
+    def __del__(self) -> None:
+        """`Workers` closes it. Dask would wait here for one that never started, and then raise."""
+
+
 def _connect(address: str) -> Any:
     example = "give the scheduler's address, such as tcp://127.0.0.1:8786"
     if not address.strip():  # for which Dask would start a cluster of its own
         raise InputError(example)
     try:
-        return distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+        return _Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except OSError as error:
         raise ClusterError(
             f"no Dask scheduler answered at {address} within {CONNECT_SECONDS:g} seconds"
         ) from error
     except (TypeError, ValueError, RuntimeError) as error:
-        raise InputError(f"{address}: {error}; {example}") from None
+        raise InputError(f"{address}: {error!s:.200}; {example}") from None
 
 
 def _key(role: str) -> str:
@@ -229,17 +235,13 @@ def _entrance(version: str, module: str) -> Callable[..., Any]:
     """Return a function that travels as its code, since the worker may lack this module."""
 
     def enter(name: str, *arguments: Any) -> Any:
-        from importlib import import_module
-
-        from distributed import get_worker
-
         try:
             found = import_module("pymagic").__version__
         except (ImportError, AttributeError):
             found = None
         if found != version:
             has = f"has pymagic {found}" if found else "cannot import pymagic"
-            place = f"the Dask worker at {get_worker().address}"
+            place = f"the Dask worker at {import_module('distributed').get_worker().address}"
             raise ImportError(f"{place} {has}; install pymagic {version} on every worker")
         return getattr(import_module(module), name)(*arguments)
 

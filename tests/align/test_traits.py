@@ -137,7 +137,9 @@ def test_the_network_equals_a_plain_convolution(isa, kind):
     model, sequence = random_model(kind, "global")[0], "GATTACAGGCTNAACGT"
     encoder, codes = model._encoder, model._layout.alphabet.encode(sequence, "")
     plane = (
-        np.eye(5)[list(codes)] if kind == "context" else (vectors([sequence])[0] - encoder.standard[0]) * encoder.standard[1]
+        np.eye(5)[list(codes)]
+        if kind == "context"
+        else (vectors([sequence])[0] - encoder.standard[0]) * encoder.standard[1]
     )
     taps, biases = encoder.network.split(model._theta[len(model._layout.names) :])
     for k, layer in enumerate(encoder.network.layers):
