@@ -1,6 +1,8 @@
 """What pymagic raises and warns."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Mapping
+from os import PathLike
+from typing import Any
 
 
 class InputError(ValueError):
@@ -31,3 +33,11 @@ def check_count(what: str, value: object, least: int = 1) -> int:
     if not hasattr(value, "__index__") or value.__index__() < least:
         raise InputError(f"{what} must be a whole number of at least {least}, not {value!r}")
     return int(value.__index__())
+
+
+def check_list(call: str, what: str, items: Any) -> list[Any]:
+    """List an argument. One sequence would give its letters, and a mapping its keys."""
+    single = isinstance(items, str | bytes | PathLike) or hasattr(items, "translate")
+    if single or isinstance(items, Mapping) or not isinstance(items, Iterable):
+        raise InputError(f"{call} takes its {what} as a list, not {items!r:.60}")
+    return list(items)

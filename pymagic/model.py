@@ -5,6 +5,7 @@ import os
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import islice
 from operator import length_hint
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, TypeVar
 
@@ -39,10 +40,25 @@ class Moments(NamedTuple):
     mean: Floats
     covariance: Floats
 
+    @classmethod
+    def of(cls, space: Space, theta: Floats, names: Iterable[str]) -> Self:
+        """Take them over a space of one example, whose weights come first in `names` and θ."""
+        theta, one = theta[: space.dimension], np.ones(1)
+        log_partition, mean = space.expect(theta)
+        own = list(islice(names, space.dimension))
+        return cls(own, float(log_partition[0]), mean.T @ one, space.covariance(theta, one))
 
-def _checked(examples: Iterable[Any]) -> Iterable[Any]:
+
+def generator(seed: int | np.random.Generator | None) -> np.random.Generator:
+    """Check a `seed` argument."""
+    if not isinstance(seed, np.random.Generator | None):
+        seed = check_count("seed", seed, least=0)
+    return np.random.default_rng(seed)
+
+
+def _examples(call: str, examples: Iterable[Any]) -> Iterable[Any]:
     if isinstance(examples, str | bytes | os.PathLike) or not isinstance(examples, Iterable):
-        raise InputError(f"fit takes examples, as a reader returns them, not {examples!r:.60}")
+        raise InputError(f"{call} takes examples, as a reader returns them, not {examples!r:.60}")
     return examples
 
 
@@ -77,6 +93,8 @@ class Model(ABC):
     """
 
     task: ClassVar[str]
+    _arity: ClassVar[int] = 1
+    """How many sequences make one input."""
 
     def __init__(self, kind: str) -> None:
         self.kind = kind
@@ -119,10 +137,11 @@ class Model(ABC):
         return len(self._names())
 
     def _adopt(self, theta: Floats) -> None:
-        """Take new weights. Override it to rebuild what is derived from them."""
+        """Take new weights, and drop the `_predictor` that a task caches for the old ones."""
         if not (np.abs(theta) <= MAX_WEIGHT).all():
             raise InputError(f"every weight must be a number within ±{MAX_WEIGHT:g}")
         self._theta = theta
+        self.__dict__.pop("_predictor", None)
 
     def _finish_fit(self, theta: Floats, space: Space) -> None:
         """Take learned weights. Override it to choose anything else on the training set."""
@@ -193,7 +212,9 @@ class Model(ABC):
         learner = learn.choose(method, decoder, options)
         trained = copy.copy(self)
         with connected(scheduler) as workers:
-            space = shared = trained._training_space(_checked(examples), thread_count(threads))
+            space = shared = trained._training_space(
+                _examples("fit", examples), thread_count(threads)
+            )
             if not len(space):
                 raise InputError("there are no examples to train on")
             if prior is not None:
@@ -242,17 +263,13 @@ class Model(ABC):
 
         They are uniform over the outputs, which needs no fit, or under the model if `weighted`.
         """
-        space = self._input_space(*inputs)
+        space = self._input_space(*self._one_input("moments", inputs))
         if space.dimension > MAX_DENSE_WEIGHTS:
             raise InputError(
                 f"a covariance matrix is limited to {MAX_DENSE_WEIGHTS:,} weights, "
                 f"and this model has {space.dimension:,}"
             )
-        theta = self._fitted()[: space.dimension] if weighted else np.zeros(space.dimension)
-        one = np.ones(1)
-        log_partition, mean = space.expect(theta)
-        names = list(self._names()[: space.dimension])
-        return Moments(names, float(log_partition[0]), mean.T @ one, space.covariance(theta, one))
+        return Moments.of(space, self._fitted() if weighted else 0 * space.prior, self._names())
 
     def significance(
         self, *inputs: Any, score: float | None = None, samples: int = 1000, seed: int = 0
@@ -277,6 +294,7 @@ class Model(ABC):
         from pymagic.significance import summarise
 
         self._fitted()
+        self._one_input("significance", inputs)
         rng = np.random.default_rng(check_count("seed", seed, least=0))
         return summarise(self._all_scores(inputs, check_count("samples", samples), rng), score)
 
@@ -298,7 +316,7 @@ class Model(ABC):
         theta, twin = self._fitted(), copy.copy(self)
         if not (isinstance(confidence, float) and 0 < confidence < 1):
             raise InputError(f"confidence must lie between 0 and 1, not {confidence!r}")
-        space = twin._training_space(_checked(examples), thread_count(threads))
+        space = twin._training_space(_examples("bounds", examples), thread_count(threads))
         learn.require_linear(space, "a bound")
         if not len(space) or list(twin._names()) != list(self._names()):
             raise InputError("bounds takes the examples that the model was trained on")
@@ -374,6 +392,12 @@ class Model(ABC):
                 for share in workers.share([*map(cost, items)], threads)
             ]
             return [result for part in workers.run(self, work, jobs, extras) for result in part]
+
+    def _one_input(self, call: str, inputs: tuple[Any, ...]) -> tuple[Any, ...]:
+        if len(inputs) != self._arity:
+            wanted = "one sequence" if self._arity == 1 else "two sequences"
+            raise InputError(f"{call} takes {wanted}, not {len(inputs)}")
+        return inputs
 
     def _fitted(self) -> Floats:
         if self._theta is None:

@@ -1,8 +1,8 @@
 """The `Aligner`: a model that scores, finds and learns pairwise alignments."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from functools import cached_property
-from itertools import chain
 from string import ascii_uppercase
 from typing import TYPE_CHECKING, Any, Self
 
@@ -13,19 +13,18 @@ from numpy.typing import NDArray
 from pymagic.align import _kernels, batches, biopython, metrics
 from pymagic.align.alphabet import Alphabet, Sequence, text_of
 from pymagic.align.embeddings import Embedder
-from pymagic.align.encoders import LetterEncoder, VectorEncoder
+from pymagic.align.encoders import VectorEncoder, encoder_for
 from pymagic.align.esm import ESM
 from pymagic.align.kinds import Layout
 from pymagic.align.limits import MAX_SAMPLED_LETTERS, MAX_SCORES, check_cells
 from pymagic.align.locality import local_credit
-from pymagic.align.network import BoundNetwork, Layer, Network, Traits, context_layers
-from pymagic.align.paths import Path
+from pymagic.align.predictor import Predictor
 from pymagic.align.references import Pair, as_references, draw_pairs
-from pymagic.align.scoring import prepare, rounded
+from pymagic.align.scoring import rounded
 from pymagic.align.shuffled import shuffled, z_among
 from pymagic.align.space import AlignmentSpace
-from pymagic.errors import InputError, check_count
-from pymagic.model import Model, rough_length
+from pymagic.errors import InputError, check_count, check_list
+from pymagic.model import Model, generator, rough_length
 from pymagic.remote import Scheduler
 from pymagic.space import Floats, Space
 
@@ -65,6 +64,7 @@ class Aligner(Model):
     """
 
     task = "align"
+    _arity = 2
 
     def __init__(
         self,
@@ -77,11 +77,7 @@ class Aligner(Model):
     ) -> None:
         super().__init__(kind)
         self._layout = Layout(kind, Alphabet(alphabet), end_gaps, mode)
-        self._encoder: LetterEncoder | VectorEncoder | None = None
-        if kind == "context":
-            self._encoder = LetterEncoder(Network(context_layers(self._layout.codes)))
-        elif kind == "embedding":
-            self._encoder = VectorEncoder.untrained()
+        self._encoder = encoder_for(self._layout)
         self.embedder = embedder
 
     @property
@@ -99,22 +95,24 @@ class Aligner(Model):
     @property
     def embedder(self) -> Embedder | None:
         """The source of an "embedding" model's vectors. A model file records only an `ESM`."""
-        return self._embedder
+        return self._encoder.embedder if isinstance(self._encoder, VectorEncoder) else None
 
     @embedder.setter
     def embedder(self, embedder: Embedder | None) -> None:
-        if embedder is not None and self.kind != "embedding":
+        if not isinstance(self._encoder, VectorEncoder):
+            if embedder is None:
+                return
             raise InputError(f"only the embedding kind takes an embedder, and this is {self.kind}")
         if not (embedder is None or callable(embedder) or isinstance(embedder, Mapping)):
             raise InputError(
                 f"an embedder is a pymagic.ESM, a function or a mapping: {embedder!r:.60}"
             )
-        before: Any = self.__dict__.get("_embedder")
+        before: Any = self.embedder
         trained = isinstance(before, ESM) and self._theta is not None
         if trained and isinstance(embedder, ESM) and embedder.layers != before.layers:
             raise InputError(f"the model takes layers={before.layers}, not {embedder.layers}")
-        self._embedder = embedder
-        self._encoder = self._encoder and self._encoder.with_new_weights()
+        self._encoder = replace(self._encoder, embedder=embedder)
+        self.__dict__.pop("_predictor", None)
 
     def with_mode(self, mode: str) -> Self:
         """Return a model that aligns in "global" or "local" mode, without end-gap weights.
@@ -159,7 +157,9 @@ class Aligner(Model):
             It is 0 by default, and 0.1 in local mode.
         """
         decoder, threshold = self._decoding(decoder, threshold)
-        return _kernels.align(self._scoring, *self._pair(a, b, decoder), decoder, threshold, a, b)
+        predictor = self._predictor
+        pair = predictor.pair(a, b, decoder)
+        return _kernels.align(predictor.scoring, *pair, decoder, threshold, a, b)
 
     def align_many(
         self,
@@ -176,34 +176,11 @@ class Aligner(Model):
         """
         self._fitted()
         decoding = self._decoding(decoder, threshold)
-        pairs = _listed(pairs, "align_many takes a list of pairs")
+        pairs = check_list("align_many", "pairs", pairs)
         for number, pair in enumerate(pairs, 1):
             if not isinstance(pair, (tuple, list, np.ndarray)) or len(pair) != 2:
                 raise InputError(f"pair {number} is not two sequences: {pair!r:.60}")
-        return self._batch(Aligner._align_run, pairs, _cells, threads, scheduler, *decoding)
-
-    def _align_run(
-        self, threads: int | None, pairs: list[Any], first: int, method: str, cost: float
-    ) -> list[Alignment]:
-        scoring, originals = self._scoring, list(chain.from_iterable(pairs))
-        codes = self._layout.alphabet.encode_all(
-            originals,
-            lambda k: f"pair {first + (k + 1) // 2}, {'first' if k % 2 else 'second'} sequence",
-        )
-        if not codes:
-            return []
-        worst = int(batches.lengths(codes).reshape(-1, 2).prod(axis=1).argmax())
-        n, m = map(len, codes[2 * worst : 2 * worst + 2])
-        check_cells(n, m, method, f"pair {first + worst + 1}")
-        firsts, seconds = originals[::2], originals[1::2]
-
-        def work(problems: _kernels.Problems, chunk: slice) -> list[Alignment]:
-            return _kernels.Paths(scoring, problems, method, cost).alignments(
-                firsts[chunk], seconds[chunk]
-            )
-
-        found = batches.map_pairs(work, self._sequences(codes, originals), threads)
-        return [alignment for some in found for alignment in some]
+        return self._batch(Aligner._align_run, pairs, _cells, threads, scheduler, decoding)
 
     def score_matrix(
         self,
@@ -214,10 +191,9 @@ class Aligner(Model):
         scheduler: Scheduler = None,
     ) -> Floats:
         """Return the best-path score of each query, by row, against each target, by column."""
-        scoring, encode = self._scoring, self._layout.alphabet.encode_all
-        queries, targets = (
-            _listed(x, "score_matrix takes lists of sequences") for x in (queries, targets)
-        )
+        predictor, encode = self._predictor, self._layout.alphabet.encode_all
+        queries = check_list("score_matrix", "queries", queries)
+        targets = check_list("score_matrix", "targets", targets)
         down, across = encode(queries, "query {}".format), encode(targets, "target {}".format)
         if len(down) * len(across) > MAX_SCORES:
             raise InputError(f"a score matrix is limited to {MAX_SCORES:,} entries")
@@ -229,17 +205,13 @@ class Aligner(Model):
             many, few = (targets, queries) if wide else (queries, targets)
             runs = self._batch(Aligner._score_run, many, len, threads, scheduler, few, wide)
             return np.concatenate(runs, axis=int(wide))
-        sides = self._sequences(down, queries), self._sequences(across, targets)
-        return batches.score_all(scoring, *sides, threads)
-
-    def _score_run(
-        self, threads: int, run: list[Sequence], first: int, others: list[Sequence], wide: bool
-    ) -> list[Floats]:
-        return [self.score_matrix(*((others, run) if wide else (run, others)), threads=threads)]
+        sides = predictor.sequences(down, queries), predictor.sequences(across, targets)
+        return batches.score_all(predictor.scoring, *sides, threads)
 
     def posterior(self, a: Sequence, b: Sequence) -> Floats:
         """Return the probability, at [i, j], that a[i] is aligned to b[j]."""
-        return _kernels.probabilities(self._scoring, *self._pair(a, b, "matrix"), None)
+        predictor = self._predictor
+        return _kernels.probabilities(predictor.scoring, *predictor.pair(a, b, "matrix"), None)
 
     def confidence(self, alignment: Alignment) -> Floats:
         """Return the model's probability of each column of a pairwise alignment.
@@ -247,17 +219,17 @@ class Aligner(Model):
         For two letters, it is the probability that they are aligned to each other; for a letter
         against a gap, that it is aligned to no letter.
         """
-        a, b, traits, path = self._given(alignment, "posterior")
+        (a, b, traits), path = self._predictor.given(alignment, "posterior")
         i, j = path.indices()
         marks = np.zeros(len(a), np.int32)
         marks[i[i >= 0]] = j[i >= 0] + 1
-        by_letter = _kernels.probabilities(self._scoring, a, b, traits, marks)
+        by_letter = _kernels.probabilities(self._predictor.scoring, a, b, traits, marks)
         return np.asarray(by_letter[np.where(i < 0, len(a) + j, i)])
 
     def score(self, alignment: Alignment) -> float:
         """Return the model's score of any pairwise alignment."""
-        a, b, traits, path = self._given(alignment, "best")
-        return _kernels.path_score(self._scoring, a, b, traits, *path)
+        pair, path = self._predictor.given(alignment, "best")
+        return _kernels.path_score(self._predictor.scoring, *pair, *path)
 
     def sample(
         self,
@@ -268,12 +240,11 @@ class Aligner(Model):
         seed: int | np.random.Generator | None = None,
     ) -> list[Alignment]:
         """Draw `count` alignments, each with probability proportional to exp(score)."""
-        scoring, (first, second, traits) = self._scoring, self._pair(a, b, "posterior")
+        scoring = self._predictor.scoring
+        first, second, traits = self._predictor.pair(a, b, "posterior")
         if check_count("count", count) * (len(first) + len(second) + 200) > MAX_SAMPLED_LETTERS:
             raise InputError(f"{count:,} alignments of this length are too many for one call")
-        if not isinstance(seed, np.random.Generator | None):
-            check_count("seed", seed, least=0)
-        seeds = np.random.default_rng(seed).integers(2**64, size=1, dtype=np.uint64)
+        seeds = generator(seed).integers(2**64, size=1, dtype=np.uint64)
         problems = _kernels.Problems([first], [second], None, traits)
         return _kernels.Paths(scoring, problems, "sample", 0, seeds, count).alignments([a], [b])
 
@@ -291,21 +262,16 @@ class Aligner(Model):
         is `shuffled_z`, against the best scores of `shuffles` shuffles of the second sequence. It
         is None if `shuffles` is 0, or if the embedder is a mapping, which lacks the shuffles.
         """
-        if len(inputs) != 2:
-            raise InputError(f"an alignment's significance takes two sequences, not {len(inputs)}")
+        a, b = self._one_input("significance", inputs)
+        first, second, _ = self._predictor.pair(a, b, "matrix")
         most = max(check_count("samples", samples), check_count("shuffles", shuffles, least=0))
-        if (
-            most * (sum(map(len, self._pair(*inputs, work="matrix")[:2])) + 200)
-            > MAX_SAMPLED_LETTERS
-        ):
+        if most * (len(first) + len(second) + 200) > MAX_SAMPLED_LETTERS:
             raise InputError(f"{most:,} samples or shuffles of this length are too many")
         result = super().significance(*inputs, score=score, samples=samples, seed=seed)
         if not shuffles or isinstance(self.embedder, Mapping):
             return result
-        others = shuffled(text_of(inputs[1], ""), check_count("shuffles", shuffles, 2), seed)
-        return result._replace(
-            shuffled_z=z_among(result.score, self.score_matrix(inputs[:1], others))
-        )
+        others = shuffled(text_of(b, ""), check_count("shuffles", shuffles, 2), seed)
+        return result._replace(shuffled_z=z_among(result.score, self.score_matrix([a], others)))
 
     def evaluate(
         self, examples: Iterable[Any], *, decoder: str | None = None, threads: int | None = None
@@ -324,10 +290,9 @@ class Aligner(Model):
             raise InputError("there are no references to evaluate on")
         baseline = None
         if set(alphabet.codes) == set(Alphabet("protein").codes):
-            baseline = Aligner.from_biopython(biopython.blosum62())._recovered(
-                pairs, "best", threads
-            )
-        q = self._recovered(pairs, decoder, threads)
+            matrix = Aligner.from_biopython(biopython.blosum62())
+            baseline = matrix._predictor.recovered(pairs, ("best", 0.0), threads)
+        q = self._predictor.recovered(pairs, self._decoding(decoder, None), threads)
         return {"decoder": decoder, **metrics.summarise(pairs, q, baseline)}
 
     def check(self, sequence: Sequence, label: str = "sequence") -> None:
@@ -365,7 +330,7 @@ class Aligner(Model):
         """
         return biopython.matrix_of(self._layout, self._fitted())
 
-    # ---- The task's side of `Model` ----
+    # ---- What `Model` asks for ----
 
     def describe(self) -> dict[str, Any]:
         settings = {key: value for key, value in self._state()[0].items() if key != "layers"}
@@ -380,12 +345,6 @@ class Aligner(Model):
     def _weight_count(self) -> int:
         return len(self._layout.names) + (self._encoder.network.size if self._encoder else 0)
 
-    def _adopt(self, theta: Floats) -> None:
-        super()._adopt(theta)
-        self._encoder = self._encoder and self._encoder.with_new_weights()
-        for derived in ("_scoring", "_network"):
-            self.__dict__.pop(derived, None)
-
     def _finish_fit(self, theta: Floats, space: Space) -> None:
         self._adopt(theta.astype(np.float32).astype(float) if self._encoder else rounded(theta))
 
@@ -396,21 +355,18 @@ class Aligner(Model):
             return AlignmentSpace(layout, pairs, layout.prior(), threads)
         from pymagic.align.trait_space import TraitSpace
 
-        self._encoder, inputs = self._encoder.for_training(pairs, self.embedder)
-        network = self._encoder.network
-        prior = np.concatenate([layout.prior(), network.initial(self.kind == "context")])
-        return TraitSpace(layout, pairs, prior, threads, network, inputs)
+        self._encoder, inputs, start = self._encoder.for_training(pairs)
+        prior = np.concatenate([layout.prior(), start])
+        return TraitSpace(layout, pairs, prior, threads, self._encoder.network, inputs)
 
     def _input_space(self, *inputs: Any) -> AlignmentSpace:
         """With a network, the space is that of the other weights, and the traits are constants."""
-        if len(inputs) != 2:
-            raise InputError(f"an alignment's moments take two sequences, not {len(inputs)}")
-        a, b, traits = self._pair(inputs[0], inputs[1], "matrix")
+        uniform = np.zeros(len(self._layout.names))
+        predictor = self._predictor if self._encoder else Predictor(self._layout, uniform, None)
+        a, b, traits = predictor.pair(inputs[0], inputs[1], "matrix")
         pair = Pair(a, b, np.zeros(len(a), np.int32), traits=tuple(traits or ()))
-        space = AlignmentSpace(
-            self._layout, [pair], np.zeros(len(self._layout.names)), 1, exact=True
-        )
-        space.rank = self._rank
+        space = AlignmentSpace(self._layout, [pair], uniform, 1, exact=True)
+        space.rank = predictor.rank
         return space
 
     def _biological(self, examples: list[Any]) -> list[Any] | None:
@@ -422,47 +378,36 @@ class Aligner(Model):
             return super()._all_scores(inputs, samples, rng)
         from pymagic.align.tempered import spread_of
 
-        a, b, traits = self._pair(inputs[0], inputs[1], "matrix")
+        a, b, traits = self._predictor.pair(inputs[0], inputs[1], "matrix")
         theta = self._fitted()[: len(self._layout.names)]
         return spread_of(self._layout, theta, self._rank, (a, b, traits or []), samples, rng)
 
     def _state(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
         settings = {name: getattr(self, name) for name in ("kind", "alphabet", "mode", "end_gaps")}
-        if self._encoder:
-            settings["layers"] = [list(layer) for layer in self._encoder.network.layers]
+        network, arrays = self._encoder.state() if self._encoder else ({}, {})
+        settings |= network
         if isinstance(self.embedder, ESM):
             settings["esm"] = self.embedder.settings()
-        return settings, self._encoder.arrays() if self._encoder else {}
+        return settings, arrays
 
     @classmethod
     def _restore(cls, settings: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> Self:
         settings = dict(settings)
         layers, esm = settings.pop("layers", None), settings.pop("esm", None)
         model = cls(**settings, embedder=esm and ESM(esm["model"], layers=esm["layers"]))
-        if model._encoder:
-            network = Network([Layer(*layer) for layer in layers])
-            if model.kind == "embedding":
-                model._encoder = VectorEncoder(network, arrays["standard"].astype(np.float32))
-            elif network.layers[0].inputs == model._layout.codes:
-                model._encoder = LetterEncoder(network)
-            else:
-                raise InputError("the network does not fit the alphabet")
+        if model._encoder and layers is not None:
+            model._encoder = model._encoder.restored(layers, arrays)
         return model
 
-    # ---- From the user's input to the kernels' ----
+    # ---- Behind the predictions ----
 
     @property
     def _rank(self) -> int:
         return self._encoder.network.rank if self._encoder else 0
 
     @cached_property
-    def _scoring(self) -> _kernels.Scoring:
-        return prepare(self._layout, self._fitted(), self._rank)
-
-    @cached_property
-    def _network(self) -> BoundNetwork:
-        assert self._encoder
-        return self._encoder.network.bind(self._fitted()[len(self._layout.names) :])
+    def _predictor(self) -> Predictor:
+        return Predictor(self._layout, self._fitted(), self._encoder)
 
     def _decoding(self, decoder: str | None, threshold: float | None) -> tuple[str, float]:
         decoder = self._decoder(decoder)
@@ -474,50 +419,16 @@ class Aligner(Model):
             raise InputError(f"threshold must be a probability, from 0 to 1, not {threshold!r}")
         return decoder, threshold
 
-    def _sequences(self, codes: list[bytes], originals: list[Any]) -> batches.Sequences:
-        if not self._encoder:
-            return batches.Sequences(codes, None)
-        traits = self._encoder.traits(self._network, codes, originals, self.embedder)
-        return batches.Sequences(codes, traits)
+    def _align_run(
+        self, threads: int | None, pairs: list[Any], first: int, decoding: tuple[str, float]
+    ) -> list[Alignment]:
+        return self._predictor.align_all(pairs, first, decoding, threads)
 
-    def _pair(
-        self, a: Sequence, b: Sequence, work: str
-    ) -> tuple[bytes, bytes, list[Traits] | None]:
-        encode = self._layout.alphabet.encode
-        first, second = encode(a, "first sequence"), encode(b, "second sequence")
-        check_cells(len(first), len(second), work)
-        traits = self._sequences([first, second], [a, b]).traits if self._encoder else None
-        return first, second, traits(slice(None)) if traits else None
-
-    def _given(
-        self, alignment: Alignment, work: str
-    ) -> tuple[bytes, bytes, list[Traits] | None, Path]:
-        if not isinstance(alignment, Alignment) or len(alignment.sequences) != 2:
-            raise InputError(f"expected a Bio.Align.Alignment of two sequences: {alignment!r:.60}")
-        a, b, traits = self._pair(alignment.sequences[0], alignment.sequences[1], work)
-        return a, b, traits, Path.checked(alignment.coordinates, len(a), len(b))
-
-    def _recovered(self, pairs: list[Pair], decoder: str, threads: int | None) -> Floats:
-        """Return the percentage of each pair's trusted pairs that the model's alignment holds."""
-        scoring, (method, cost) = self._scoring, self._decoding(decoder, None)
-        texts, marks = (
-            [text for pair in pairs for text in pair.texts],
-            [pair.marks for pair in pairs],
-        )
-
-        def work(problems: _kernels.Problems, _: slice) -> Floats:
-            return _kernels.Paths(scoring, problems, method, cost).counts()[:, -1].copy()
-
-        sequences = self._sequences(self._layout.alphabet.encode_all(texts, str), texts)
-        hits = np.concatenate(batches.map_pairs(work, sequences, threads, marks))
-        return np.asarray(100 * hits / [np.count_nonzero(x) for x in marks])
+    def _score_run(
+        self, threads: int, run: list[Sequence], first: int, others: list[Sequence], wide: bool
+    ) -> list[Floats]:
+        return [self.score_matrix(*((others, run) if wide else (run, others)), threads=threads)]
 
 
 def _cells(pair: Any) -> int:
     return rough_length(pair[0]) * rough_length(pair[1])
-
-
-def _listed(items: Iterable[Any], expectation: str) -> list[Any]:
-    if isinstance(items, Sequence) or not isinstance(items, Iterable):
-        raise InputError(f"{expectation}, not {items!r:.60}")
-    return list(items)

@@ -1,7 +1,7 @@
 """How the `context` and `embedding` kinds turn sequences into traits."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from threading import Lock
 from typing import Any, Self, TypeAlias
 
@@ -10,14 +10,20 @@ from numpy.typing import NDArray
 
 from pymagic.align.alphabet import text_of
 from pymagic.align.embeddings import Embedder, embed, standardisation
-from pymagic.align.network import BoundNetwork, Network, Traits, embedding_layers
+from pymagic.align.kinds import Layout
+from pymagic.align.network import Layer, Network, context_layers, embedding_layers
+from pymagic.align.network import Traits as Traits
 from pymagic.align.references import Pair
 from pymagic.errors import InputError
+from pymagic.space import Floats
 
 Inputs: TypeAlias = Callable[[Pair], tuple[Any, Any]]
 """Gives what the network reads of a pair's two sequences."""
 TraitsOf: TypeAlias = Callable[[slice], list[Traits]]
 """Gives the traits of a run of some sequences. Threads may call it."""
+Reader: TypeAlias = Callable[[list[bytes], list[Any]], TraitsOf]
+"""Takes sequences, both encoded and as they were given."""
+Arrays: TypeAlias = dict[str, NDArray[Any]]
 
 REMEMBERED_LETTERS = 1_000_000
 MAX_TRAIT = 1e6
@@ -42,93 +48,112 @@ class LetterEncoder:
 
     network: Network
 
-    def arrays(self) -> dict[str, NDArray[Any]]:
-        return {}
+    def for_training(self, pairs: list[Pair]) -> tuple[Self, Inputs, Floats]:
+        """Return the encoder that suits the pairs, its inputs, and its first weights."""
+        return self, lambda pair: (pair.a, pair.b), self.network.initial(from_letters=True)
 
-    def for_training(self, pairs: list[Pair], embedder: Embedder | None) -> tuple[Self, Inputs]:
-        return self, lambda pair: (pair.a, pair.b)
+    def bind(self, weights: Floats) -> Reader:
+        network = self.network.bind(weights)
 
-    def with_new_weights(self) -> Self:
-        return self
-
-    def traits(
-        self,
-        network: BoundNetwork,
-        codes: list[bytes],
-        originals: Iterable[Any],
-        embedder: Embedder | None,
-    ) -> TraitsOf:
-        def run(part: slice) -> list[Traits]:
-            forward = network.run(codes[part])
+        def run(codes: list[bytes]) -> list[Traits]:
+            forward = network.run(codes)
             checked(forward.planes[-1])
             return forward.traits
 
-        return run
+        return lambda codes, _: lambda part: run(codes[part])
+
+    def state(self) -> tuple[dict[str, Any], Arrays]:
+        return {"layers": [list(layer) for layer in self.network.layers]}, {}
+
+    def restored(self, layers: list[Any], arrays: Arrays) -> Self:
+        network = Network([Layer(*layer) for layer in layers])
+        if network.layers[0].inputs != self.network.layers[0].inputs:
+            raise InputError("the network does not fit the alphabet")
+        return replace(self, network=network)
 
 
 @dataclass(frozen=True)
 class VectorEncoder:
     """Traits from each letter's vector. Those of the latest sequences are kept."""
 
-    network: Network
-    standard: NDArray[np.float32]
-    """The mean to take from each vector, and then the factor."""
-    remembered: dict[str, Traits] = field(default_factory=dict)
-    lock: Any = field(default_factory=Lock)
+    embedder: Embedder | None = None
+    shaped: tuple[Network, NDArray[np.float32]] | None = None
+    """Once it has seen vectors: the network, and the mean to take from each and then the factor."""
 
-    def __post_init__(self) -> None:
-        if self.standard.shape != (2, self.network.layers[0].inputs):
-            raise InputError("the vectors' standardisation does not fit the network")
+    @property
+    def network(self) -> Network:
+        return self._shape()[0]
 
-    @classmethod
-    def untrained(cls) -> Self:
-        return cls(Network(embedding_layers(1)), np.zeros((2, 1), np.float32))
+    @property
+    def standard(self) -> NDArray[np.float32]:
+        return self._shape()[1]
 
-    def arrays(self) -> dict[str, NDArray[Any]]:
-        return {"standard": self.standard}
+    def _shape(self) -> tuple[Network, NDArray[np.float32]]:
+        if self.shaped is None:
+            raise InputError("this model has no weights yet, since they depend on its vectors")
+        return self.shaped
 
-    def for_training(self, pairs: list[Pair], embedder: Embedder | None) -> tuple[Self, Inputs]:
+    def for_training(self, pairs: list[Pair]) -> tuple[Self, Inputs, Floats]:
         texts = dict.fromkeys(text.upper() for pair in pairs for text in pair.texts)
-        vectors = dict(embed(embedder, list(texts), None))
-        encoder, standard = self, standardisation(vectors.values())
-        if not self._suits(standard):
-            encoder = type(self)(Network(embedding_layers(standard.shape[1])), standard)
-
-        standard = encoder.standard
+        vectors = dict(embed(self.embedder, list(texts), None))
+        standard = standardisation(vectors.values())
+        if self._suits(standard):
+            network, standard = self._shape()
+        else:
+            network = Network(embedding_layers(standard.shape[1]))
 
         def inputs(pair: Pair) -> tuple[Any, Any]:
             first, second = (_standardised(vectors[x.upper()], standard) for x in pair.texts)
             return first, second
 
-        return encoder, inputs
-
-    def with_new_weights(self) -> Self:
-        return replace(self, remembered={})
+        encoder = replace(self, shaped=(network, standard))
+        return encoder, inputs, network.initial(from_letters=False)
 
     def _suits(self, standard: NDArray[np.float32]) -> bool:
         """Whether vectors with these statistics are of the same sort, so that it can be tuned."""
-        if standard.shape != self.standard.shape or not self.standard.any():
+        if self.shaped is None or standard.shape != self.standard.shape:
             return False
         (mean, factor), (own_mean, own_factor) = standard, self.standard
         shifted = np.abs(mean - own_mean) * own_factor > 1
         return bool(np.mean(shifted | (factor > 2 * own_factor) | (own_factor > 2 * factor)) < 0.2)
 
-    def traits(
-        self,
-        network: BoundNetwork,
-        codes: list[bytes],
-        originals: Iterable[Any],
-        embedder: Embedder | None,
-    ) -> TraitsOf:
-        texts = [text_of(sequence, "").upper() for sequence in originals]
-        with self.lock:
-            found = {text: self.remembered[text] for text in texts if text in self.remembered}
-            if missing := [text for text in dict.fromkeys(texts) if text not in found]:
-                for text, vectors in embed(embedder, missing, self.standard.shape[1]):
-                    traits = checked(network.run([_standardised(vectors, self.standard)]).traits[0])
-                    found[text] = self.remembered[text] = traits
-                excess = sum(map(len, self.remembered)) - REMEMBERED_LETTERS
-                for oldest in list(self.remembered):
-                    if excess > 0:
-                        excess -= len(self.remembered.pop(oldest))
-        return [found[text] for text in texts].__getitem__
+    def bind(self, weights: Floats) -> Reader:
+        network, standard, lock = self.network.bind(weights), self.standard, Lock()
+        remembered: dict[str, Traits] = {}
+
+        def read(_: list[bytes], originals: list[Any]) -> TraitsOf:
+            texts = [text_of(sequence, "").upper() for sequence in originals]
+            with lock:
+                found = {text: remembered[text] for text in texts if text in remembered}
+                if missing := [text for text in dict.fromkeys(texts) if text not in found]:
+                    for text, vectors in embed(self.embedder, missing, standard.shape[1]):
+                        traits = network.run([_standardised(vectors, standard)]).traits[0]
+                        found[text] = remembered[text] = checked(traits)
+                    excess = sum(map(len, remembered)) - REMEMBERED_LETTERS
+                    for oldest in list(remembered):
+                        if excess > 0:
+                            excess -= len(remembered.pop(oldest))
+            return [found[text] for text in texts].__getitem__
+
+        return read
+
+    def state(self) -> tuple[dict[str, Any], Arrays]:
+        if self.shaped is None:
+            return {}, {}
+        return {"layers": [list(x) for x in self.network.layers]}, {"standard": self.standard}
+
+    def restored(self, layers: list[Any], arrays: Arrays) -> Self:
+        network, standard = Network([Layer(*x) for x in layers]), arrays["standard"]
+        if standard.shape != (2, network.layers[0].inputs):
+            raise InputError("the vectors' standardisation does not fit the network")
+        return replace(self, shaped=(network, standard.astype(np.float32)))
+
+
+Encoder: TypeAlias = LetterEncoder | VectorEncoder
+
+
+def encoder_for(layout: Layout) -> Encoder | None:
+    """Return the untrained encoder of a kind, if it has a network."""
+    if layout.kind == "context":
+        return LetterEncoder(Network(context_layers(layout.codes)))
+    return VectorEncoder() if layout.kind == "embedding" else None

@@ -161,10 +161,10 @@ class AlignmentSpace(Space):
         marked: bool,
         scale: Floats | None = None,
     ) -> Counted:
-        def work(problems: _kernels.Problems, _: slice) -> tuple[Floats, Floats]:
-            return _kernels.sums(scoring, problems, agree, self.exact)
+        return self._count(theta, self._summing(scoring, agree), marked, scale)
 
-        return self._count(theta, work, marked, scale)
+    def _summing(self, scoring: _kernels.Scoring, agree: bool) -> Work:
+        return lambda problems, _: _kernels.sums(scoring, problems, agree, self.exact)
 
     def _count(
         self, theta: Floats, work: Work, marked: bool, scale: Floats | None = None

@@ -7,7 +7,6 @@ from typing import Any, NoReturn, Self
 import numpy as np
 from scipy.sparse.linalg import LinearOperator
 
-from pymagic.align import _kernels
 from pymagic.align.kinds import Layout
 from pymagic.align.network import BoundNetwork, Network, Pass, Traits
 from pymagic.align.references import Pair
@@ -71,12 +70,11 @@ class TraitSpace(AlignmentSpace):
 
         def work(chunk: slice) -> tuple[float, Floats]:
             forward, importance = self._forward(network, chunk), self.importance[chunk]
-            results = []
-            for agree in (False, True):
-                credit = np.zeros_like(forward.planes[-1])
-                problems = self._problems(chunk, agree, forward.traits, forward.split(credit))
-                results.append((*_kernels.sums(scoring, problems, agree, self.exact), credit))
-            totals, counts, credit = (x - y for x, y in zip(*results, strict=True))
+            every, agreeing = (
+                self._credit(self._summing(scoring, agree), forward, chunk, agree)
+                for agree in (False, True)
+            )
+            totals, counts, credit = map(np.subtract, every, agreeing)
             rows = self.layout.features(counts)
             return importance @ totals[0], self._pull_back(
                 network, forward, rows, credit, importance
@@ -104,10 +102,8 @@ class TraitSpace(AlignmentSpace):
         network = self._bind(theta)
 
         def run(chunk: slice) -> tuple[Floats, Floats, Traits]:
-            forward = self._forward(network, chunk)
-            credit = np.zeros_like(forward.planes[-1])
-            totals, counts = work(
-                self._problems(chunk, marked, forward.traits, forward.split(credit)), chunk
+            totals, counts, credit = self._credit(
+                work, self._forward(network, chunk), chunk, marked
             )
             return totals, self.layout.features(counts), credit
 
@@ -125,6 +121,14 @@ class TraitSpace(AlignmentSpace):
 
         rows = LinearOperator((self.dimension, len(self)), combine, dtype=np.float64).T
         return np.concatenate([result[0] for result in results], axis=-1), rows
+
+    def _credit(
+        self, work: Work, forward: Pass, chunk: slice, marked: bool
+    ) -> tuple[Floats, Floats, Traits]:
+        """Run `work` on a chunk; also return its gradient in the traits."""
+        credit = np.zeros_like(forward.planes[-1])
+        problems = self._problems(chunk, marked, forward.traits, forward.split(credit))
+        return *work(problems, chunk), credit
 
     def _bind(self, theta: Floats) -> BoundNetwork:
         return self.network.bind(theta[len(self.layout.names) :])

@@ -10,24 +10,21 @@ from pymagic.align.aligner import Aligner
 from pymagic.align.kinds import END_GAPS, KINDS, MODES
 from pymagic.align.references import Reference
 from pymagic.cli.common import (
+    decoder_option,
     fit_and_save,
-    input_options,
     load_for,
     options,
-    scheduler_option,
+    predicting,
+    predicting_options,
     training_options,
 )
 from pymagic.cli.embedding import apply_embedder, embedding_options, take_embedder
 from pymagic.cli.pairing import Pairing
-from pymagic.cli.skipping import Skipper, skip_option
 from pymagic.errors import InputError
 from pymagic.io import pairwise
 from pymagic.io.sequences import looks_nucleic
-from pymagic.io.text import writing
-from pymagic.learn import DECODERS
 from pymagic.loading import is_matrix
 from pymagic.parallel import spread
-from pymagic.remote import connected
 
 gap_options = options(
     click.option("--gap-open", type=float, help="With a matrix. [default: -11]"),
@@ -63,7 +60,7 @@ def load_aligner(name: str, gap_open: float | None, gap_extend: float | None) ->
 @embedding_options
 @click.option("--mode", type=click.Choice(MODES), help="[default: the model's own]")
 @click.option("--threshold", type=float, help="Leave pairs of at most this probability unaligned.")
-@click.option("--decoder", type=click.Choice(DECODERS), help="[default: the model's own]")
+@decoder_option()
 @click.option(
     "--format", "form", type=click.Choice(pairwise.FORMATS), default="text", show_default=True
 )
@@ -72,9 +69,7 @@ def load_aligner(name: str, gap_open: float | None, gap_extend: float | None) ->
     default=None,
     help="Give the mean probability of the aligned pairs. [default: if decoding by posteriors]",
 )
-@skip_option
-@input_options
-@scheduler_option
+@predicting_options
 def predict(
     files: tuple[str, ...],
     pairs: bool,
@@ -111,7 +106,7 @@ def predict(
     if confidence is None:
         confidence = decoder == "posterior"
     confidence = confidence and form in ("text", "tsv")
-    with connected(scheduler) as workers, writing(output) as stream, Skipper(skip_bad) as skipper:
+    with predicting(output, skip_bad, scheduler) as (stream, skipper, workers):
         work = "posterior" if confidence else decoder
         pairing = Pairing(model, work, skipper, encoding, threads, both_strands, not name, workers)
         if len(files) == 2:

@@ -1,18 +1,22 @@
 """The options and steps that the commands of every task share."""
 
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from os.path import realpath
-from typing import Any, TypeVar
+from typing import Any, TextIO, TypeVar
 
 import click
 
 from pymagic.cli import training
+from pymagic.cli.skipping import Skipper, skip_option
 from pymagic.errors import InputError
 from pymagic.files import check_writable
-from pymagic.learn import DECODERS, methods
+from pymagic.io.text import writing
+from pymagic.learn import DECODERS, choose, methods
 from pymagic.loading import load
 from pymagic.model import Model
+from pymagic.remote import Scheduler, connected
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 SomeModel = TypeVar("SomeModel", bound=Model)
@@ -38,6 +42,13 @@ input_options = options(output_option, threads_option, encoding_option)
 scheduler_option = click.option(
     "--scheduler", metavar="ADDRESS", help="Run on the workers of this Dask scheduler."
 )
+
+
+def decoder_option(decoders: Sequence[str] = DECODERS) -> Callable[[Command], Command]:
+    return click.option("--decoder", type=click.Choice(decoders), help="[default: the model's own]")
+
+
+predicting_options = options(skip_option, input_options, scheduler_option)
 
 training_options = options(
     click.argument("references", nargs=-1, required=True),
@@ -70,6 +81,20 @@ def load_for(cls: type[SomeModel], name: str) -> SomeModel:
     if not isinstance(model, cls):
         raise InputError(f"{name}: this model is for `pymagic {model.task}`, not for {cls.task}")
     return model
+
+
+@contextmanager
+def predicting(
+    output: str | None, skip_bad: bool, scheduler: str | None
+) -> Iterator[tuple[TextIO, Skipper, Scheduler]]:
+    """Open what `predicting_options` ask for. A cluster is then sent the model only once."""
+    with connected(scheduler) as workers, writing(output) as stream, Skipper(skip_bad) as skipper:
+        yield stream, skipper, workers
+
+
+def learns_probabilities(settings: dict[str, Any]) -> bool:
+    """Whether the training options name a method that needs a generative kind of model."""
+    return choose(settings["method"], settings["decoder"], {}).normalises == "groups"
 
 
 def _refuse_other_options(allowed: list[str]) -> None:

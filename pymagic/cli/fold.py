@@ -6,24 +6,23 @@ from typing import Any, NamedTuple
 
 import click
 
-from pymagic import learn
 from pymagic.cli.common import (
+    decoder_option,
     fit_and_save,
-    input_options,
+    learns_probabilities,
     load_for,
-    scheduler_option,
+    predicting,
+    predicting_options,
     training_options,
 )
-from pymagic.cli.skipping import Skipper, skip_option
+from pymagic.cli.skipping import Skipper
 from pymagic.errors import InputError
 from pymagic.io.dotbracket import Entry
 from pymagic.io.reactivities import read_reactivities
 from pymagic.io.structures import FORMATS, formatted, read_sequences, read_structures
-from pymagic.io.text import list_files, source_name, writing
-from pymagic.remote import connected
+from pymagic.io.text import list_files, source_name
 from pymagic.rna.folder import DECODERS, Folder
 from pymagic.rna.kinds import KINDS
-from pymagic.rna.query import Query
 from pymagic.rna.structure import Structure, check_marks, label
 
 BATCH = 5000
@@ -47,7 +46,7 @@ class _Job(NamedTuple):
 @click.option(
     "--model", "name", default="rna", show_default=True, help="A shipped model or a file."
 )
-@click.option("--decoder", type=click.Choice(DECODERS), help="[default: the model's own]")
+@decoder_option(DECODERS)
 @click.option("--gamma", type=float, help="For posterior: higher gives more pairs.")
 @click.option(
     "--max-span", type=click.IntRange(min=1), metavar="N", help="The longest pair, in bases."
@@ -58,9 +57,7 @@ class _Job(NamedTuple):
 @click.option("--shape", metavar="FILE", help="SHAPE reactivities of the one sequence.")
 @click.option("--dms", metavar="FILE", help="DMS reactivities of the one sequence.")
 @click.option("--format", "form", type=click.Choice(FORMATS), default="dbn", show_default=True)
-@skip_option
-@input_options
-@scheduler_option
+@predicting_options
 def predict(
     sequences: tuple[str, ...],
     name: str,
@@ -97,7 +94,7 @@ def predict(
         except InputError as error:
             raise InputError(jobs[0].fault(error)) from None
 
-    with connected(scheduler) as workers, writing(output) as stream, Skipper(skip_bad) as skipper:
+    with predicting(output, skip_bad, scheduler) as (stream, skipper, workers):
         jobs = _checked(model, sequences, encoding, options["max_span"], constraints, skipper)
         if probed := shape or dms:
             if len(only := list(islice(jobs, 2))) != 1:
@@ -127,13 +124,8 @@ def _checked(
         for index, entry in enumerate(read_sequences(source, encoding)):
             job = _Job(entry, f"{source_name(source)}: {entry.where(index)}")
             try:
-                Query(
-                    model._kind,
-                    job.record,
-                    None,
-                    max_span,
-                    entry.marks if constraints else None,
-                )
+                marks = entry.marks if constraints else None
+                model.check(job.record, max_span=max_span, constraint=marks)
                 if entry.marks is not None:  # even unused, they can show a misread record
                     check_marks(entry.sequence, entry.marks)
             except InputError as error:
@@ -160,10 +152,9 @@ def train(
 ) -> None:
     """Learn to fold RNA from REFERENCES: dot-bracket, CT, BPSEQ or Stockholm files, or folders."""
     if kind is None:
-        counts = learn.choose(settings["method"], settings["decoder"], {}).normalises == "groups"
-        kind = "g6" if counts else "loops"
+        kind = "g6" if learns_probabilities(settings) else "loops"
     model = Folder(kind, min_hairpin=min_hairpin, context=context)
-    fit_and_save(model, lambda: read_structures(references, encoding=encoding), **settings)
+    fit_and_save(model, lambda: read_references(model, references, encoding, False), **settings)
 
 
 def read_references(

@@ -6,24 +6,24 @@ from typing import Any
 
 import click
 
-from pymagic import learn
 from pymagic.cli.common import (
+    decoder_option,
     fit_and_save,
-    input_options,
+    learns_probabilities,
     load_for,
     options,
-    scheduler_option,
+    predicting,
+    predicting_options,
     training_options,
 )
-from pymagic.cli.skipping import Skipper, skip_option
 from pymagic.errors import InputError
+from pymagic.io._rows import as_cell
 from pymagic.io.columns import Columns
 from pymagic.io.labels import read_documents, read_labels, read_records
-from pymagic.io.text import list_files, writing
+from pymagic.io.text import list_files
 from pymagic.label.decoding import Labeling
 from pymagic.label.examples import Labeled
 from pymagic.label.labeler import Labeler
-from pymagic.remote import connected
 
 rule_options = options(
     click.option(
@@ -46,28 +46,22 @@ rule_options = options(
 @click.command()
 @click.argument("inputs", nargs=-1, required=True)
 @click.option("--model", "name", required=True, help="A model file from `pymagic train label`.")
-@click.option(
-    "--decoder",
-    type=click.Choice(learn.DECODERS),
-    help="[default: the one the model was trained for]",
-)
+@decoder_option()
 @click.option(
     "--format",
-    "layout",
+    "form",
     type=click.Choice(["input", "tsv", "bed"]),
     default="input",
     show_default=True,
     help="The input with labels added, a row a position with its confidence, or a row a segment.",
 )
 @rule_options
-@skip_option
-@input_options
-@scheduler_option
+@predicting_options
 def predict(
     inputs: tuple[str, ...],
     name: str,
     decoder: str | None,
-    layout: str,
+    form: str,
     forbid: tuple[tuple[str, str], ...],
     min_length: tuple[tuple[str, int], ...],
     skip_bad: bool,
@@ -81,23 +75,23 @@ def predict(
     if forbid or min_length:
         model = model.constrained(forbid=forbid, min_length=dict(min_length))
     spaced = any(len(label) > 1 for label in model.labels)
-    with connected(scheduler) as workers, writing(output) as stream, Skipper(skip_bad) as skipper:
+    with predicting(output, skip_bad, scheduler) as (stream, skipper, workers):
         work = partial(model.label_many, decoder=decoder, threads=threads, scheduler=workers)
-        if layout == "tsv":
+        if form == "tsv":
             stream.write("name\tposition\tsymbol\tlabel\tconfidence\n")
         for number, source in enumerate(list_files(inputs)):
             documents = read_documents(source, encoding, model.labels, model.columns or 0)
             for part, document in enumerate(documents):
                 records = _check_format(model, document.records)
                 results = skipper.results(work, records) if skip_bad else work(records)
-                if layout == "input":
+                if form == "input":
                     if number and not part and isinstance(document, Columns):
                         stream.write("\n")  # the file before may end without a blank line
                     stream.writelines(document.with_labels(results, spaced))
                     continue
                 for record, result in zip(records, results, strict=True):
                     if result is not None:
-                        rows = _positions if layout == "tsv" else _segments
+                        rows = _positions if form == "tsv" else _segments
                         stream.writelines(rows(record, result))
 
 
@@ -105,17 +99,12 @@ def _first_word(record: Labeled) -> str:
     return (record.name.split() or ["."])[0]
 
 
-def _cell(text: str) -> str:
-    """Keep a spreadsheet from reading text as a formula or as the start of a quotation."""
-    return f"'{text}" if text[0] in '=+-@"' else text
-
-
 def _positions(record: Labeled, result: Labeling) -> Iterator[str]:
-    name = _cell(_first_word(record))
+    name = as_cell(_first_word(record))
     rows = zip(record[0], result, result.confidence.tolist(), strict=True)
     for position, (token, label, confidence) in enumerate(rows, 1):
-        symbol = _cell(token if isinstance(token, str) else token[0])
-        yield f"{name}\t{position}\t{symbol}\t{_cell(label)}\t{confidence:.4f}\n"
+        symbol = as_cell(token if isinstance(token, str) else token[0])
+        yield f"{name}\t{position}\t{symbol}\t{as_cell(label)}\t{confidence:.4f}\n"
 
 
 def _segments(record: Labeled, result: Labeling) -> Iterator[str]:
@@ -127,7 +116,6 @@ def _segments(record: Labeled, result: Labeling) -> Iterator[str]:
 
 
 @click.command()
-@training_options
 @click.option(
     "--kind",
     type=click.Choice(["window", "text", "hmm"]),
@@ -142,6 +130,7 @@ def _segments(record: Labeled, result: Labeling) -> Iterator[str]:
 @click.option("--templates", metavar="'T T ...'", help="For text. [default: 'words columns']")
 @click.option("--bio/--no-bio", default=None, help="Allow only valid entities. [default: if BIO]")
 @rule_options
+@training_options
 def train(
     references: tuple[str, ...],
     encoding: str | None,
@@ -154,7 +143,7 @@ def train(
 ) -> None:
     """Learn to label from REFERENCES: three-line FASTA, or columns with the label last."""
     names = None if labels is None else [label.strip() for label in labels.split(",")]
-    learns_hmm = learn.choose(settings["method"], settings["decoder"], {}).normalises == "groups"
+    learns_hmm = learns_probabilities(settings)
     examples = []
     for source in list_files(references):  # given the labels, em can start from plain FASTA
         examples += read_records(source, encoding, names if learns_hmm else None)

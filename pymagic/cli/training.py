@@ -51,6 +51,8 @@ def train(
     **options: Any,
 ) -> Model:
     """Fit the model as the options ask."""
+    if bool(expect) != (options.get("method") == "expectation"):
+        raise InputError("--expect and --method expectation go together")
     if expect:
         options["expectations"] = dict(expect)
     if folds is None and not choose:

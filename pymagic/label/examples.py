@@ -1,9 +1,11 @@
 """Sequences with their labels, and how a message names one."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pymagic.errors import InputError
 
@@ -60,6 +62,15 @@ class BadSequence(Exception):
         return f"{where}: {self.cause}"
 
 
+@contextmanager
+def naming(records: Sequence[Any]) -> Iterator[None]:
+    """Turn a `BadSequence` among the records into an `InputError`."""
+    try:
+        yield
+    except BadSequence as fault:
+        raise InputError(fault.describe(records)) from None
+
+
 def is_pair(value: Any) -> bool:
     return isinstance(value, tuple | list) and len(value) == 2
 
@@ -74,10 +85,19 @@ def as_letters(sequence: Any) -> str | None:
     return str(sequence) if hasattr(sequence, "translate") else None
 
 
-def as_batch(items: Any, what: str) -> list[Any]:
-    if not isinstance(items, Iterable) or as_letters(items) is not None:
-        raise InputError(f"expected a list of {what}, not {items!r:.60}")
-    return list(items)
+def split_all(
+    plain_all: Callable[[Iterable[Any]], list[Any]], records: list[Any]
+) -> tuple[list[Any], list[Any], NDArray[np.int64]]:
+    """Return the sequences as a kind reads them, their labels, and where each starts."""
+    pairs = []
+    try:
+        for record in records:
+            pairs.append(split_example(record))
+    except ValueError as error:
+        raise BadSequence(len(pairs), None, str(error)) from None
+    sequences = plain_all(sequence for sequence, _ in pairs)
+    starts = np.cumsum([0, *map(len, sequences)], dtype=np.int64)
+    return sequences, [labels for _, labels in pairs], starts
 
 
 def split_example(example: Any) -> tuple[Any, Sequence[str | None] | None]:

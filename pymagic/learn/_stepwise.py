@@ -1,5 +1,7 @@
 """The training that the learners which normalise each step by itself share."""
 
+from collections.abc import Callable
+
 from pymagic.errors import InputError
 from pymagic.learn import Fit, Report
 from pymagic.learn._orthant import descend_orthants
@@ -7,27 +9,32 @@ from pymagic.learn.likelihood import penalised
 from pymagic.space import Space
 
 
-def learn_steps(
-    space: Space,
-    report: Report,
-    memory: bool,
-    l2: float | None,
-    l1: float,
-    iterations: int | None,
-    tolerance: float | None,
-) -> Fit:
-    surprise, tuning = space.stepwise(memory), space.tuning
-    if surprise is None:
-        raise InputError("this method needs a task that makes its output one step at a time")
-    l2 = tuning.l2 if l2 is None else l2
-    tolerance = tuning.tolerance if tolerance is None else tolerance
-    result = descend_orthants(
-        penalised(surprise, space, l2),
-        space,
-        report,
-        l2=l2,
-        iterations=iterations or tuning.iterations,
-        tolerance=tolerance,
-        l1=l1,
-    )
-    return Fit(*result, {"l2": l2, "l1": l1, "tolerance": tolerance})
+def learner(memory: bool) -> Callable[..., Fit]:
+    """Return a method's `learn`. With `memory`, a step also sees the one before it."""
+
+    def learn(
+        space: Space,
+        report: Report,
+        *,
+        l2: float | None = None,
+        l1: float = 0.0,
+        iterations: int | None = None,
+        tolerance: float | None = None,
+    ) -> Fit:
+        surprise, tuning = space.stepwise(memory), space.tuning
+        if surprise is None:
+            raise InputError("this method needs a task that makes its output one step at a time")
+        l2 = tuning.l2 if l2 is None else l2
+        tolerance = tuning.tolerance if tolerance is None else tolerance
+        result = descend_orthants(
+            penalised(surprise, space, l2),
+            space,
+            report,
+            l2=l2,
+            iterations=iterations or tuning.iterations,
+            tolerance=tolerance,
+            l1=l1,
+        )
+        return Fit(*result, {"l2": l2, "l1": l1, "tolerance": tolerance})
+
+    return learn

@@ -1,23 +1,23 @@
 """The model that folds RNA."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import cached_property
 from numbers import Real
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from pymagic.errors import InputError, check_count
-from pymagic.model import Model, Moments, rough_length
-from pymagic.parallel import chunks, spread
+from pymagic.errors import InputError, check_count, check_list
+from pymagic.model import Model, Moments, generator, rough_length
 from pymagic.remote import Scheduler
-from pymagic.rna import decoding, engine, kinds, metrics
+from pymagic.rna import engine, kinds, metrics
 from pymagic.rna.batch import Batch, Example
 from pymagic.rna.context import Network
-from pymagic.rna.engine import SINGLE, UNPAIRED, Strand
-from pymagic.rna.program import Ints
+from pymagic.rna.engine import UNPAIRED
+from pymagic.rna.predictor import GAMMAS, Predictor
 from pymagic.rna.query import Query
 from pymagic.rna.references import MAX_TRAINING_LENGTH, prepare
 from pymagic.rna.structure import Structure, as_references, unpack
@@ -29,23 +29,6 @@ if TYPE_CHECKING:
     from pymagic.significance import Spread
 
 DECODERS = ("posterior", "best", "centroid")
-
-MAX_SAMPLED_BASES = 200_000_000
-
-_GAMMAS = (3.0, 2.0, 4.0, 1.5, 6.0, 1.0, 8.0)
-_GAMMA_EXAMPLES = 300
-_CHUNK_CELLS = 200_000
-
-
-def _several(name: str, given: Any) -> list[Any]:
-    """List an argument of `fold_many`. A Seq would give its letters, and a mapping its keys."""
-    single = isinstance(given, str | bytes) or hasattr(given, "reverse_complement")
-    if single or isinstance(given, Mapping) or not isinstance(given, Iterable):
-        raise InputError(
-            f"fold_many takes its {name} as a list, not as a {type(given).__name__}; "
-            "give one sequence to fold"
-        )
-    return list(given)
 
 
 class Folder(Model):
@@ -86,7 +69,7 @@ class Folder(Model):
     def _start(self, kind: kinds.Kind) -> None:
         super().__init__(kind.name)
         self._kind = kind
-        self.gamma = _GAMMAS[0]
+        self.gamma = GAMMAS[0]
 
     # ---- Predicting ----
 
@@ -124,9 +107,8 @@ class Folder(Model):
             "shape", or "dms", which reads only the reactivities of A and C.
         """
         gamma = self._trade_off(decoder, gamma)
-        return self._fold(
-            Query(self._kind, sequence, None, max_span, constraint, reactivities, probe), gamma
-        )
+        query = Query(self._kind, sequence, None, max_span, constraint, reactivities, probe)
+        return self._predictor.fold(query, gamma)
 
     def fold_many(
         self,
@@ -148,9 +130,9 @@ class Folder(Model):
         rest is as in `fold`. A process checks all its sequences before it folds any.
         """
         gamma = self._trade_off(decoder, gamma)
-        records = _several("sequences", sequences)
+        records = check_list("fold_many", "sequences", sequences)
         known = [
-            [None] * len(records) if each is None else _several(name, each)
+            [None] * len(records) if each is None else check_list("fold_many", name, each)
             for name, each in (("constraints", constraints), ("reactivities", reactivities))
         ]
         if any(len(each) != len(records) for each in known):
@@ -165,34 +147,14 @@ class Folder(Model):
         jobs = list(zip(records, *known, strict=True))
         return self._batch(Folder._fold_run, jobs, cost, threads, scheduler, gamma, max_span, probe)
 
-    def _fold_run(
-        self,
-        threads: int | None,
-        jobs: list[Any],
-        first: int,
-        gamma: float | None,
-        max_span: int | None,
-        probe: str,
-    ) -> list[Structure]:
-        queries = [
-            Query(self._kind, record, index, max_span, constraint, values, probe)
-            for index, (record, constraint, values) in enumerate(jobs, first)
-        ]
-        costs = [len(query.sequence) * query.strand.span / 2 + 2000 for query in queries]
-        folded = spread(
-            lambda chunk: [self._fold(query, gamma) for query in queries[chunk]],
-            chunks(costs, _CHUNK_CELLS),
-            threads,
-        )
-        return [structure for chunk in folded for structure in chunk]
-
     def posterior(self, sequence: Any, **options: Any) -> "Floats | csr_array[np.float64]":
         """Return the symmetric matrix of the probability that base i pairs with base j.
 
         `options` are `max_span`, `constraint`, `reactivities` and `probe`, as in `fold`. With
         `max_span` the matrix is a SciPy sparse array.
         """
-        n, i, j, p = self._pair_probabilities(sequence, options)
+        query = Query(self._kind, sequence, **options)
+        n, (i, j, p) = len(query.sequence), self._predictor.posterior(query)
         if options.get("max_span") is not None:
             from scipy.sparse import csr_array
 
@@ -203,25 +165,24 @@ class Folder(Model):
 
     def unpaired(self, sequence: Any, **options: Any) -> Floats:
         """Return the probability that each base is unpaired; `options` are as in `posterior`."""
-        n, i, j, p = self._pair_probabilities(sequence, options)
+        query = Query(self._kind, sequence, **options)
+        n, (i, j, p) = len(query.sequence), self._predictor.posterior(query)
         return np.maximum(1.0 - np.bincount(i, p, n) - np.bincount(j, p, n), 0)
 
     def sample(
-        self, sequence: Any, count: int = 1, *, seed: Any = None, **options: Any
+        self,
+        sequence: Any,
+        count: int = 1,
+        *,
+        seed: int | np.random.Generator | None = None,
+        **options: Any,
     ) -> list[Structure]:
         """Draw structures exactly from the model's distribution.
 
         `seed` is a whole number or a NumPy generator; `options` are as in `posterior`.
         """
         query = Query(self._kind, sequence, **options)
-        if check_count("count", count) * len(query.sequence) > MAX_SAMPLED_BASES:
-            raise InputError(f"one call draws at most {MAX_SAMPLED_BASES:,} bases; lower count")
-        if not isinstance(seed, np.random.Generator | None):
-            seed = check_count("seed", seed, 0)
-        start = int(np.random.default_rng(seed).integers(1 << 63))
-        strand = query.with_evidence(self._see(query))
-        parses = query.possible(engine.sample(self._scorer.weighed, strand, SINGLE, count, start))
-        return [query.result(*parse) for parse in zip(*parses, strict=True)]
+        return self._predictor.sample(query, check_count("count", count), generator(seed))
 
     def score(self, sequence: Any, structure: Any) -> float:
         """Return the score of a structure, given as dot-bracket, as pairs or as a `Structure`.
@@ -236,7 +197,8 @@ class Folder(Model):
             partners[i], partners[j] = j, i
         if not set(known.dot_bracket) <= set("(.)"):
             return -np.inf
-        return self._score(self._see(Query(self._kind, known, None, span)), partners)
+        seen = self._predictor.see(Query(self._kind, known, None, span).strand)
+        return self._predictor.score(seen, partners)
 
     def evaluate(
         self,
@@ -265,64 +227,23 @@ class Folder(Model):
         if self._kind.network is None:
             return super().moments(*inputs, weighted=weighted)
         kind = replace(self._kind, network=None)
-        (example,) = self._input_space(*inputs).examples
-        theta = self._fitted()[: len(kind.names)] if weighted else np.zeros(len(kind.names))
+        (example,) = self._input_space(*self._one_input("moments", inputs)).examples
         if weighted:
-            example = replace(example, strand=self._scorer.see(example.strand)[0])
+            example = replace(example, strand=self._predictor.see(example.strand))
         space = Batch(kind, [example], 1, exact=True)
-        log_partition, mean = space.expect(theta)
-        covariance = space.covariance(theta, np.ones(1))
-        return Moments(list(kind.names), float(log_partition[0]), mean[0], covariance)
+        return Moments.of(space, self._fitted() if weighted else space.prior, kind.names)
+
+    def check(
+        self, sequence: Any, *, max_span: int | None = None, constraint: str | None = None
+    ) -> None:
+        """Raise the `InputError` with which `fold` would refuse this input before it starts."""
+        Query(self._kind, sequence, None, max_span, constraint)
+
+    # ---- What `Model` asks for ----
 
     def describe(self) -> dict[str, Any]:
         more = {"context": self._kind.network is not None, "gamma": self.gamma}
         return {**super().describe(), "min_hairpin": self._kind.program.min_hairpin, **more}
-
-    def _trade_off(self, decoder: str | None, gamma: float | None) -> float | None:
-        """Return the gamma to decode with, or None for the best structure."""
-        self._fitted()
-        decoder = self._decoder("posterior" if decoder is None and gamma is not None else decoder)
-        if decoder != "posterior":
-            if gamma is not None:
-                raise InputError(f"gamma is for the posterior decoder, not for {decoder}")
-            return 1.0 if decoder == "centroid" else None
-        gamma = self.gamma if gamma is None else gamma
-        if not (isinstance(gamma, Real) and 0 < gamma < np.inf):
-            raise InputError(f"gamma must be a number above zero, not {gamma!r}")
-        return float(gamma)
-
-    def _see(self, query: Query) -> Strand:
-        self._fitted()
-        return self._scorer.see(query.strand)[0]
-
-    def _fold(self, query: Query, gamma: float | None) -> Structure:
-        strand = self._see(query)
-        informed = query.with_evidence(strand)
-        if gamma is None:
-            parse = query.possible(engine.best(self._scorer.weighed, informed))
-            return query.result(parse.partners[0], parse.scores[0])
-        partners = decoding.most_accurate(self._kind, strand, self._sum(query, informed), gamma)
-        pairs = decoding.pairs_of(partners)
-        return Structure(query.sequence, pairs, query.name, self._score(strand, partners))
-
-    def _sum(self, query: Query, strand: Strand) -> Floats:
-        probabilities = strand.over_pairs()
-        total = engine.total(self._scorer.weighed, strand, SINGLE, probabilities=probabilities)[0]
-        return query.possible(None if total == -np.inf else probabilities)
-
-    def _score(self, strand: Strand, partners: Ints) -> float:
-        demands = np.where(partners < 0, np.int32(UNPAIRED), partners)
-        parse = engine.best(self._scorer.weighed, strand._replace(demands=demands))
-        return -np.inf if parse is None else float(parse.scores[0])
-
-    def _pair_probabilities(
-        self, sequence: Any, options: dict[str, Any]
-    ) -> tuple[int, Any, Any, Floats]:
-        query = Query(self._kind, sequence, **options)
-        strand = query.with_evidence(self._see(query))
-        return len(query.sequence), *decoding.listed(strand, self._sum(query, strand))
-
-    # ---- What `Model` asks for ----
 
     def _names(self) -> Sequence[str]:
         return self._kind.names
@@ -330,64 +251,30 @@ class Folder(Model):
     def _decoders(self) -> Sequence[str]:
         return DECODERS
 
-    def _adopt(self, theta: Floats) -> None:
-        super()._adopt(theta)
-        self._scorer = self._kind.scorer(theta)
-
     def _training_space(self, examples: Iterable[Any], threads: int) -> Space:
+        self.gamma = GAMMAS[0]  # until `_finish_fit` chooses
         usable, self._unused = prepare(self._kind, as_references(examples), threads)
         return Batch(self._kind, usable, threads)
 
     def _input_space(self, *inputs: Any) -> Batch:
-        if len(inputs) != 1:
-            raise InputError("moments takes one sequence")
         if len(unpack(inputs[0])[1]) > MAX_TRAINING_LENGTH:
-            raise InputError(f"moments takes at most {MAX_TRAINING_LENGTH:,} bases")
+            raise InputError(f"moments and significance take at most {MAX_TRAINING_LENGTH:,} bases")
         query = Query(self._kind, inputs[0])
         query.possible(engine.best(self._kind.uniform, query.strand))
         unknown = np.full(len(query.sequence), UNPAIRED, np.int32)
         return Batch(self._kind, [Example(query.strand, unknown)], 1, exact=True)
 
     def _all_scores(self, inputs: Any, samples: int, rng: np.random.Generator) -> "Spread":
-        """A network's scores are constants on the pairs, and so a direction like any other."""
-        from pymagic.significance import Spread
-
         if not (self._kind.exhaustive or self._kind.network):  # a structure may have many scores
             return super()._all_scores(inputs, samples, rng)
         (example,) = self._input_space(*inputs).examples
-        plain, uniform, program = example.strand, self._kind.uniform, self._kind.program
-        seen, theta = self._scorer.see(plain)[0], self._fitted()[: len(program.names)]
-        n, parts = len(plain.codes), program.part_values(theta)
-        values = np.zeros((n, n))
-        if seen.opening is not None and seen.closing is not None:
-            values = np.ascontiguousarray((seen.opening @ seen.closing)[:n, :n], float)
-        by_part, by_pair = np.zeros(len(parts)), plain.over_pairs()
-        arrays = {"part_covariances": by_part, "pair_covariances": by_pair, "pair_values": values}
-        mean = engine.total(uniform, plain, engine.DUAL, part_values=parts, **arrays)[1]
-        if samples * n > MAX_SAMPLED_BASES:
-            raise InputError(f"one call draws at most {MAX_SAMPLED_BASES:,} bases; lower samples")
-        drawn = engine.sample(uniform, plain, SINGLE, samples, int(rng.integers(1 << 63)))
-        best = engine.best(self._scorer.weighed, seen)
-        assert drawn and best  # the input space has a parse
-        draws = np.array([self._score(seen, partners) for partners in drawn.partners])
-        variance = by_part @ parts + (by_pair * values).sum()
-        return Spread(float(best.scores[0]), mean, float(variance), draws)
+        return self._predictor.all_scores(example.strand, samples, rng)
 
     def _finish_fit(self, theta: Floats, space: Space) -> None:
-        """Choose the gamma with the best F1 on a part of the training set."""
         assert isinstance(space, Batch)
         self._adopt(theta)
         self.training["unused"] = self._unused
-
-        def measure(example: Example) -> list[float]:
-            strand = self._scorer.see(example.strand)[0]
-            p, truth = strand.over_pairs(), decoding.pairs_of(example.partners)
-            engine.total(self._scorer.weighed, strand, SINGLE, probabilities=p)
-            each = (decoding.most_accurate(self._kind, strand, p.copy(), g) for g in _GAMMAS)
-            return [metrics.compare(decoding.pairs_of(partners), truth)[2] for partners in each]
-
-        part = space.examples[:: -(-len(space) // _GAMMA_EXAMPLES)]
-        self.gamma = _GAMMAS[int(np.argmax(np.sum(spread(measure, part, space.threads), axis=0)))]
+        self.gamma = self._predictor.best_gamma(space.examples, space.threads)
 
     def _state(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
         kind = self._kind
@@ -412,3 +299,37 @@ class Folder(Model):
             raise InputError("the names of its weights do not fit its kind")
         folder.gamma = float(settings["gamma"])
         return folder
+
+    # ---- Behind the predictions ----
+
+    @cached_property
+    def _predictor(self) -> Predictor:
+        return Predictor(self._kind, self._fitted())
+
+    def _trade_off(self, decoder: str | None, gamma: float | None) -> float | None:
+        """Return the gamma to decode with, or None for the best structure."""
+        self._fitted()
+        decoder = self._decoder("posterior" if decoder is None and gamma is not None else decoder)
+        if decoder != "posterior":
+            if gamma is not None:
+                raise InputError(f"gamma is for the posterior decoder, not for {decoder}")
+            return 1.0 if decoder == "centroid" else None
+        gamma = self.gamma if gamma is None else gamma
+        if not (isinstance(gamma, Real) and 0 < gamma < np.inf):
+            raise InputError(f"gamma must be a number above zero, not {gamma!r}")
+        return float(gamma)
+
+    def _fold_run(
+        self,
+        threads: int | None,
+        jobs: list[Any],
+        first: int,
+        gamma: float | None,
+        max_span: int | None,
+        probe: str,
+    ) -> list[Structure]:
+        queries = [
+            Query(self._kind, record, index, max_span, constraint, values, probe)
+            for index, (record, constraint, values) in enumerate(jobs, first)
+        ]
+        return self._predictor.fold_all(queries, gamma, threads)

@@ -42,7 +42,7 @@ def random_model(kind, mode, scale=1.0):
 def listing(model, a, b):
     """The score and the matches of every path, with every choice of piece for each gap."""
     weights, rank = dict(zip(model._layout.names, model._theta, strict=False)), model._rank
-    traits = [x.astype(float) for x in model._pair(a, b, "best")[2]]
+    traits = [x.astype(float) for x in model._predictor.pair(a, b, "best")[2]]
     found = []
     for i0, j0, path in brute.outputs(len(a), len(b), model.mode):
         fixed, gaps, i, j = 0, [], i0, j0
@@ -152,7 +152,7 @@ def test_the_network_equals_a_plain_convolution(isa, kind):
         plane = (np.maximum(out, 0) if layer.rectified else out) + (plane if layer.residual else 0)
     if kind == "context":
         plane[sequence.index("N")] = 0
-    np.testing.assert_allclose(model._pair(sequence, "A", "best")[2][0], plane, atol=1e-5)
+    np.testing.assert_allclose(model._predictor.pair(sequence, "A", "best")[2][0], plane, atol=1e-5)
 
 
 def test_moments_are_those_of_the_direct_weights():
