@@ -4,8 +4,10 @@ import copy
 import os
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import islice
+from operator import length_hint
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +16,7 @@ from pymagic import learn, modelfile
 from pymagic._version import VERSION
 from pymagic.errors import ConvergenceWarning, InputError, InputWarning, check_choice, check_count
 from pymagic.parallel import thread_count
+from pymagic.remote import Scheduler, connected
 from pymagic.space import Floats, Space
 
 if TYPE_CHECKING:
@@ -25,6 +28,8 @@ MAX_DENSE_WEIGHTS = 10_000
 MAX_WEIGHT = 1e12
 """The largest magnitude of a weight."""
 
+Result = TypeVar("Result")
+
 
 class Moments(NamedTuple):
     """The exact moments of the feature counts over all outputs of one input."""
@@ -35,11 +40,31 @@ class Moments(NamedTuple):
     mean: Floats
     covariance: Floats
 
+    @classmethod
+    def of(cls, space: Space, theta: Floats, names: Iterable[str]) -> Self:
+        """Take them over a space of one example, whose weights come first in `names` and θ."""
+        theta, one = theta[: space.dimension], np.ones(1)
+        log_partition, mean = space.expect(theta)
+        own = list(islice(names, space.dimension))
+        return cls(own, float(log_partition[0]), mean.T @ one, space.covariance(theta, one))
 
-def _checked(examples: Iterable[Any]) -> Iterable[Any]:
+
+def generator(seed: int | np.random.Generator | None) -> np.random.Generator:
+    """Check a `seed` argument."""
+    if not isinstance(seed, np.random.Generator | None):
+        seed = check_count("seed", seed, least=0)
+    return np.random.default_rng(seed)
+
+
+def _examples(call: str, examples: Iterable[Any]) -> Iterable[Any]:
     if isinstance(examples, str | bytes | os.PathLike) or not isinstance(examples, Iterable):
-        raise InputError(f"fit takes examples, as a reader returns them, not {examples!r:.60}")
+        raise InputError(f"{call} takes examples, as a reader returns them, not {examples!r:.60}")
     return examples
+
+
+def rough_length(item: Any) -> int:
+    """Guess the length of a sequence or a reference that has not been checked."""
+    return length_hint(getattr(item, "sequence", item))
 
 
 class Weights(dict[str, float]):
@@ -68,6 +93,8 @@ class Model(ABC):
     """
 
     task: ClassVar[str]
+    _arity: ClassVar[int] = 1
+    """How many sequences make one input."""
 
     def __init__(self, kind: str) -> None:
         self.kind = kind
@@ -110,14 +137,19 @@ class Model(ABC):
         return len(self._names())
 
     def _adopt(self, theta: Floats) -> None:
-        """Take new weights. Override it to rebuild what is derived from them."""
+        """Take new weights, and drop the `_predictor` that a task caches for the old ones."""
         if not (np.abs(theta) <= MAX_WEIGHT).all():
             raise InputError(f"every weight must be a number within ±{MAX_WEIGHT:g}")
         self._theta = theta
+        self.__dict__.pop("_predictor", None)
 
     def _finish_fit(self, theta: Floats, space: Space) -> None:
         """Take learned weights. Override it to choose anything else on the training set."""
         self._adopt(theta)
+
+    def _for_workers(self) -> dict[str, Any]:
+        """Return the attributes that a worker's copy needs, and that a model file lacks."""
+        return {}
 
     def _biological(self, examples: list[Any]) -> list[Any] | None:
         """Return the examples as `pymagic.cluster` takes them; None if they have no homologues."""
@@ -143,6 +175,8 @@ class Model(ABC):
         decoder: str | None = None,
         prior: Mapping[str, float] | None = None,
         threads: int | None = None,
+        scheduler: Scheduler = None,
+        checkpoint: str | os.PathLike[str] | None = None,
         progress: bool | None = None,
         **options: Any,
     ) -> Self:
@@ -164,6 +198,12 @@ class Model(ABC):
             warning. By default the kind chooses.
         threads
             All cores by default. The result does not depend on it.
+        scheduler
+            The address of a Dask scheduler, or a `distributed.Client`, whose workers then do the
+            sums over examples, each with `threads`. The result differs only by rounding.
+        checkpoint
+            A file in which to keep the progress. If it exists, the same fit resumes from it, and
+            any other is refused.
         progress
             Whether to show progress on standard error; by default, in a terminal or a notebook.
         **options
@@ -171,17 +211,24 @@ class Model(ABC):
         """
         learner = learn.choose(method, decoder, options)
         trained = copy.copy(self)
-        space = trained._training_space(_checked(examples), thread_count(threads))
-        if not len(space):
-            raise InputError("there are no examples to train on")
-        if prior is not None:
-            space.prior = trained._vector(prior, np.zeros(space.dimension), partly=True)
-        vectors = {
-            name: trained._vector(value, np.full(space.dimension, np.nan))
-            for name, value in options.items()
-            if isinstance(value, Mapping)
-        }
-        result = learner.run(space, options | vectors, progress)
+        with connected(scheduler) as workers:
+            space = shared = trained._training_space(
+                _examples("fit", examples), thread_count(threads)
+            )
+            if not len(space):
+                raise InputError("there are no examples to train on")
+            if prior is not None:
+                space.prior = trained._vector(prior, np.zeros(space.dimension), partly=True)
+            vectors = {
+                name: trained._vector(value, np.full(space.dimension, np.nan))
+                for name, value in options.items()
+                if isinstance(value, Mapping)
+            }
+            if workers:
+                from pymagic.remote.space import RemoteSpace
+
+                shared = RemoteSpace(space, workers, threads)
+            result = learner.run(shared, options | vectors, progress, checkpoint, trained._facts())
         trained.decoder = learner.decoder
         trained.training = {
             "method": learner.name,
@@ -216,17 +263,13 @@ class Model(ABC):
 
         They are uniform over the outputs, which needs no fit, or under the model if `weighted`.
         """
-        space = self._input_space(*inputs)
+        space = self._input_space(*self._one_input("moments", inputs))
         if space.dimension > MAX_DENSE_WEIGHTS:
             raise InputError(
                 f"a covariance matrix is limited to {MAX_DENSE_WEIGHTS:,} weights, "
                 f"and this model has {space.dimension:,}"
             )
-        theta = self._fitted()[: space.dimension] if weighted else np.zeros(space.dimension)
-        one = np.ones(1)
-        log_partition, mean = space.expect(theta)
-        names = list(self._names()[: space.dimension])
-        return Moments(names, float(log_partition[0]), mean.T @ one, space.covariance(theta, one))
+        return Moments.of(space, self._fitted() if weighted else 0 * space.prior, self._names())
 
     def significance(
         self, *inputs: Any, score: float | None = None, samples: int = 1000, seed: int = 0
@@ -251,6 +294,7 @@ class Model(ABC):
         from pymagic.significance import summarise
 
         self._fitted()
+        self._one_input("significance", inputs)
         rng = np.random.default_rng(check_count("seed", seed, least=0))
         return summarise(self._all_scores(inputs, check_count("samples", samples), rng), score)
 
@@ -272,7 +316,7 @@ class Model(ABC):
         theta, twin = self._fitted(), copy.copy(self)
         if not (isinstance(confidence, float) and 0 < confidence < 1):
             raise InputError(f"confidence must lie between 0 and 1, not {confidence!r}")
-        space = twin._training_space(_checked(examples), thread_count(threads))
+        space = twin._training_space(_examples("bounds", examples), thread_count(threads))
         learn.require_linear(space, "a bound")
         if not len(space) or list(twin._names()) != list(self._names()):
             raise InputError("bounds takes the examples that the model was trained on")
@@ -317,6 +361,43 @@ class Model(ABC):
     def __repr__(self) -> str:
         state = "not fitted" if self._theta is None else f"{len(self._theta):,} weights"
         return f"<{type(self).__name__} {self.kind!r}, {state}>"
+
+    def _facts(self) -> Iterator[Any]:
+        """Yield what tells this kind of model, with its options, from any other."""
+        settings, arrays = self._state()
+        yield from (self.task, settings, *arrays.values())
+
+    def _batch(
+        self,
+        work: Callable[..., list[Result]],
+        items: list[Any],
+        cost: Callable[[Any], float],
+        threads: int | None,
+        scheduler: Scheduler,
+        *arguments: Any,
+    ) -> list[Result]:
+        """Return `work(self, threads, items, 0, *arguments)`, here or on a scheduler's workers.
+
+        Those each take a run of the items, and in place of the 0 the index of its first. The items
+        have not been checked when `cost` sees them.
+        """
+        if scheduler is None or not items:
+            return work(self, threads, items, 0, *arguments)
+        thread_count(threads)
+        with connected(scheduler) as workers:
+            assert workers
+            extras = self._for_workers()
+            jobs = [
+                (share, (items[share.run], share.run.start, *arguments))
+                for share in workers.share([*map(cost, items)], threads)
+            ]
+            return [result for part in workers.run(self, work, jobs, extras) for result in part]
+
+    def _one_input(self, call: str, inputs: tuple[Any, ...]) -> tuple[Any, ...]:
+        if len(inputs) != self._arity:
+            wanted = "one sequence" if self._arity == 1 else "two sequences"
+            raise InputError(f"{call} takes {wanted}, not {len(inputs)}")
+        return inputs
 
     def _fitted(self) -> Floats:
         if self._theta is None:

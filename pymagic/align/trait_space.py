@@ -2,12 +2,11 @@
 
 import copy
 from collections.abc import Callable
-from typing import Any, NoReturn
+from typing import Any, NoReturn, Self
 
 import numpy as np
 from scipy.sparse.linalg import LinearOperator
 
-from pymagic.align import _kernels
 from pymagic.align.kinds import Layout
 from pymagic.align.network import Network, Traits
 from pymagic.align.references import Pair
@@ -51,7 +50,7 @@ class TraitSpace(AlignmentSpace):
         self.tuning = Tuning(l2=20.0, stiffness=stiffness, iterations=0, epochs=epochs)
         self.rates = rates
 
-    def perturbed(self, rng: np.random.Generator) -> "TraitSpace":
+    def perturbed(self, rng: np.random.Generator) -> Self:
         """Drop some dimensions of each sequence's vectors, so that the network leans on none."""
         if self.layout.kind != "embedding":
             return self
@@ -72,12 +71,11 @@ class TraitSpace(AlignmentSpace):
 
         def work(chunk: slice) -> tuple[float, Floats]:
             forward, importance = self._forward(network, chunk), self.importance[chunk]
-            results = []
-            for agree in (False, True):
-                credit = np.zeros_like(forward.planes[-1])
-                problems = self._problems(chunk, agree, forward.outputs, forward.split(credit))
-                results.append((*_kernels.sums(scoring, problems, agree, self.exact), credit))
-            totals, counts, credit = (x - y for x, y in zip(*results, strict=True))
+            every, agreeing = (
+                self._credit(self._summing(scoring, agree), forward, chunk, agree)
+                for agree in (False, True)
+            )
+            totals, counts, credit = map(np.subtract, every, agreeing)
             rows = self.layout.features(counts)
             return importance @ totals[0], self._pull_back(
                 network, forward, rows, credit, importance
@@ -105,10 +103,8 @@ class TraitSpace(AlignmentSpace):
         network = self._bind(theta)
 
         def run(chunk: slice) -> tuple[Floats, Floats, Traits]:
-            forward = self._forward(network, chunk)
-            credit = np.zeros_like(forward.planes[-1])
-            totals, counts = work(
-                self._problems(chunk, marked, forward.outputs, forward.split(credit)), chunk
+            totals, counts, credit = self._credit(
+                work, self._forward(network, chunk), chunk, marked
             )
             return totals, self.layout.features(counts), credit
 
@@ -126,6 +122,14 @@ class TraitSpace(AlignmentSpace):
 
         rows = LinearOperator((self.dimension, len(self)), combine, dtype=np.float64).T
         return np.concatenate([result[0] for result in results], axis=-1), rows
+
+    def _credit(
+        self, work: Work, forward: Pass, chunk: slice, marked: bool
+    ) -> tuple[Floats, Floats, Traits]:
+        """Run `work` on a chunk; also return its gradient in the traits."""
+        credit = np.zeros_like(forward.planes[-1])
+        problems = self._problems(chunk, marked, forward.outputs, forward.split(credit))
+        return *work(problems, chunk), credit
 
     def _bind(self, theta: Floats) -> BoundNetwork:
         return self.network.bind(theta[len(self.layout.names) :])

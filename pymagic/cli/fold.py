@@ -6,17 +6,23 @@ from typing import Any, NamedTuple
 
 import click
 
-from pymagic import learn
-from pymagic.cli.common import fit_and_save, input_options, load_for, training_options
-from pymagic.cli.skipping import Skipper, skip_option
+from pymagic.cli.common import (
+    decoder_option,
+    fit_and_save,
+    learns_probabilities,
+    load_for,
+    predicting,
+    predicting_options,
+    training_options,
+)
+from pymagic.cli.skipping import Skipper
 from pymagic.errors import InputError
 from pymagic.io.dotbracket import Entry
 from pymagic.io.reactivities import read_reactivities
 from pymagic.io.structures import FORMATS, formatted, read_sequences, read_structures
-from pymagic.io.text import list_files, source_name, writing
+from pymagic.io.text import list_files, source_name
 from pymagic.rna.folder import DECODERS, Folder
 from pymagic.rna.kinds import KINDS
-from pymagic.rna.query import Query
 from pymagic.rna.structure import Structure, check_marks, label
 
 BATCH = 5000
@@ -40,7 +46,7 @@ class _Job(NamedTuple):
 @click.option(
     "--model", "name", default="rna", show_default=True, help="A shipped model or a file."
 )
-@click.option("--decoder", type=click.Choice(DECODERS), help="[default: the model's own]")
+@decoder_option(DECODERS)
 @click.option("--gamma", type=float, help="For posterior: higher gives more pairs.")
 @click.option(
     "--max-span", type=click.IntRange(min=1), metavar="N", help="The longest pair, in bases."
@@ -51,8 +57,7 @@ class _Job(NamedTuple):
 @click.option("--shape", metavar="FILE", help="SHAPE reactivities of the one sequence.")
 @click.option("--dms", metavar="FILE", help="DMS reactivities of the one sequence.")
 @click.option("--format", "form", type=click.Choice(FORMATS), default="dbn", show_default=True)
-@skip_option
-@input_options
+@predicting_options
 def predict(
     sequences: tuple[str, ...],
     name: str,
@@ -63,6 +68,8 @@ def predict(
     skip_bad: bool,
     output: str | None,
     encoding: str | None,
+    threads: int | None,
+    scheduler: str | None,
     **options: Any,
 ) -> None:
     """Predict the secondary structure of the RNA in SEQUENCES: files, or - for standard input.
@@ -73,19 +80,21 @@ def predict(
     if shape and dms:
         raise InputError("give either --shape or --dms")
     model.fold_many([], decoder=options["decoder"], gamma=options["gamma"])  # checks the options
-    threads, constrained = options.pop("threads"), False
+    constrained = False
 
     def fold(jobs: list[_Job]) -> list[Structure]:
         marks = [job.entry.marks if constraints else None for job in jobs]
         records = [job.record for job in jobs]
         if len(jobs) > 1:
-            return model.fold_many(records, constraints=marks, threads=threads, **options)
+            return model.fold_many(
+                records, constraints=marks, threads=threads, scheduler=workers, **options
+            )
         try:
             return [model.fold(records[0], constraint=marks[0], **options)]
         except InputError as error:
             raise InputError(jobs[0].fault(error)) from None
 
-    with writing(output) as stream, Skipper(skip_bad) as skipper:
+    with predicting(output, skip_bad, scheduler) as (stream, skipper, workers):
         jobs = _checked(model, sequences, encoding, options["max_span"], constraints, skipper)
         if probed := shape or dms:
             if len(only := list(islice(jobs, 2))) != 1:
@@ -115,13 +124,8 @@ def _checked(
         for index, entry in enumerate(read_sequences(source, encoding)):
             job = _Job(entry, f"{source_name(source)}: {entry.where(index)}")
             try:
-                Query(
-                    model._kind,
-                    job.record,
-                    None,
-                    max_span,
-                    entry.marks if constraints else None,
-                )
+                marks = entry.marks if constraints else None
+                model.check(job.record, max_span=max_span, constraint=marks)
                 if entry.marks is not None:  # even unused, they can show a misread record
                     check_marks(entry.sequence, entry.marks)
             except InputError as error:
@@ -148,10 +152,9 @@ def train(
 ) -> None:
     """Learn to fold RNA from REFERENCES: dot-bracket, CT, BPSEQ or Stockholm files, or folders."""
     if kind is None:
-        counts = learn.choose(settings["method"], settings["decoder"], {}).normalises == "groups"
-        kind = "g6" if counts else "loops"
+        kind = "g6" if learns_probabilities(settings) else "loops"
     model = Folder(kind, min_hairpin=min_hairpin, context=context)
-    fit_and_save(model, lambda: read_structures(references, encoding=encoding), **settings)
+    fit_and_save(model, lambda: read_references(model, references, encoding, False), **settings)
 
 
 def read_references(

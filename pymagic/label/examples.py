@@ -1,9 +1,11 @@
 """Sequences with their labels, and how a message names one."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pymagic.errors import InputError
 
@@ -48,7 +50,8 @@ class BadSequence(Exception):
         return cls(index, int(place - starts[index]), cause)
 
     def describe(self, records: Sequence[Any], first: int = 0) -> str:
-        record = records[first + self.index]
+        """Name the fault among `records`, of which the first is the batch's `first`."""
+        record = records[self.index]
         where = f"sequence {first + self.index + 1}"
         if isinstance(record, Labeled) and record.origin:
             where = record.origin
@@ -57,6 +60,15 @@ class BadSequence(Exception):
         if self.position is not None:
             where += f", position {self.position + 1}"
         return f"{where}: {self.cause}"
+
+
+@contextmanager
+def naming(records: Sequence[Any]) -> Iterator[None]:
+    """Turn a `BadSequence` among the records into an `InputError`."""
+    try:
+        yield
+    except BadSequence as fault:
+        raise InputError(fault.describe(records)) from None
 
 
 def is_pair(value: Any) -> bool:
@@ -73,10 +85,19 @@ def as_letters(sequence: Any) -> str | None:
     return str(sequence) if hasattr(sequence, "translate") else None
 
 
-def as_batch(items: Any, what: str) -> list[Any]:
-    if not isinstance(items, Iterable) or as_letters(items) is not None:
-        raise InputError(f"expected a list of {what}, not {items!r:.60}")
-    return list(items)
+def split_all(
+    plain_all: Callable[[Iterable[Any]], list[Any]], records: list[Any]
+) -> tuple[list[Any], list[Any], NDArray[np.int64]]:
+    """Return the sequences as a kind reads them, their labels, and where each starts."""
+    pairs = []
+    try:
+        for record in records:
+            pairs.append(split_example(record))
+    except ValueError as error:
+        raise BadSequence(len(pairs), None, str(error)) from None
+    sequences = plain_all(sequence for sequence, _ in pairs)
+    starts = np.cumsum([0, *map(len, sequences)], dtype=np.int64)
+    return sequences, [labels for _, labels in pairs], starts
 
 
 def split_example(example: Any) -> tuple[Any, Sequence[str | None] | None]:

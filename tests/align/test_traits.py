@@ -42,7 +42,7 @@ def random_model(kind, mode, scale=1.0):
 def listing(model, a, b):
     """The score and the matches of every path, with every choice of piece for each gap."""
     weights, rank = dict(zip(model._layout.names, model._theta, strict=False)), model._rank
-    traits = [x.astype(float) for x in model._pair(a, b, "best")[2]]
+    traits = [x.astype(float) for x in model._predictor.pair(a, b, "best")[2]]
     found = []
     for i0, j0, path in brute.outputs(len(a), len(b), model.mode):
         fixed, gaps, i, j = 0, [], i0, j0
@@ -137,7 +137,9 @@ def test_the_network_equals_a_plain_convolution(isa, kind):
     model, sequence = random_model(kind, "global")[0], "GATTACAGGCTNAACGT"
     encoder, codes = model._encoder, model._layout.alphabet.encode(sequence, "")
     plane = (
-        np.eye(5)[list(codes)] if kind == "context" else encoder.standardise(vectors([sequence])[0])
+        np.eye(5)[list(codes)]
+        if kind == "context"
+        else (vectors([sequence])[0] - encoder.standard[0]) * encoder.standard[1]
     )
     taps, biases = encoder.network.split(model._theta[len(model._layout.names) :])
     for k, layer in enumerate(encoder.network.layers):
@@ -150,7 +152,7 @@ def test_the_network_equals_a_plain_convolution(isa, kind):
         plane = (np.maximum(out, 0) if layer.rectified else out) + (plane if layer.residual else 0)
     if kind == "context":
         plane[sequence.index("N")] = 0
-    np.testing.assert_allclose(model._pair(sequence, "A", "best")[2][0], plane, atol=1e-5)
+    np.testing.assert_allclose(model._predictor.pair(sequence, "A", "best")[2][0], plane, atol=1e-5)
 
 
 def test_moments_are_those_of_the_direct_weights():
