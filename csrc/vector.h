@@ -23,7 +23,11 @@
 #include <arm_neon.h>
 #endif
 
+#ifdef __SANITIZE_ADDRESS__ /* each copy would be instrumented, which doubles the time to build */
+#define PM_INLINE static inline __attribute__((unused))
+#else
 #define PM_INLINE static inline __attribute__((always_inline, unused))
+#endif
 
 #if PM_VECTOR_BYTES == 64
 #define LANES_i16 32
@@ -147,8 +151,9 @@ PM_ORDER_PLAIN(i32)
 #elif defined(__aarch64__)
 PM_ORDER_NATIVE(i16, int16x8_t, vmaxq_s16, vminq_s16)
 PM_ORDER_NATIVE(i32, int32x4_t, vmaxq_s32, vminq_s32)
-PM_ORDER_NATIVE(f32, float32x4_t, vmaxq_f32, vminq_f32)
-PM_ORDER_NATIVE(f64, float64x2_t, vmaxq_f64, vminq_f64)
+/* These give `b` where `a` is NaN, as x86 does, so that a clamp yields its bound. */
+PM_ORDER_NATIVE(f32, float32x4_t, vmaxnmq_f32, vminnmq_f32)
+PM_ORDER_NATIVE(f64, float64x2_t, vmaxnmq_f64, vminnmq_f64)
 #else
 PM_ORDER_PLAIN(i16)
 PM_ORDER_PLAIN(i32)
@@ -161,6 +166,13 @@ PM_ORDER_PLAIN(i64)
 #if defined(PM_X86) && defined(__FMA__)
 PM_INLINE vf32 fma_f32(vf32 a, vf32 b, vf32 c) { return PM_X86(fmadd_ps)(a, b, c); }
 PM_INLINE vf64 fma_f64(vf64 a, vf64 b, vf64 c) { return PM_X86(fmadd_pd)(a, b, c); }
+#elif defined(__aarch64__)
+PM_INLINE vf32 fma_f32(vf32 a, vf32 b, vf32 c) {
+    return (vf32)vfmaq_f32((float32x4_t)c, (float32x4_t)a, (float32x4_t)b);
+}
+PM_INLINE vf64 fma_f64(vf64 a, vf64 b, vf64 c) {
+    return (vf64)vfmaq_f64((float64x2_t)c, (float64x2_t)a, (float64x2_t)b);
+}
 #else
 PM_INLINE vf32 fma_f32(vf32 a, vf32 b, vf32 c) { return a * b + c; }
 PM_INLINE vf64 fma_f64(vf64 a, vf64 b, vf64 c) { return a * b + c; }
@@ -245,8 +257,8 @@ PM_REDUCTIONS(f64)
 
 /* ---- Subnormal numbers ---- */
 
-/* Treat subnormals as zero on this thread, since x86 is slow on them. A kernel must hand the
- * result to pm_restore_subnormals before it returns. */
+/* Treat subnormals as zero on this thread: x86 is slow on them, and Arm should underflow where x86
+ * does. A kernel must hand the result to pm_restore_subnormals before it returns. */
 #ifdef __SSE2__
 PM_INLINE unsigned pm_flush_subnormals(void) {
     unsigned before = _mm_getcsr();
@@ -254,6 +266,16 @@ PM_INLINE unsigned pm_flush_subnormals(void) {
     return before;
 }
 PM_INLINE void pm_restore_subnormals(unsigned before) { _mm_setcsr(before); }
+#elif defined(__aarch64__)
+PM_INLINE void pm_restore_subnormals(unsigned before) {
+    __asm__ volatile("msr fpcr, %0" : : "r"((u64)before) : "memory");
+}
+PM_INLINE unsigned pm_flush_subnormals(void) {
+    u64 before;
+    __asm__ volatile("mrs %0, fpcr" : "=r"(before));
+    pm_restore_subnormals((unsigned)before | 1u << 24);
+    return (unsigned)before;
+}
 #else
 PM_INLINE unsigned pm_flush_subnormals(void) { return 0; }
 PM_INLINE void pm_restore_subnormals(unsigned before) { (void)before; }
