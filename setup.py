@@ -1,7 +1,16 @@
-"""Build the extensions: Cython glue once, and each task's C kernels once per instruction set."""
+"""Build the extensions: Cython glue once, and each task's C kernels once per instruction set.
+
+These variables are for checking the kernels; docs/contributing.md uses them.
+
+PYMAGIC_CFLAGS          flags that come last, and so override the ones here
+PYMAGIC_WIDEST          the widest instruction set to build: baseline, avx2 or avx512
+PYMAGIC_EMULATE_AVX512  build the 64-byte kernels from AVX2 instructions
+"""
 
 import os
-import sysconfig
+import re
+import shlex
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -14,22 +23,40 @@ from setuptools.command.build_ext import build_ext
 KERNELS = {"align": "csrc/align", "rna": "csrc/grammar", "label": "csrc/chain"}
 
 AVX2 = ["-mavx2", "-mfma", "-mbmi2"]
-VARIANTS = {"baseline": ["-DPM_VECTOR_BYTES=16"]}
-if sysconfig.get_platform().endswith("x86_64"):
-    VARIANTS["avx2"] = ["-DPM_VECTOR_BYTES=32", *AVX2]
-    VARIANTS["avx512"] = ["-DPM_VECTOR_BYTES=64", *AVX2]
-    VARIANTS["avx512"] += ["-mavx512f", "-mavx512bw", "-mavx512dq", "-mavx512vl"]
+AVX512 = [*AVX2, "-mavx512f", "-mavx512bw", "-mavx512dq", "-mavx512vl"]
+VARIANTS = {
+    "baseline": ["-DPM_VECTOR_BYTES=16"],
+    "avx2": ["-DPM_VECTOR_BYTES=32", *AVX2],
+    "avx512": ["-DPM_VECTOR_BYTES=64", *AVX512],
+}
+WIDEST = list(VARIANTS).index(os.environ.get("PYMAGIC_WIDEST", "avx512"))
 
-MACROS = [("NPY_NO_DEPRECATED_API", "NPY_2_0_API_VERSION")]
-if len(VARIANTS) > 1:
-    MACROS.append(("PM_X86_VARIANTS", "1"))
-    # Lets a processor that has only AVX2 test the 64-byte kernels.
-    if os.environ.get("PYMAGIC_EMULATE_AVX512"):
-        VARIANTS["avx512"] = ["-DPM_VECTOR_BYTES=64", "-Wno-psabi", *AVX2]
-        MACROS.append(("PM_EMULATE_AVX512", "1"))
+MACROS = [("NPY_NO_DEPRECATED_API", "NPY_2_0_API_VERSION"), ("PM_WIDEST_BUILT", str(WIDEST))]
+if os.environ.get("PYMAGIC_EMULATE_AVX512"):
+    VARIANTS["avx512"] = ["-DPM_VECTOR_BYTES=64", "-Wno-psabi", *AVX2]
+    MACROS.append(("PM_EMULATE_AVX512", "1"))
 
+# CFLAGS comes before these, so that the -O2 which conda and distributions set there does not win.
+LAST_FLAGS = shlex.split(os.environ.get("PYMAGIC_CFLAGS", ""))
 KERNEL_FLAGS = ["-std=c11", "-O3", "-g0", "-ffp-contract=fast", "-fno-math-errno"]
-KERNEL_FLAGS += ["-fvisibility=hidden", "-Wall", "-Wextra"]
+KERNEL_FLAGS += ["-fvisibility=hidden", "-Wall", "-Wextra", *LAST_FLAGS]
+GLUE_FLAGS = ["-O2", "-g0", *LAST_FLAGS, "-Wno-error"]  # its warnings come and go with Cython
+
+
+def variants_for(compiler):
+    """Return the flags of each variant that a compiler's command line is to build.
+
+    The target decides, not this machine. On macOS `-arch` names it, twice in a universal build,
+    whose wider variants are then compiled for its x86-64 half alone.
+    """
+    named = re.findall(r"-arch +(\S+)", os.environ.get("ARCHFLAGS") or " ".join(compiler))
+    if named:
+        x86, only = "x86_64" in named, ["-arch", "x86_64"] if len(set(named)) > 1 else []
+    else:
+        macros = subprocess.check_output([*compiler, "-dM", "-E", "-x", "c", os.devnull])
+        x86, only = b"__x86_64__" in macros, []
+    wider = list(VARIANTS)[1 : WIDEST + 1] if x86 else []
+    return {"baseline": VARIANTS["baseline"]} | {name: VARIANTS[name] + only for name in wider}
 
 
 def files(folder, pattern):
@@ -47,7 +74,7 @@ def extension(source):
         [source],
         include_dirs=["csrc", numpy.get_include()],
         define_macros=MACROS,
-        extra_compile_args=["-O2", "-g0"],
+        extra_compile_args=GLUE_FLAGS,
         libraries=["m"],
         depends=depends,
     )
@@ -55,6 +82,11 @@ def extension(source):
 
 class BuildVariants(build_ext):
     """Compile the kernels of an extension for every instruction set, then build as usual."""
+
+    def build_extensions(self):
+        self.variants = variants_for(self.compiler.compiler_so)
+        self.parallel = self.parallel or True
+        super().build_extensions()
 
     def build_extension(self, ext):
         sources = sorted({name for name in ext.depends if name.endswith(".c")})
@@ -70,26 +102,27 @@ class BuildVariants(build_ext):
                     output_dir=folder,
                     macros=[*MACROS, ("PM_ISA", variant)],
                     include_dirs=["csrc"],
-                    extra_postargs=KERNEL_FLAGS + VARIANTS[variant],
+                    extra_postargs=KERNEL_FLAGS + self.variants[variant],
                 )
             return target
 
         with ThreadPoolExecutor(os.cpu_count()) as pool:
-            jobs = [(source, variant) for source in sources for variant in VARIANTS]
+            jobs = [(source, variant) for source in sources for variant in self.variants]
             ext.extra_objects = list(pool.map(compile_variant, jobs))
         super().build_extension(ext)
 
 
-setup(
-    ext_modules=cythonize(
-        [extension(source) for source in files("pymagic", "**/*.pyx")],
-        build_dir="build/cython",
-        compiler_directives={
-            "language_level": 3,
-            "boundscheck": False,
-            "wraparound": False,
-            "cdivision": True,
-        },
-    ),
-    cmdclass={"build_ext": BuildVariants},
-)
+if __name__ == "__main__":
+    setup(
+        ext_modules=cythonize(
+            [extension(source) for source in files("pymagic", "**/*.pyx")],
+            build_dir="build/cython",
+            compiler_directives={
+                "language_level": 3,
+                "boundscheck": False,
+                "wraparound": False,
+                "cdivision": True,
+            },
+        ),
+        cmdclass={"build_ext": BuildVariants},
+    )

@@ -16,18 +16,25 @@ enum { PM_BASELINE, PM_AVX2, PM_AVX512 };
 #define PM_PASTE(a, b) PM_PASTE_(a, b)
 #define PM_VARIANT(name) PM_PASTE(name, PM_ISA)
 
-#ifdef PM_X86_VARIANTS
+/* setup.py builds the sets up to PM_WIDEST_BUILT for x86-64, and the baseline for all else. */
+#if defined(__x86_64__) && PM_WIDEST_BUILT == 2
+#define PM_BUILT(name) name##_baseline, name##_avx2, name##_avx512
+#elif defined(__x86_64__) && PM_WIDEST_BUILT == 1
+#define PM_BUILT(name) name##_baseline, name##_avx2
+#else
+#define PM_BUILT(name) name##_baseline
+#endif
 
 #define PM_DECLARE_VARIANTS(type, name)                                                          \
-    extern const type name##_baseline, name##_avx2, name##_avx512;                               \
+    extern const type PM_BUILT(name);                                                            \
     static inline const type *name##_for(int level) {                                            \
-        return level == PM_AVX512 ? &name##_avx512                                               \
-               : level == PM_AVX2 ? &name##_avx2                                                 \
-                                  : &name##_baseline;                                            \
+        const type *const built[] = {PM_BUILT(&name)};                                           \
+        return built[level];                                                                     \
     }
 
-/* The widest set that both the processor and the operating system support. */
+/* The widest set that was built, and that both the processor and the operating system support. */
 static inline int pm_widest_isa(void) {
+#if defined(__x86_64__) && PM_WIDEST_BUILT
     if (!(__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
           __builtin_cpu_supports("bmi2")))
         return PM_BASELINE;
@@ -36,16 +43,10 @@ static inline int pm_widest_isa(void) {
           __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl")))
         return PM_AVX2;
 #endif
-    return PM_AVX512;
+    return PM_WIDEST_BUILT;
+#else
+    return PM_BASELINE;
+#endif
 }
 
-#else
-
-#define PM_DECLARE_VARIANTS(type, name)                                                          \
-    extern const type name##_baseline;                                                           \
-    static inline const type *name##_for(int level) { return (void)level, &name##_baseline; }
-
-static inline int pm_widest_isa(void) { return PM_BASELINE; }
-
-#endif
 #endif
