@@ -1,23 +1,16 @@
 #!/usr/bin/env bash
 # Run the tests under AddressSanitizer and UndefinedBehaviorSanitizer; arguments go to pytest.
-# It builds a copy of the tree with GCC, so the usual build stays as it is. $PYTHON needs the
-# extra `test`, Cython and setuptools.
-set -euo pipefail
-cd "$(dirname "$0")/.."
-python=$(command -v "${PYTHON:-python3}")
-[[ $python == /* ]] || python=$PWD/$python
+# It builds with GCC, and $PYTHON needs the extra `test`.
+source "$(dirname "$0")/copy.sh"
+enter_copy "$PWD/build/sanitized"
 
-copy=$PWD/build/sanitized/pymagic
-mkdir -p "$copy"
-git ls-files -z --cached --others --exclude-standard | tar -c --null -T - | tar -x -C "$copy"
-[[ ! -d ../shared ]] || ln -sfn "$(realpath ../shared)" "$copy/../shared"
-cd "$copy"
-
-export CC=gcc CFLAGS="-fsanitize=address,undefined -fno-sanitize-recover=undefined"
-"$python" setup.py -q build_ext -i
+# Instrumented code is slow to compile, so optimise it little, and leave out what cannot run here.
+[[ -n ${PYMAGIC_EMULATE_AVX512:-} ]] || grep -qw avx512f /proc/cpuinfo || export PYMAGIC_WIDEST=avx2
+CC=gcc CFLAGS="-fsanitize=address,undefined -fno-sanitize-recover=undefined" PYMAGIC_CFLAGS=-O1 \
+    "$python" setup.py -q build_ext -i
 
 # Python is not built with the runtime, which must therefore be loaded first, with the C++ library
 # whose exceptions it intercepts. Python keeps memory until it exits, so leaks are not reported.
 LD_PRELOAD="$(gcc -print-file-name=libasan.so) $(gcc -print-file-name=libstdc++.so)" \
-    ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 PYTHONMALLOC=malloc PYTHONPATH=$copy \
+    ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 PYTHONMALLOC=malloc PYTHONPATH=$PWD \
     "$python" -m pytest --capture=sys "$@"
