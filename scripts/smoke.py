@@ -66,10 +66,10 @@ def check_command() -> None:
     Path("new.fa").write_text(f">new\n{PROTEIN}\n")
 
     command("align two.fa --format fasta -o aligned.fa.gz")
-    command("train align aligned.fa.gz --kind affine -o aligner.model")
+    command("train align aligned.fa.gz --kind affine -o aligner.model -q")
     assert json.loads(command("evaluate --model aligner.model aligned.fa.gz --json"))["q"] > 50
     assert FOLDED in command("fold rna.fa")
-    command("train label known.3line -o labeler.model")
+    command("train label known.3line -o labeler.model -q")
     assert LABELS in command("label --model labeler.model new.fa")
 
 
