@@ -1,6 +1,7 @@
-"""The recall of `split`'s sketches against aligning every pair, by identity, and the time of each.
+"""How well `split` tells homologues from chance, and what its sketches miss.
 
-Usage: python benchmarks/splits.py [PROTEINS]
+Usage: python benchmarks/splits.py rule
+       python benchmarks/splits.py [PROTEINS]
 """
 
 import sys
@@ -13,7 +14,7 @@ from scipy.sparse.csgraph import connected_components
 from timing import DATA, machine
 
 import pymagic as pm
-from pymagic.splitting.homologues import Search
+from pymagic.splitting.homologues import SIGNIFICANT, Search
 
 BANDS = [0, 20, 25, 30, 35, 40, 50, 70, 101]
 
@@ -23,13 +24,50 @@ def links(search):
     start = time.process_time()
     every = list(search.candidates())
     seconds, found = time.process_time() - start, {}
-    for candidates in every:
-        others = candidates.others[
-            search.are_homologues(candidates, np.arange(len(candidates.others)))
-        ]
-        identities = search.identities(candidates.index, others)
-        found |= {(candidates.index, j): x for j, x in zip(others, identities, strict=True)}
+    for index, candidates in every:
+        others = candidates[search.are_homologues(index, candidates)]
+        identities = search.overlaps(index, others)[1]
+        found |= {(index, j): x for j, x in zip(others, identities, strict=True)}
     return found, seconds
+
+
+def rule():
+    """Count the links to shared inner domains, and to decoys, under each way to use a score."""
+    flanks = pm.read_labels(DATA / "labeling" / "protein_ss" / "train.ss3.3line")
+    flanks = [x.sequence[:150] for x in flanks if len(x.sequence) > 150]
+    proteins = pm.read_labels(DATA / "labeling" / "transmembrane" / "DeepTMHMM.3line")
+    membrane = [x.sequence for x in proteins if {"M", "B"} & set(x.labels)]
+    mixed, rng = [x.sequence for x in proteins[::4]], np.random.default_rng(0)
+
+    def verdicts(sequences, wanted):
+        """Count the wanted pairs that are linked: by two plain scores, and by the rule."""
+        order = sorted(range(len(sequences)), key=lambda k: -len(sequences[k]))
+        search = Search([sequences[k] for k in order], False, None, True, 1)
+        scheme, counts = search.scheme, np.zeros(3, int)
+        for index, others in search.candidates():
+            others = others[np.array([wanted(order[index], order[k]) for k in others], bool)]
+            if not len(others):
+                continue
+            own, targets = search.sequences[index], [search.sequences[k] for k in others]
+            trials = scheme.constant * len(sequences) * len(own) * search.lengths[others]
+            for k, aligner in enumerate([search.aligner, search.local]):
+                scores = aligner.score_matrix([own], targets, threads=1)[0]
+                counts[k] += np.sum(trials * np.exp(-scheme.scale * scores) <= SIGNIFICANT)
+            counts[2] += search.are_homologues(index, others).sum()
+        return counts
+
+    pairs = pm.read_alignments(DATA / "protein" / "dev_pairs.fa", pairs=True)[::3]
+    domains = [x.upper() for pair in pairs for x in pair.sequences]
+    inner = [rng.choice(flanks) + x + rng.choice(flanks) for x in domains]
+    print(f"{'linked pairs':36}free ends   local   split")
+    for name, sequences in {"bare": domains, "between flanks": inner}.items():
+        counts = verdicts(sequences, lambda i, j: i // 2 == j // 2)
+        print(f"{f'{len(pairs)} pairs, {name}':36}", *(f"{x:7}" for x in counts), flush=True)
+    for name, real in {"membrane": membrane, "mixed": mixed}.items():
+        both, n = [*real, *(x[::-1] for x in real)], len(real)
+        counts = verdicts(both, lambda i, j, n=n: (i < n) != (j < n) and i % n != j % n)
+        print(f"{f'{n} {name} proteins and decoys':36}", *(f"{x:7}" for x in counts))
+        print(f"  without decoys, the largest cluster has {np.bincount(pm.cluster(real)).max()}")
 
 
 def main(count=10_000):
@@ -56,4 +94,4 @@ def main(count=10_000):
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    rule() if sys.argv[1:] == ["rule"] else main(*sys.argv[1:])

@@ -62,6 +62,44 @@ def test_a_chain_of_homologues_is_one_cluster():
     assert pm.cluster([a, b, c, a + b]).tolist() == [0, 0, 1, 0]
 
 
+def unrelated(count, length, letters=AMINO_ACIDS, seed=0):
+    return list(map("".join, np.random.default_rng(seed).choice(letters, (count, length))))
+
+
+@pytest.mark.parametrize("exhaustive", [True, False])
+@pytest.mark.parametrize(("letters", "change"), [(AMINO_ACIDS, 0.25), (list("ACGU"), 0.05)])
+def test_an_inner_domain_links_its_owners(exhaustive, letters, change):
+    domains, truth = families(8, 2, change, letters)
+    flanks = iter(unrelated(32, 500, letters))
+    sequences = [next(flanks) + domain[-90:] + next(flanks) for domain in domains]
+    assert same_groups(pm.cluster(sequences, exhaustive=exhaustive), truth)
+    assert len(pm.nonredundant(sequences, exhaustive=exhaustive)) == 8
+    assert pm.cluster(sequences, identity=70).max() == 15
+
+
+@pytest.mark.parametrize("letters", ["LLIVFAW", "QQQPSN"])
+def test_a_shared_composition_is_no_link(letters):
+    stretches, bodies = unrelated(20, 120, list(letters), 1), unrelated(20, 300)
+    sequences = [x + y for x, y in zip(stretches, bodies, strict=True)]
+    assert pm.cluster(sequences).tolist() == list(range(20))
+
+
+def test_near_copies_are_linked_whatever_their_composition():
+    assert pm.cluster(["Q" * 150, "Q" * 70 + "P" + "Q" * 70, *unrelated(1, 99)]).tolist() == [
+        0,
+        0,
+        1,
+    ]
+
+
+def test_tags_and_primers_are_no_link():
+    bodies = unrelated(10, 100)
+    tagged = ["MGSSHHHHHHSSGLVPRGSH" + x + "AAALEHHHHHH" for x in bodies]
+    assert pm.cluster([*tagged, bodies[3]]).tolist() == [*range(10), 3]
+    primed = ["GGGAACGACUCGAGUAGAGUCGAAAA" + x for x in unrelated(10, 200, list("ACGU"))]
+    assert pm.cluster(primed).tolist() == list(range(10))
+
+
 def test_an_alignment_joins_its_rows():
     references = pm.read_alignments(ROOT / "examples" / "references")
     last = references[1].sequences[-1]
@@ -77,6 +115,8 @@ def test_an_alignment_joins_its_rows():
         (lambda: pm.cluster(["MKV"], identity=0.3), "percentage"),
         (lambda: pm.cluster([(["a", "word"], "OO")]), "no protein or nucleotide"),
         (lambda: pm.cluster(["A"] * 200_001), "at most 200,000"),
+        (lambda: pm.cluster(["A" * 100_001]), "sequence 1: 100,001 letters are past the limit"),
+        (lambda: pm.folds(["MKV", "WW"], 3), "3 sets need more examples than 2"),
         (lambda: pm.cluster([]), "no sequences"),
     ],
 )

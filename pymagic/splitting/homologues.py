@@ -1,5 +1,6 @@
 """Which sequences are homologues: sketches propose, and the aligner decides."""
 
+import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 from pymagic.align.aligner import Aligner
 from pymagic.io._rows import spell
 from pymagic.parallel import spread, thread_count
+from pymagic.space import Floats
 from pymagic.splitting import sketches
 
 Indices = NDArray[np.intp]
@@ -24,7 +26,13 @@ LEAST_CANOPY, LARGEST_CANOPY = 200, 2000
 SIGNIFICANT = 1e-3
 POSSIBLE = 0.1
 """Expected chance hits per sequence, below which a score proves homology, or allows it."""
+NEAR_COPY = 0.6
+"""This share of a sequence's score against itself needs no test of significance."""
 
+SHUFFLES, WINDOW = 32, 20
+"""Chance is measured on this many copies of a sequence, shuffled within windows of this length."""
+
+_HIS_TAG = re.compile(r"^.{0,30}?H{6,}.{0,16}|.{0,16}H{6,}.{0,10}$")
 _BLOCK = 64
 
 
@@ -36,10 +44,12 @@ class _Scheme(NamedTuple):
     scale: float
     constant: float
     identity: float
+    domain: int
+    """The fewest pairs in a local alignment that counts; primers and motifs are shorter."""
 
 
-_PROTEIN = _Scheme("BLOSUM62", (-12, -1), 0.267, 0.041, 30)
-_NUCLEIC = _Scheme("BLASTN", (-7, -2), 0.625, 0.41, 80)
+_PROTEIN = _Scheme("BLOSUM62", (-12, -1), 0.267, 0.041, 30, 30)
+_NUCLEIC = _Scheme("BLASTN", (-7, -2), 0.625, 0.41, 80, 60)
 
 
 def aligner_for(nucleic: bool) -> Aligner:
@@ -50,12 +60,17 @@ def aligner_for(nucleic: bool) -> Aligner:
     return Aligner.from_biopython(scores)
 
 
+def untagged(protein: str) -> str:
+    """Cut off His tags with their linkers, which unrelated proteins from one vector share."""
+    rest = _HIS_TAG.sub("", protein) if "HHHHHH" in protein else protein
+    return rest if len(rest) >= _PROTEIN.domain else protein
+
+
 class Candidates(NamedTuple):
     """The sequences before `index` whose scores against it allow homology, the best first."""
 
     index: int  # type: ignore[assignment]
     others: Indices
-    proven: NDArray[np.bool_]
 
 
 class Search:
@@ -71,7 +86,9 @@ class Search:
     ) -> None:
         self.sequences, self.nucleic, self.threads = sequences, nucleic, thread_count(threads)
         self.scheme, self.aligner = _NUCLEIC if nucleic else _PROTEIN, aligner_for(nucleic)
-        self.by_score = identity is None
+        self.local, self.by_score = self.aligner.with_mode("local"), identity is None
+        # No score with free end gaps is above the local one, so one pass serves both tests.
+        self.screen = self.local if self.by_score else self.aligner
         self.identity = self.scheme.identity if identity is None else identity
         self.lengths = np.array([len(sequence) for sequence in sequences], float)
         if exhaustive is None:
@@ -82,51 +99,97 @@ class Search:
         """Yield them for each sequence in turn."""
         scored = self._every_pair() if self.exhaustive else self._canopies()
         for index, (others, scores) in enumerate(scored):
-            own, scheme = self.sequences[index], self.scheme
-            cells = len(self.sequences) * len(own) * self.lengths[others]
-            log_hits = np.log(scheme.constant * cells) - scheme.scale * scores
-            possible = log_hits <= np.log(POSSIBLE)
-            if len(own) < 100 and len(others):  # too short to be significant, even as a near copy
-                possible |= scores >= 0.6 * self.aligner.align(own, own).score
-            kept = np.flatnonzero(possible)
-            kept = kept[np.argsort(-scores[kept], kind="stable")]
-            proven = (log_hits[kept] <= np.log(SIGNIFICANT)) & self.by_score
-            yield Candidates(index, others[kept], proven)
+            kept = np.flatnonzero(self._possible(index, others, scores))
+            yield Candidates(index, others[kept[np.argsort(-scores[kept], kind="stable")]])
 
-    def identities(self, index: int, others: Indices) -> NDArray[np.float64]:
-        """Return the identical pairs as a percentage of the shorter sequence, which is `index`."""
-        own = self.sequences[index]
-        pairs = [(own, self.sequences[other]) for other in others]
-        found = self.aligner.align_many(pairs, threads=self.threads)
-        same = [spell(*pair, x.coordinates)[3] for pair, x in zip(pairs, found, strict=True)]
-        return np.array([100 * count / len(own) for count in same])
-
-    def are_homologues(self, found: Candidates, wanted: Indices) -> NDArray[np.bool_]:
-        """Decide on some of the candidates, given by their places in `found`."""
-        verdicts = found.proven[wanted]
-        if len(doubtful := found.others[wanted[~verdicts]]):
-            verdicts[~verdicts] = self.identities(found.index, doubtful) >= self.identity
+    def are_homologues(self, index: int, others: Indices) -> NDArray[np.bool_]:
+        """Decide on some candidates of a sequence."""
+        scores, identities = self.overlaps(index, others)
+        alike = identities >= self.identity
+        if not self.by_score:
+            return alike
+        verdicts = alike & self._near_copies(index, scores)
+        if (rest := ~verdicts).any():
+            limits = np.where(alike[rest], POSSIBLE, SIGNIFICANT)
+            verdicts[rest] = self._significant(index, others[rest], scores[rest], limits)
         return verdicts
 
-    def _every_pair(self) -> Iterator[tuple[Indices, NDArray[np.float64]]]:
+    def overlaps(self, index: int, others: Indices) -> tuple[Floats, Floats]:
+        """Return the scores with free end gaps, and the identities as a percentage of `index`."""
+        own = self.sequences[index]
+        scores, same, _ = self._aligned(self.aligner, own, others)
+        return scores, 100 * same / len(own)
+
+    def _aligned(self, aligner: Aligner, own: str, others: Indices) -> Floats:
+        """Return three rows: the scores, the identical pairs, and all the aligned pairs."""
+        pairs = [(own, self.sequences[other]) for other in others]
+        found = zip(pairs, aligner.align_many(pairs, threads=self.threads), strict=True)
+        facts = [(x.score, *spell(*pair, x.coordinates)[3:]) for pair, x in found]
+        return np.array(facts, float).reshape(-1, 3).T
+
+    def _log_trials(self, index: int, others: Indices) -> Floats:
+        """Return ln(K m n) of each pair."""
+        return np.asarray(np.log(self.scheme.constant * self.lengths[index] * self.lengths[others]))
+
+    def _possible(self, index: int, others: Indices, scores: Floats) -> NDArray[np.bool_]:
+        limit = np.log(POSSIBLE / len(self.sequences))
+        possible = self._log_trials(index, others) - self.scheme.scale * scores <= limit
+        if self.lengths[index] < 100 and len(others):  # too short to be significant
+            possible |= self._near_copies(index, scores)
+        return np.asarray(possible)
+
+    def _near_copies(self, index: int, scores: Floats) -> NDArray[np.bool_]:
+        own = self.sequences[index]
+        return np.asarray(scores >= NEAR_COPY * self.aligner.align(own, own).score)
+
+    def _significant(
+        self, index: int, others: Indices, overlaps: Floats, limits: Floats
+    ) -> NDArray[np.bool_]:
+        """Test the score of the best shared domain, or else the one with free end gaps.
+
+        Membrane helices and runs of a few letters score high against each other without homology,
+        and do so after shuffling too. Best chance scores have the mean (ln(K m n) + γ) / λ, so the
+        shuffles give each pair its own λ.
+        """
+        own = self.sequences[index]
+        local, _, lengths = self._aligned(self.local, own, others)
+        scores = np.maximum(overlaps, local * (lengths >= self.scheme.domain))
+        trials = self._log_trials(index, others)
+        needed = trials - np.log(limits / len(self.sequences))
+        verdicts = self.scheme.scale * scores >= needed
+        if verdicts.any():
+            targets = [self.sequences[other] for other in others[verdicts]]
+            chance = self.local.score_matrix(targets, _shuffles(own), threads=self.threads)
+            reach = ((trials + np.euler_gamma) * scores)[verdicts]
+            verdicts[verdicts] = reach >= needed[verdicts] * chance.mean(axis=1)
+        return np.asarray(verdicts)
+
+    def _every_pair(self) -> Iterator[tuple[Indices, Floats]]:
         for start, stop in self._blocks():
-            scores = self.aligner.score_matrix(
+            scores = self.screen.score_matrix(
                 self.sequences[start:stop], self.sequences[:stop], threads=self.threads
             )
             for index in range(start, stop):
                 yield np.arange(index), scores[index - start, :index]
 
-    def _canopies(self) -> Iterator[tuple[Indices, NDArray[np.float64]]]:
+    def _canopies(self) -> Iterator[tuple[Indices, Floats]]:
         bits = sketches.sketch(self.sequences, self.nucleic)
 
-        def score(index: int) -> tuple[Indices, NDArray[np.float64]]:
+        def score(index: int) -> tuple[Indices, Floats]:
             size = min(max(round(CANOPY_SHARE * index), LEAST_CANOPY), LARGEST_CANOPY)
             canopy = sketches.nearest(bits, index, size)
             targets = [self.sequences[other] for other in canopy.tolist()]
-            return canopy, self.aligner.score_matrix([self.sequences[index]], targets, threads=1)[0]
+            return canopy, self.screen.score_matrix([self.sequences[index]], targets, threads=1)[0]
 
         for start, stop in self._blocks():
             yield from spread(score, range(start, stop), self.threads)
 
     def _blocks(self) -> Iterator[tuple[int, int]]:
         return pairwise([*range(0, len(self.sequences), _BLOCK), len(self.sequences)])
+
+
+def _shuffles(sequence: str) -> list[str]:
+    letters = np.frombuffer(sequence.encode(), np.uint8)
+    noise = np.random.default_rng(0).random((SHUFFLES, len(letters)))
+    orders = np.argsort(np.arange(len(letters)) // WINDOW + noise, axis=1)
+    return [row.tobytes().decode() for row in letters[orders]]

@@ -11,14 +11,14 @@ from Bio.SeqRecord import SeqRecord
 from tqdm import tqdm
 
 from pymagic.align.alphabet import Alphabet
-from pymagic.align.limits import check_cells
 from pymagic.align.references import Reference
 from pymagic.errors import InputError, InputWarning, check_count
-from pymagic.splitting.homologues import Candidates, Indices, Search
+from pymagic.splitting.homologues import Candidates, Indices, Search, untagged
 
 Example = TypeVar("Example")
 
 MAX_SEQUENCES = 200_000
+MAX_LETTERS = 100_000
 _TRIED_AT_ONCE = 16
 
 
@@ -41,7 +41,7 @@ def cluster(examples: Iterable[Any], **options: Unpack[Options]) -> Indices:
         structures or labelled sequences. A reference joins the clusters of all its rows.
     identity
         The percentage of the shorter sequence that must be identical. By default, homologues are
-        pairs with a significant score, or with 30% for proteins and 80% for nucleotides.
+        pairs that share a significant domain, or 30% for proteins and 80% for nucleotides.
     exhaustive
         Whether to align every pair, or only those that sketches propose. By default, every pair
         up to about 2.4 million letters in all.
@@ -57,16 +57,13 @@ def cluster(examples: Iterable[Any], **options: Unpack[Options]) -> Indices:
     """
     owned, search, found = _compare(_listed(examples), **options)
     clusters = np.arange(len(search.sequences))
-    for candidates in found:
+    for index, waiting in found:
         # One link to a cluster is enough, so its other members need no alignment.
-        waiting = np.arange(len(candidates.others))
         while len(waiting):
-            _, first = np.unique(clusters[candidates.others[waiting]], return_index=True)
+            _, first = np.unique(clusters[waiting], return_index=True)
             tried = np.union1d(waiting[first], waiting[:_TRIED_AT_ONCE])
-            linked = candidates.others[tried[search.are_homologues(candidates, tried)]]
-            _join(clusters, np.append(linked, candidates.index))
-            waiting = np.setdiff1d(waiting, tried)
-            waiting = waiting[clusters[candidates.others[waiting]] != clusters[candidates.index]]
+            _join(clusters, np.append(tried[search.are_homologues(index, tried)], index))
+            waiting = waiting[~np.isin(waiting, tried) & (clusters[waiting] != clusters[index])]
     for members in owned:
         _join(clusters, members)
     numbers: dict[int, int] = {}
@@ -104,10 +101,10 @@ def nonredundant(examples: Iterable[Example], **options: Unpack[Options]) -> lis
         raise InputError("redundancy is removed from sequences, not from alignments")
     owned, search, found = _compare(held, **options)
     kept = np.zeros(len(search.sequences), bool)
-    for candidates in found:
-        waiting = np.flatnonzero(kept[candidates.others])
-        kept[candidates.index] = not any(
-            search.are_homologues(candidates, waiting[start : start + _TRIED_AT_ONCE]).any()
+    for index, others in found:
+        waiting = others[kept[others]]
+        kept[index] = not any(
+            search.are_homologues(index, waiting[start : start + _TRIED_AT_ONCE]).any()
             for start in range(0, len(waiting), _TRIED_AT_ONCE)
         )
     sequences, first = np.unique([members[0] for members in owned], return_index=True)
@@ -129,6 +126,11 @@ def even_shares(k: int) -> list[float]:
 def deal(clusters: Indices, shares: Sequence[float], seed: int) -> Indices:
     """Give each example the number of a set, keeping clusters whole and sets near their shares."""
     sizes, wanted = np.bincount(clusters), np.array(shares) * len(clusters)
+    if len(clusters) < len(wanted):
+        raise InputError(
+            f"{len(wanted):,} sets need more examples than {len(clusters):,}; a whole alignment "
+            "counts as one, since its rows are homologues"
+        )
     if len(sizes) < len(wanted):
         raise InputError(
             f"the examples form {len(sizes):,} cluster{'s' * (len(sizes) > 1)} of homologues, too "
@@ -220,9 +222,14 @@ def _compare(
     for some, label in zip(given, labels, strict=True):
         for sequence in some:
             alphabet.encode(sequence, label)
-            check_cells(len(sequence), len(sequence), "best", label)
+            if len(sequence) > MAX_LETTERS:
+                raise InputError(
+                    f"{label}: {len(sequence):,} letters are past the limit of {MAX_LETTERS:,}"
+                )
     same = str.maketrans("UX", "TN") if nucleic else {}
     given = [[x.upper().translate(same) for x in some] for some in given]
+    if identity is None and not nucleic:
+        given = [list(map(untagged, some)) for some in given]
     distinct = sorted(dict.fromkeys(x for some in given for x in some), key=len, reverse=True)
     places = {sequence: place for place, sequence in enumerate(distinct)}
     search = Search(distinct, nucleic, identity, exhaustive, threads)
