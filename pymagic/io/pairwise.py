@@ -25,6 +25,18 @@ class Result(NamedTuple):
     flipped: bool = False
     """Whether the first record's sequence is the reverse complement of the one that was read."""
 
+    def spans(self) -> list[str]:
+        """Return "/start-end" for both names, as Pfam writes it, if the alignment leaves any out.
+
+        Positions count from 1 on the strand that was given, so the other strand runs backward.
+        """
+        top, bottom = self.alignment.coordinates.tolist()
+        n, m = len(self.first.sequence), len(self.second.sequence)
+        if (top[-1] - top[0], bottom[-1] - bottom[0]) in ((n, m), (0, 0)):
+            return ["", ""]
+        start, end = (n - top[0], n + 1 - top[-1]) if self.flipped else (top[0] + 1, top[-1])
+        return [f"/{start}-{end}", f"/{bottom[0] + 1}-{bottom[-1]}"]
+
 
 def write(batches: Iterable[list[Result]], stream: TextIO, form: str, queries: bool) -> None:
     """Write the batches as they come. `queries` says that each second record is a target."""
@@ -43,11 +55,14 @@ def write(batches: Iterable[list[Result]], stream: TextIO, form: str, queries: b
 
 def _fasta(result: Result) -> str:
     first, second, alignment, flipped = result
-    top, bottom, _, _, _ = spell(first.sequence, second.sequence, alignment.coordinates)
+    top, bottom, _, _, aligned = spell(first.sequence, second.sequence, alignment.coordinates)
     note = " (reverse complement)" if flipped else ""
-    return (
-        f">{first.header or first.name}{note}\n{top}\n>{second.header or second.name}\n{bottom}\n"
-    )
+    one, two = first.header or first.name, second.header or second.name
+    if len(top) + aligned < len(first.sequence) + len(second.sequence):
+        spans = result.spans()
+        one = one.replace(first.name, first.name + spans[0], 1)
+        two = two.replace(second.name, second.name + spans[1], 1)
+    return f">{one}{note}\n{top}\n>{two}\n{bottom}\n"
 
 
 def _text(result: Result) -> str:

@@ -20,6 +20,7 @@ _BINARY = ("bigbed", "bigpsl", "bigmaf")
 _MAPPINGS = ("sam", "psl", "bed", "chain", "exonerate", "maf", *_BINARY)
 """These place a query on a target, and have their own mark for the reverse strand."""
 _ONE_TO_A_FILE = ("a2m", "clustal", "nexus", "phylip", "mauve")
+_SPANS_IN_NAMES = ("a2m", "clustal", "nexus", "stockholm")
 
 
 def write(results: Iterator[Result], stream: TextIO, form: str, queries: bool) -> None:
@@ -72,9 +73,13 @@ def _prepared(result: Result, form: str, queries: bool) -> Align.Alignment:
         corners[0] = len(first.sequence) - corners[0]
     records = [_record(first), _record(second)]
     width = 10 if form == "phylip" else 30 if form == "clustal" else 10**9
-    if form not in _MAPPINGS and first.name[:width] == second.name[:width]:
-        for number, record in enumerate(records, 1):  # a reader would join the two rows
-            record.id = f"{record.id[: width - 2]}_{number}"
+    spans = result.spans() if form in _SPANS_IN_NAMES else ["", ""]
+    if form not in _MAPPINGS:
+        room = width - max(map(len, spans))
+        alike = first.name[:room] == second.name[:room]  # a reader would join the two rows
+        for number, (record, span) in enumerate(zip(records, spans, strict=True), 1):
+            name = f"{record.id[: room - 2]}_{number}" if alike else record.id[:room]
+            record.id = name + span
     if form in _MAPPINGS and (queries or result.flipped):
         records, corners = records[::-1], corners[::-1]
     alignment = Align.Alignment(records, corners)

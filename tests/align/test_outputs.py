@@ -46,6 +46,20 @@ def test_two_records_of_one_name_stay_two(run, tmp_path, form):
     assert Align.read(io.StringIO(text), form).shape == (2, 6)
 
 
+@pytest.mark.parametrize("flipped", [False, True])
+@pytest.mark.parametrize("form", ["fasta", "a2m", "clustal", "nexus", "stockholm"])
+def test_the_names_of_a_local_alignment_say_where_it_lies(run, tmp_path, form, flipped):
+    query, name = f"CC{QUERY}", "t" * 28
+    query = reverse_complement(query) if flipped else query
+    path = written(tmp_path, f">q a note\n{query}\n>{name}\nGGGG{QUERY}TTT\n")
+    options = "--model", "NUC.4.4", "--both-strands", "--mode", "local", "--format", form
+    text = run("align", path, *options).stdout
+    first, second = (x.id for x in Align.read(io.StringIO(text), form).sequences)
+    assert first == ("q/21-1" if flipped else "q/3-23")
+    assert second == name[: 25 if form == "clustal" else None] + "/5-25"
+    assert ("a note" in text) == (form == "fasta")
+
+
 @pytest.mark.parametrize("form", [x for x in pairwise.FORMATS if not x.startswith("big")])
 def test_local_and_empty_alignments_are_written(form):
     def result(corners):
