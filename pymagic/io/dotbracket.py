@@ -7,6 +7,7 @@ from itertools import chain, islice
 from typing import NamedTuple
 
 from pymagic.errors import InputError
+from pymagic.io.fasta import WRAP_WIDTHS, ambiguous_wrapping, without_positions
 from pymagic.rna.structure import Structure, check_sequence, label
 
 _NUMBER = r"\s*(?:score\s*=\s*)?[-+−]?(?:\d[\d.,]*|inf)"
@@ -16,6 +17,7 @@ _SUMMARY = re.compile(rf"\s(?:\[{_NUMBER}\]|\{{{_NUMBER}[^{{}}]*\}})$|^frequency
 _SUBOPTIMAL = re.compile(r"\s+-?\d+\.\d+\s+\d+\.\d+$")
 _MARKS = re.compile(r"[][(){}<>.,:_~|A-Za-z-]+")
 _PUNCTUATION = re.compile(r"[][(){}<>.,:_~|x-]")
+_WORDS = re.compile(r"[ACGTUNXRYSWKMBDHV]{1,19}", re.IGNORECASE)
 _MOST_BARE_LINES = 100_000
 
 
@@ -47,15 +49,40 @@ class _Record:
     length: int = 0
     missing: int = 0
     """How many marks the last structure still lacks."""
+    numbered: bool = False
+    """Whether its lines count their positions, which makes them one sequence."""
 
     def entries(self) -> Iterator[Entry]:
-        if self.name is None and not self.structures:  # bare lines are a sequence each
+        if self.name is None:
+            self._check_title()
+        if self.name is None and not self.structures and not self.numbered:
+            self._check_wrapping()  # bare lines are a sequence each
             yield from (Entry("", letters, None, line) for line, letters in self.sequence)
             return
         line = self.line or self.sequence[0][0]
         sequence = "".join(letters for _, letters in self.sequence)
         for marks in self.structures or [[]]:
             yield Entry(self.name or "", sequence, "".join(marks) or None, line)
+
+    def _check_title(self) -> None:
+        """Refuse a word such as "tRNA" above plain bases, though all its letters are codes."""
+        if len(self.sequence) < 2:
+            return
+        (line, word), (_, after) = self.sequence[:2]
+        if not _WORDS.fullmatch(word) or after.upper().strip("ACGTUN"):
+            return
+        codes = sum(letter not in "ACGTUN" for letter in word.upper())
+        fits = self.structures and sum(map(len, self.structures[0])) == self.length - len(word)
+        if 7 * codes > len(word) or (word.istitle() and not after.istitle()) or fits:
+            raise InputError(
+                f"line {line}: {word!r} may be a title or a sequence; start a title with '#', "
+                "or put a line that starts with '>' above each sequence"
+            )
+
+    def _check_wrapping(self) -> None:
+        *full, last = [len(letters) for _, letters in self.sequence] or [0]
+        if len(full) > 1 and len(set(full)) == 1 and full[0] in WRAP_WIDTHS and last < full[0]:
+            raise ambiguous_wrapping(full[0])
 
 
 def _without_title(lines: Iterable[str]) -> Iterator[tuple[int, str]]:
@@ -103,7 +130,13 @@ def _records(lines: Iterable[str]) -> Iterator[_Record]:
             elif record.name is None and len(record.sequence) >= _MOST_BARE_LINES:
                 yield record  # too many to be one wrapped sequence, so they need not be held
                 record = _Record()
-            letters = line if line.isalpha() else "".join(_SUBOPTIMAL.sub("", line).split())
+            letters = line
+            if not line.isalpha():
+                words = _SUBOPTIMAL.sub("", line).split()
+                letters = "".join(without_positions(words))
+                if letters != "".join(words):  # the numbers may count lines, or something else
+                    start, end = str(record.length + 1), str(record.length + len(letters))
+                    record.numbered = words[0] == start or words[-1] == end
             record.sequence.append((number, letters))
             record.length += len(letters)
     yield record

@@ -15,7 +15,7 @@ MAX_RECORD = 20_000_000
 """The most characters in one record."""
 
 _SEQUENCE_LINE = re.compile(r"[A-Za-z*.~-]{10,}|[A-Z*.~-]+")
-_WRAP_WIDTHS = (50, 60, 64, 70, 72, 80)
+WRAP_WIDTHS = (50, 60, 64, 70, 72, 80)
 # Files joined with `cat` may have a byte-order mark before any header.
 _INVISIBLE = str.maketrans("", "", "\ufeff\u200b\x1a")
 
@@ -85,10 +85,22 @@ def _letters(lines: list[str]) -> list[str]:
     for row in rows:
         if all(word.isdecimal() and word.endswith("0") for word in row):  # a ruler
             continue
-        if len(row) > 1:
-            row = row[row[0].isdecimal() : len(row) - row[-1].isdecimal()] or row
-        kept.append("".join(row))
+        kept.append("".join(without_positions(row)))
     return kept
+
+
+def without_positions(words: list[str]) -> list[str]:
+    """Drop a number from either end of the words of a line of letters."""
+    if len(words) < 2:
+        return words
+    return words[words[0].isdecimal() : len(words) - words[-1].isdecimal()] or words
+
+
+def ambiguous_wrapping(width: int) -> InputError:
+    return InputError(
+        f"with no headers, lines of {width} letters may be whole sequences or wrapped ones; "
+        "put a line that starts with '>' above each sequence"
+    )
 
 
 def parse_bare(text: str) -> list[Record]:
@@ -101,15 +113,12 @@ def parse_bare(text: str) -> list[Record]:
     width = max(widths)
     even = set(widths[:-1]) == {width}
     counted = rows != ["".join(line.split()) for line in lines] and (even or len(rows) == 1)
-    if counted or (even and width in _WRAP_WIDTHS and widths[-1] < width):
+    if counted or (even and width in WRAP_WIDTHS and widths[-1] < width):
         rows = ["".join(rows)]
-    elif (width in _WRAP_WIDTHS and widths.count(width) > 1) or (
+    elif (width in WRAP_WIDTHS and widths.count(width) > 1) or (
         even and len(rows) > 2 and width > max(widths[-1], 40)
     ):
-        raise InputError(
-            f"with no headers, lines of {width} letters may be whole sequences or wrapped ones; "
-            "put a line that starts with '>' above each sequence"
-        )
+        raise ambiguous_wrapping(width)
     return [Record(str(number), str(number), row) for number, row in enumerate(rows, 1)]
 
 

@@ -13,6 +13,8 @@ from pymagic.space import Floats
 _ROW = re.compile(r'(?![\d.]+S |[35]\'|[35]′)"?[-+.]?\d|"?[A-Za-z]\W+\d')
 """A line that is no title, as "16S rRNA" and "5' UTR" are."""
 _REACTIVITY = re.compile(r"react|shape|dms|profile", re.IGNORECASE)
+_SPLIT_DECIMAL = re.compile(r"[^,]*,(?: *[A-Za-z] *,)? *[-−]?\d+,\d+ *(?:,|$)")
+"""A row such as 1,0,5, whose last comma may be a decimal mark."""
 _MISSING = ("", "na", "n/a", "null", "none")
 
 
@@ -29,7 +31,9 @@ def read_reactivities(source: Source, sequence: str, *, encoding: str | None = N
         titles = list(takewhile(lambda row: not _ROW.match(row[1]), lines))
         rows = lines[len(titles) :]
         if rows:
-            _check_columns(*rows[0], titles[-1][1] if titles else "")
+            header = titles[-1][1] if titles else ""
+            _check_columns(*rows[0], header)
+            _check_decimals(rows, header)
         for number, line in rows:
             try:
                 position, value = _row(line, sequence)
@@ -72,6 +76,19 @@ def _check_columns(number: int, row: str, header: str) -> None:
         if not all(map(_REACTIVITY.search, values[:1])) and any(map(_REACTIVITY.search, values)):
             raise InputError(
                 f"the first value of a row is {values[0]!r:.40}; keep position and reactivity"
+            )
+
+
+def _check_decimals(rows: list[tuple[int, str]], header: str) -> None:
+    """Refuse 1,0,5, unless the header or the rows with clear decimals have as many columns."""
+    clear = [line for _, line in rows if re.search(r'\.\d|"[-−]?\d+,\d', line)]
+    widths = {len(_fields(line, commas=True)) for line in [header, *clear]}
+    for number, line in rows:
+        split = _has_commas(line) and _SPLIT_DECIMAL.match(line)
+        if split and len(_fields(line, commas=True)) not in widths:
+            raise InputError(
+                f"line {number}: in {line!r:.60}, a comma may be a decimal mark; write decimals "
+                "with a point, or separate the columns with semicolons or tabs"
             )
 
 

@@ -116,7 +116,7 @@ def test_a_header_after_a_structure_starts_a_record(file, first, name):
     ("text", "message"),
     [
         (">a\nGGGAAACCC\n(((...\n>b\nGGGAAAUCC\n(((...)))\n", "'a'.* 6 marks for 9 bases"),
-        ("GGGAAACCC\nGGGGAAAACCCC\n((((....))))\n", "12 marks for 21 bases"),
+        ("GGGAAACCC\nGGGGAAAACCCC\n((((....))))\n", "may be a title or a sequence"),
         (">a\nGGGAAACCC\nGG-------\nGGGAAACCC\n", "position 12: .* remove the gaps"),
     ],
 )
@@ -130,6 +130,42 @@ def test_a_title_above_the_first_header_is_no_sequence(file, title):
     assert pm.read_structures(file(f"{title}\n{CLEAN[0]}")) == [STEM]
     found = read_sequences(file("GGGAAAUCC\n>a\nGAAAC\n"))
     assert [entry.sequence for entry in found] == ["GGGAAAUCC", "GAAAC"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *(f"{title}\nGGGGAAAACCCC\n" for title in ("RNA", "My RNAs", "data", "mutant", "Tuna")),
+        "tRNA\nGGGGAAAACCCC\n((((....))))\n",
+        "GAG\nGGGGAAAACCCC\n((((....))))\n",
+    ],
+)
+def test_a_title_of_nucleotide_letters_is_not_folded(run, file, text):
+    result = run("fold", file(text))
+    assert (result.returncode, result.stdout) == (2, "")
+    assert re.search("line 1: '.*' may be a title", result.stderr)
+
+
+@pytest.mark.parametrize(
+    ("text", "sequences"),
+    [
+        ("GTGYCAGCMGCCGCGGTAA\nGGGAAACCC\n", ["GTGYCAGCMGCCGCGGTAA", "GGGAAACCC"]),
+        ("GNRA\n", ["GNRA"]),
+        (">a\n 1 GGGGA AAACC\n11 CC\n", ["GGGGAAAACCCC"]),
+        (">a\nGGGGA AAACC 10\nCC 12\n", ["GGGGAAAACCCC"]),
+        (" 1 GGGGA AAACC\n11 CC\n", ["GGGGAAAACCCC"]),
+        ("GGGGA AAACC 10\nCC 12\n", ["GGGGAAAACCCC"]),
+        ("1 GGGAAACCC\n2 GAAAC\n", ["GGGAAACCC", "GAAAC"]),
+        (("GA" * 30 + "\n") * 3, ["GA" * 30] * 3),
+    ],
+)
+def test_bare_and_numbered_lines(file, text, sequences):
+    assert [entry.sequence for entry in read_sequences(file(text))] == sequences
+
+
+def test_a_wrapped_sequence_without_a_header_is_not_folded_in_pieces(file):
+    with pytest.raises(pm.InputError, match="lines of 60 letters may be whole sequences or wrap"):
+        list(read_sequences(file(("GA" * 30 + "\n") * 2 + "GGAC\n")))
 
 
 NATIVE = {
@@ -181,6 +217,26 @@ def test_reactivities_in_their_usual_forms(file, text):
 def test_reactivities_that_do_not_fit_are_refused(file, text):
     with pytest.raises(pm.InputError, match="input: "):
         read_reactivities(file(text), "GACU")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "1,0,5\n2,1\n",
+        "place,value\n1,G,-0,5\n",
+        "2,0.7\n1,0,5\n",
+        "1,0,5,0,1\n",
+        '2,"0,7"\n1,0,5\n',
+    ],
+)
+def test_a_decimal_comma_among_commas_is_refused(file, text):
+    with pytest.raises(pm.InputError, match="a comma may be a decimal mark"):
+        read_reactivities(file(text), "GACU")
+
+
+@pytest.mark.parametrize("text", ["1,0,5\n2,0.5,0.1\n", "place,value,error\n1,0,5\n", "1,0\n2,1\n"])
+def test_a_whole_reactivity_may_come_before_its_error(file, text):
+    assert read_reactivities(file(text), "GACU")[0] == 0
 
 
 @pytest.mark.parametrize("separator", ["\t", ",", " "])
