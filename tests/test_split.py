@@ -152,3 +152,33 @@ def test_the_command_keeps_references_whole(run, tmp_path):
     assert sorted(x.sequences for x in back) == sorted(
         x.sequences for x in pm.read_alignments(folder)
     )
+
+
+def labelled(spoil=None):
+    rng = np.random.default_rng(0)
+    labels = {n: "".join(rng.choice(list("HEC"), n - (n == spoil))) for n in range(61, 67)}
+    return "".join(f">s{n}\n{unrelated(1, n, seed=n)[0]}\n{x}\n" for n, x in labels.items())
+
+
+def test_labels_are_never_taken_for_residues(run, tmp_path):
+    path, globins = written(tmp_path, labelled()), ROOT / "examples" / "globins.fa"
+    for result in (
+        run("split", "-", stdin=labelled()),
+        run("split", globins, path),
+        run("align", "--all", path),
+    ):
+        assert (result.returncode, "a line of labels" in result.stderr) == (2, True)
+    assert "as labels; 6 clusters" in run("split", path).stderr
+    assert "61 labels for 62 residues" in run("split", written(tmp_path, labelled(62))).stderr
+    columns = written(tmp_path, "M\tC\nK\tH\nV\tH\n\nL\tC\nA\tE\n\n" * 4)
+    assert "is no protein or nucleotide sequence" in run("split", columns).stderr
+
+
+def test_two_full_lines_are_one_sequence(tmp_path):
+    path = written(tmp_path, "".join(f">a\n{x}\n{'A' * 60}\n" for x in unrelated(3, 60)))
+    assert [len(x.sequence) for x in pm.read_sequences(path)] == [120] * 3
+
+
+def test_a_bad_folder_is_refused_before_the_input_is_read(run, tmp_path):
+    path = written(tmp_path, "")
+    assert "cannot write in" in run("split", path, "-o", path / "sets").stderr

@@ -3,6 +3,7 @@
 import os
 from contextlib import ExitStack
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
 import click
@@ -41,7 +42,7 @@ from pymagic.splitting import sets
     type=click.Choice(CONTENTS),
     help="What FILES hold. [default: told from the first; sequences on standard input]",
 )
-@click.option("--seed", type=int, default=0, show_default=True)
+@click.option("--seed", type=click.IntRange(min=0), default=0, show_default=True)
 @click.option("-o", "--output", metavar="FOLDER", help="[default: a table on standard output]")
 @click.option("-q", "--quiet", is_flag=True, help="Show no progress.")
 @threads_option
@@ -69,9 +70,8 @@ def split(
         sets.two_shares(0.2 if test is None else test) if folds is None else sets.even_shares(folds)
     )
     folder = None if output == "-" else output
-    taken = folder and os.path.lexists(folder) and (not os.path.isdir(folder) or os.listdir(folder))
-    if taken and not nonredundant:  # old sets would mix with the new
-        raise InputError(f"{folder}: exists already; name a new or an empty folder")
+    if folder and not nonredundant:
+        _check_folder(folder)
     first = list_files(files)[0]
     if content is None:
         content = guess_content(first, encoding) if os.path.isfile(first) else "sequences"
@@ -107,6 +107,17 @@ def split(
             )
     sizes = ", ".join(f"{x} {n:,}" for x, n in zip(titles, np.bincount(places), strict=True))
     say(f"{clusters.max() + 1:,} clusters, the largest of {np.bincount(clusters).max():,}; {sizes}")
+
+
+def _check_folder(folder: str) -> None:
+    """Refuse a folder now, rather than after the alignments."""
+    if os.path.lexists(folder) and (not os.path.isdir(folder) or os.listdir(folder)):
+        # Old sets would mix with the new.
+        raise InputError(f"{folder}: exists already; name a new or an empty folder")
+    path = Path(folder).absolute()
+    above = next(x for x in (path, *path.parents) if os.path.exists(x))
+    if not (above.is_dir() and os.access(above, os.W_OK)):
+        raise InputError(f"{folder}: cannot write in {above}")
 
 
 def _write_sets(

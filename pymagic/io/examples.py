@@ -1,13 +1,13 @@
 """Examples of any task, read for `pymagic split` and written again without loss."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
-from itertools import groupby
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import pymagic
 from pymagic.errors import InputError
 from pymagic.io.formats import sniff
+from pymagic.io.glance import bodies, seem_labelled
 from pymagic.io.sequences import ANNOTATED
 from pymagic.io.text import Source, reading
 
@@ -65,9 +65,8 @@ def guess_content(source: Source, encoding: str | None) -> str:
         return "alignments"
     if re.search(r"(?m)^[ \t]*+(\.*+[(<\[]\S*\.|\d++[ \t]++[A-Za-z][ \t]++\d)", head):
         return "structures"
-    records = list(_bodies(head))
-    whole = records[:-1] or records  # the last may be cut
-    if whole and all(map(_has_labels, whole)) and _halves_differ(whole):
+    records = list(bodies(head))
+    if seem_labelled(records) if form else _has_columns(head):
         return "labels"
     if any(re.search(r"[-.~]", line) for record in records for line in record):
         lengths = [sum(map(len, record)) for record in records[: max(len(records) // 2 - 1, 1) * 2]]
@@ -75,24 +74,8 @@ def guess_content(source: Source, encoding: str | None) -> str:
     return "sequences"
 
 
-def _bodies(text: str) -> Iterator[list[str]]:
-    lines = [line for raw in text.split("\n") if (line := raw.strip()) and line[0] not in "#;"]
-    runs = [(header, list(run)) for header, run in groupby(lines, lambda x: x.startswith(">"))]
-    return (run for header, run in runs[not runs[0][0] :] if not header) if runs else iter([])
-
-
-def _has_labels(lines: list[str]) -> bool:
-    """Whether half of the lines can be labels, as many as the residues."""
-    half = len(lines) // 2
-    for residues, labels in ((lines[:half], lines[half:]), (lines[::2], lines[1::2])):
-        letters = "".join(residues)
-        for marks in ("".join(labels), " ".join(labels).split()):
-            if letters and len(letters) == len(marks):
-                return True
-    return False
-
-
-def _halves_differ(records: list[list[str]]) -> bool:
-    """Tell labels from sequences that all happen to fill an even number of lines."""
-    first, last = (set("".join(record[k] for record in records)) for k in (0, -1))
-    return 3 * len(first & last) < 2 * len(first | last)
+def _has_columns(head: str) -> bool:
+    """Whether lines end in one of a few labels, as those of CoNLL do."""
+    rows = [line.split() for line in head.split("\n")[:-1]]
+    labels = [row[-1] for row in rows if len(row) > 1]
+    return len(labels) >= max(10, 0.9 * sum(map(bool, rows)), 3 * len(set(labels)))

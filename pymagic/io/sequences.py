@@ -8,6 +8,7 @@ from typing import TextIO, TypeAlias
 from pymagic.errors import InputError
 from pymagic.io.fasta import MAX_RECORD, Record, numbered, parse_bare, parse_fasta
 from pymagic.io.formats import TITLES, parsing, recognise, sniff
+from pymagic.io.glance import refuse_labels
 from pymagic.io.text import Source, blocks, chunks, list_files, reading, whole
 
 Entries: TypeAlias = list[tuple[str, str]]
@@ -44,7 +45,11 @@ def read_sequences(
 def read_groups(source: Source, encoding: str | None) -> Iterator[list[Record]]:
     """Yield the records of one file, a bounded amount of text at a time."""
     with reading(source, encoding) as stream:
-        yield from parse_sequences(*sniff(stream))
+        form, pieces = sniff(stream)
+        head = next(pieces)
+        if form == "fasta":
+            refuse_labels(head)
+        yield from parse_sequences(form, chain([head], pieces))
 
 
 def looks_nucleic(sequence: str) -> bool:
