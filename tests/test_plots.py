@@ -14,6 +14,7 @@ from pymagic.plot._layout import PAIR_WIDTH, positions
 from pymagic.rna.structure import Structure
 
 from .conftest import ROOT
+from .samples import written
 
 EXAMPLES = ROOT / "examples"
 A, B = "HEAGAWGHEE", "PAWHEAE"
@@ -104,6 +105,39 @@ def test_each_command_writes_a_picture(run, tmp_path, monkeypatch, labeler, argu
     labeler.save("labeler")
     assert run("plot", *arguments, "-o", "out.svg").returncode == 0
     assert ElementTree.parse("out.svg").getroot().tag.endswith("svg")
+
+
+@pytest.mark.parametrize(("text", "rows"), [("in O\nRome B-LOC\n", 2), ("in\nRome\n", 1)])
+def test_tracks_of_a_file_of_columns(run, tmp_path, monkeypatch, text, rows):
+    monkeypatch.chdir(tmp_path)
+    pm.Labeler("text").fit([(["in", "Rome"], ["O", "B-LOC"])] * 3).save("model")
+    figures, tracks = [], pm.plot.tracks
+    monkeypatch.setattr(
+        pm.plot, "tracks", lambda *x, **y: figures.append(tracks(*x, **y)) or figures[0]
+    )
+    arguments = "plot", "tracks", "--model", "model", "-o", "out.png"
+    assert run(*arguments, written(tmp_path, text)).returncode == 0
+    names = [x.get_text() for x in figures[0].axes[0].get_yticklabels()]
+    assert names == ["predicted", "reference"][:rows]
+    assert "columns of tokens, not FASTA" in run(*arguments, EXAMPLES / "globins.fa").stderr
+
+
+def test_a_pair_may_come_from_two_files(run, tmp_path):
+    first, second = written(tmp_path, f">one\n{A}\n", "a"), written(tmp_path, f">two\n{B}\n", "b")
+    picture = run("plot", "posterior", first, second, "--format", "svg", "-o", "-").stdout
+    assert "<!-- one -->" in picture and "<!-- two -->" in picture
+
+
+@pytest.mark.parametrize("picture", ["structure", "dotplot"])
+def test_a_long_rna_gets_the_pictures_own_limit(run, tmp_path, picture):
+    result = run("plot", picture, written(tmp_path, "GA" * 5001), "-o", tmp_path / "x.png")
+    assert "a picture is limited to 10,000 bases" in result.stderr
+
+
+@pytest.mark.parametrize("command", ["info", "plot matrix", "export --to emboss"])
+def test_two_models_are_refused(run, command):
+    result = run(*command.split(), "PAM250", "--model", "BLOSUM62", "-o", "-")
+    assert "name the model once" in result.stderr
 
 
 def test_the_command_says_what_is_missing(run, tmp_path, monkeypatch):

@@ -5,12 +5,11 @@ import click
 from pymagic import exporting
 from pymagic.cli.align import gap_options, load_aligner
 from pymagic.cli.common import output_option, threads_option
-from pymagic.errors import InputError
+from pymagic.cli.naming import model_argument
 
 
 @click.command()
-@click.argument("argument", metavar="[MODEL]", required=False)
-@click.option("--model", "option", help="The same as MODEL. [default: protein-matrix]")
+@model_argument("protein-matrix")
 @click.option(
     "--to",
     "--format",
@@ -23,8 +22,7 @@ from pymagic.errors import InputError
 @output_option
 @threads_option
 def export(
-    argument: str | None,
-    option: str | None,
+    name: str,
     tool: str,
     gap_open: float | None,
     gap_extend: float | None,
@@ -36,8 +34,6 @@ def export(
     MODEL is a matrix model trained with --decoder best. Without -o, the matrix goes to standard
     output and the command to standard error.
     """
-    if argument and option:
-        raise InputError("name the model once")
-    model = load_aligner(argument or option or "protein-matrix", gap_open, gap_extend)
+    model = load_aligner(name, gap_open, gap_extend)
     made = exporting.export(model, tool, output or "-")
     click.echo(made.usage, err=output in (None, "-"))

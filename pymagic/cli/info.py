@@ -8,6 +8,7 @@ import click
 
 import pymagic
 from pymagic.cli.common import output_option, threads_option
+from pymagic.cli.naming import model_argument
 from pymagic.errors import InputError
 from pymagic.io.text import writing
 from pymagic.loading import load, shipped_models
@@ -25,22 +26,20 @@ def _lines(facts: Mapping[str, Any], indent: str = "") -> Iterator[str]:
 
 
 @click.command()
-@click.argument("argument", metavar="[MODEL]", required=False)
-@click.option("--model", "option", help="The same as MODEL.")
+@model_argument()
 @click.option("--weights", is_flag=True, help="List the model's weights by name.")
 @click.option("--json", "as_json", is_flag=True, help="Write JSON.")
 @output_option
 @threads_option
 def info(
-    argument: str | None,
-    option: str | None,
+    name: str | None,
     weights: bool,
     as_json: bool,
     output: str | None,
     threads: int | None,
 ) -> None:
     """Describe MODEL, a shipped model or a model file; without one, this installation."""
-    if name := argument or option:
+    if name:
         model = load(name)
         facts = model.describe() | ({"weights": dict(model.weights)} if weights else {})
     elif weights:

@@ -12,6 +12,7 @@ import click
 
 import pymagic
 from pymagic.cli.common import encoding_option, load_for, options, threads_option
+from pymagic.cli.naming import model_argument
 from pymagic.errors import InputError, check_choice
 from pymagic.files import check_writable, replacing
 from pymagic.io.text import source_name
@@ -29,6 +30,7 @@ _input_options = options(
     ),
     encoding_option,
 )
+_second_argument = click.argument("second", metavar="[FILE2]", required=False)
 _decoder_option = click.option("--decoder", metavar="NAME", help="[default: the model's own]")
 
 
@@ -94,34 +96,52 @@ def _choose(found: Iterable[Any], file: str, wanted: tuple[str, ...], count: int
     return [(numbered | named)[key] for key in wanted]
 
 
-def _inputs(model: Any, file: str, records: tuple[str, ...], encoding: str | None) -> list[Any]:
+def _inputs(
+    model: Any, file: str, records: tuple[str, ...], encoding: str | None, second: str | None = None
+) -> list[Any]:
     """Read what a model of any task takes."""
+    if second and model.task != "align":
+        raise InputError("only an alignment takes a second file")
     if model.task == "align":
         from Bio.Seq import Seq
         from Bio.SeqRecord import SeqRecord
 
-        pair = _choose(pymagic.read_sequences(file, encoding=encoding), file, records, 2)
-        for record in pair:
-            model.check(record.sequence, f"{source_name(file)}: record {record.name}")
-        return [SeqRecord(Seq(record.sequence), record.name) for record in pair]
+        if second and len(records) not in (0, 2):
+            raise InputError("give --record twice for this picture, once for each file")
+        choices = (
+            [(file, records[:1], 1), (second, records[1:], 1)] if second else [(file, records, 2)]
+        )
+        pair = []
+        for path, wanted, count in choices:
+            found = pymagic.read_sequences(path, encoding=encoding)
+            for record in _choose(found, path, wanted, count):
+                model.check(record.sequence, f"{source_name(path)}: record {record.name}")
+                pair.append(SeqRecord(Seq(record.sequence), record.name))
+        return pair
     if model.task == "fold":
         from pymagic.io.structures import read_sequences
+        from pymagic.plot._rna import check_length
         from pymagic.rna.structure import Structure
 
         (entry,) = _choose(read_sequences(file, encoding), file, records, 1)
+        check_length(entry.sequence)
         return [Structure(entry.sequence, [], entry.name)]
     from pymagic.io.labels import read_records
 
-    return _choose(read_records(file, encoding, model.labels, model.columns or 0), file, records, 1)
+    (example,) = _choose(
+        read_records(file, encoding, model.labels, model.columns or 0), file, records, 1
+    )
+    if model.takes_words and isinstance(example.sequence, str):
+        raise InputError(f"{example.origin}: this model takes columns of tokens, not FASTA")
+    return [example]
 
 
 @_picture
-@click.argument("argument", metavar="[MODEL]", required=False)
-@click.option("--model", "option", help="The same as MODEL. [default: protein-matrix]")
+@model_argument("protein-matrix")
 @click.option("--against", default="auto", help="Another matrix, or none. [default: BLOSUM62]")
-def matrix(argument: str | None, option: str | None, against: str) -> Any:
+def matrix(name: str, against: str) -> Any:
     """An aligner's substitution matrix, as a heat map and against BLOSUM62."""
-    model = load_for(pymagic.Aligner, argument or option or "protein-matrix")
+    model = load_for(pymagic.Aligner, name)
     return pymagic.plot.matrix(model, None if against == "none" else against)
 
 
@@ -129,8 +149,9 @@ def matrix(argument: str | None, option: str | None, against: str) -> Any:
 @_model_option("protein")
 @_decoder_option
 @_input_options
+@_second_argument
 def posterior(name: str, decoder: str | None, **source: Any) -> Any:
-    """The probability of each pair of letters of the two sequences in FILE."""
+    """The probability of each pair of letters of two sequences, from FILE or one from each file."""
     model = load_for(pymagic.Aligner, name)
     a, b = _inputs(model, **source)
     return pymagic.plot.posterior(model, a, b, decoder=decoder)
@@ -178,6 +199,7 @@ def tracks(name: str, decoder: str | None, **source: Any) -> Any:
 @click.option("--samples", type=int, default=2000, show_default=True)
 @click.option("--seed", type=click.IntRange(min=0), default=0, show_default=True)
 @_input_options
+@_second_argument
 def scores(name: str, decoder: str | None, samples: int, seed: int, **source: Any) -> Any:
     """The scores of all outputs for the input in FILE, with the chosen one marked."""
     model = pymagic.load(name)

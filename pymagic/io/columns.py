@@ -3,7 +3,7 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import groupby, islice, pairwise
 
 from pymagic.errors import InputError
@@ -20,10 +20,13 @@ class Columns:
     """The sentences of a file.
 
     With `inputs` None, the last column is the label. Otherwise a token is its first `inputs`
-    columns, which one more may follow; with 0 it is the first of any number.
+    columns, which one more may follow; with 0 it is the first of any number. A further column is
+    the reference if it has any of a model's `labels`.
     """
 
-    def __init__(self, lines: list[str], source: str, inputs: int | None) -> None:
+    def __init__(
+        self, lines: list[str], source: str, inputs: int | None, labels: Collection[str] = ()
+    ) -> None:
         self._lines = lines
         self._separator, rows = _split(lines)
         self._title = None
@@ -40,6 +43,9 @@ class Columns:
                 "which a label may follow"
             )
         taken = width - 1 if inputs is None else max(inputs, 1)
+        labelled = inputs is None or (
+            width > taken and not set(labels).isdisjoint(row[-1] for row in rows if row)
+        )
 
         self.records: list[Labeled] = []
         self._starts = []
@@ -51,7 +57,7 @@ class Columns:
                 continue
             fields = list(zip(*rows[start:stop], strict=True))
             tokens = list(fields[0] if taken == 1 else zip(*fields[:taken], strict=True))
-            record = Labeled(tokens, list(fields[-1]) if inputs is None else [])
+            record = Labeled(tokens, list(fields[-1]) if labelled else [])
             record.name = str(len(self.records) + 1)
             record.origin = f"{source}: the sentence at line {start + 1}"
             self.records.append(record)

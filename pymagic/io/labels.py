@@ -59,7 +59,7 @@ def read_documents(
     with reading(source, encoding) as stream:
         (head, pieces), name = peek_fasta(stream), source_name(source)
         if not is_fasta(head.split("\n")):
-            document = Columns(whole(pieces).split("\n"), name, columns)
+            document = Columns(whole(pieces).split("\n"), name, columns, labels or ())
             if not document.records:
                 raise InputError("the file holds no sequences")
             yield document

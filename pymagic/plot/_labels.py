@@ -31,7 +31,8 @@ def tracks(
     check_task(model, "label", "a picture of tracks")
     title = name_of(sequence, "")
     if isinstance(sequence, Labeled):
-        sequence, reference = sequence.sequence, sequence.labels if reference is None else reference
+        reference = (sequence.labels or None) if reference is None else reference
+        sequence = sequence.sequence
     predicted = model.label(sequence, decoder=decoder)
     length = len(predicted)
     if not 0 < length <= MAX_POSITIONS:

@@ -15,6 +15,12 @@ from pymagic.rna.structure import Structure, layers
 MAX_BASES = 10_000
 
 
+def check_length(sequence: str) -> int:
+    if (length := len(sequence)) > MAX_BASES:
+        raise InputError(f"a picture is limited to {MAX_BASES:,} bases, and this has {length:,}")
+    return length
+
+
 def structure(drawn: Structure, model: Folder | None = None) -> Figure:
     """Draw a structure. Pairs that cross others are dashed.
 
@@ -23,9 +29,7 @@ def structure(drawn: Structure, model: Folder | None = None) -> Figure:
     """
     if not isinstance(drawn, Structure):
         raise InputError(f"expected a structure, as fold returns it, not {drawn!r:.60}")
-    length = len(drawn.sequence)
-    if length > MAX_BASES:
-        raise InputError(f"a drawing is limited to {MAX_BASES:,} bases, and this has {length:,}")
+    length = check_length(drawn.sequence)
     nested, *crossing = sorted(layers(drawn.pairs), key=len, reverse=True) or [[]]
     points = positions(length, nested)
     low, high = points.min(axis=0) - 2.5, points.max(axis=0) + 2.5
