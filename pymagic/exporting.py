@@ -15,7 +15,7 @@ from pymagic.align.aligner import Aligner
 from pymagic.align.alphabet import AMINO_ACIDS
 from pymagic.errors import InputError, InputWarning, check_choice
 from pymagic.io.matrices import frequencies, nats_per_unit, pair_scores
-from pymagic.io.text import Source, writing
+from pymagic.io.text import Source, packing_of, writing
 from pymagic.space import Floats
 
 _NCBI_ORDER = "ARNDCQEGHILKMFPSTWYV"
@@ -94,6 +94,8 @@ def export(model: Aligner, tool: str, path: Source) -> Export:
     make = _MAKERS[check_choice("tool", tool, TOOLS)]
     if not isinstance(model, Aligner):
         raise InputError(f"only an aligner has a matrix to export, not {model!r:.60}")
+    if packing_of(path):
+        raise InputError(f"{path}: {tool} cannot read a compressed matrix; give another name")
     made = make(_scores(model, tool), "matrix.out" if path == "-" else os.fspath(path))
     with writing(path) as stream:
         stream.write(made.text)

@@ -145,3 +145,9 @@ def test_what_a_tool_cannot_take_is_refused(tmp_path):
         with pytest.raises(pm.InputError, match=message):
             pm.export(model, tool, "m")
     assert not list(tmp_path.iterdir())
+
+
+def test_a_compressed_matrix_is_not_written(tmp_path):
+    with pytest.raises(pm.InputError, match="cannot read a compressed matrix"):
+        pm.export(pm.load("BLOSUM62"), "emboss", tmp_path / "matrix.gz")
+    assert not list(tmp_path.iterdir())

@@ -150,6 +150,11 @@ def whole(pieces: Iterable[str], limit: int = MAX_WHOLE) -> str:
     return "".join(blocks(pieces, "\0", limit, "file"))
 
 
+def packing_of(target: Source) -> str | None:
+    """Return the compression that the name of an output asks for."""
+    return next((x for x in _PACKINGS if os.fspath(target).endswith(f".{x}")), None)
+
+
 @contextmanager
 def writing(target: Source | None) -> Iterator[TextIO]:
     """Write UTF-8 to a file that appears whole or not at all; None or "-" is standard output.
@@ -160,7 +165,7 @@ def writing(target: Source | None) -> Iterator[TextIO]:
         yield sys.stdout
         sys.stdout.flush()
         return
-    packing: Any = next((x for x in _PACKINGS if os.fspath(target).endswith(f".{x}")), None)
+    packing: Any = packing_of(target)
     with replacing(target) as file:
         stream = xopen(file, "wb", threads=0, format=packing) if packing else file
         with io.TextIOWrapper(stream, "utf-8", newline="\n") as text:
