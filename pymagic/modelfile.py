@@ -51,11 +51,11 @@ def write(path: str | os.PathLike[str], contents: Contents) -> None:
 
 
 def looks_like_one(path: str | os.PathLike[str]) -> bool:
-    """Whether a file is, or was, a model file: it starts as an archive does, or cannot be read."""
+    """Whether a file is, or was, a model file: it has an archive's marks, or cannot be read."""
     try:
         with open(path, "rb") as stream:
-            return b"PK\3\4".startswith(stream.read(4))
-    except OSError:
+            return b"PK\3\4".startswith(stream.read(4)) or zipfile.is_zipfile(stream)
+    except (OSError, zipfile.BadZipFile):
         return True
 
 

@@ -66,3 +66,10 @@ def test_a_newer_format_asks_for_an_upgrade(path):
 def test_an_unknown_name_lists_the_shipped_models():
     with pytest.raises(pm.InputError, match=r"no shipped model \(.*protein"):
         pm.load("protien")
+
+
+def test_a_model_with_a_damaged_start_is_not_read_as_a_matrix(tmp_path):
+    pm.load("BLOSUM62").save(path := tmp_path / "model")
+    path.write_bytes(b"\xff" + path.read_bytes()[1:])
+    with pytest.raises(pm.InputError, match="or a damaged one"):
+        pm.load(path)
