@@ -136,3 +136,14 @@ def test_the_sample_files_of_each_set(data):
         assert len(pm.datasets.load(name, data / folder)) == count
     assert len(pm.datasets.load("tornado", data, part="TestB")) == 430
     assert found("archiveii", data / "rna" / "archiveII.dbn") == ["archiveII.dbn"]
+
+
+def test_two_corpora_under_one_folder_are_not_mixed_or_dropped_silently(tmp_path):
+    for name, word in {"2000/train.txt": "a", "2003/train.txt": "b"}.items():
+        written(tmp_path, f"{word} O\n", name)
+    with pytest.warns(pm.InputWarning, match="left out .*2003/train.txt, which differs"):
+        assert pm.datasets.load("conll", tmp_path)[0].sequence == ["a"]
+    written(tmp_path, "c O\n", "2003/esp.train")
+    with pytest.raises(pm.InputError, match=r"name a part of conll: esp\.train, train"):
+        pm.datasets.load("conll", tmp_path / "2003")
+    assert pm.datasets.load("conll", tmp_path / "2003", part="ESP.train")[0].sequence == ["c"]

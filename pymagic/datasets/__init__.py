@@ -7,8 +7,10 @@ Examples
 >>> print(references.credit)  # doctest: +SKIP
 """
 
+import filecmp
 import os
 import re
+import warnings
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -16,7 +18,7 @@ from typing import Any
 import pymagic
 from pymagic.datasets.catalogue import SETS, Description
 from pymagic.datasets.downloads import fetch
-from pymagic.errors import InputError, check_choice
+from pymagic.errors import InputError, InputWarning, check_choice
 
 __all__ = ["SETS", "Dataset", "fetch", "files", "load"]
 
@@ -74,11 +76,13 @@ def files(
         raise InputError(f"{root}: found no files of {name}, which has {description.holds}")
     if part is None:
         usual = [x for x in parts if re.fullmatch(description.usual, x, re.IGNORECASE)]
-        if not usual and len(parts) > 1:
+        if len(parts) > 1 and (not usual or (description.rivals and len(usual) > 1)):
             raise InputError(f"{root}: name a part of {name}: {', '.join(parts)}")
         wanted = usual or list(parts)
     else:
+        spelled = {x.lower(): x for x in parts}
         names = [part] if isinstance(part, str) else part
+        names = [x if x in parts else spelled.get(str(x).lower(), x) for x in names]
         wanted = [check_choice(f"part of {name}", x, parts) for x in dict.fromkeys(names)]
     return [path for key in wanted for path in parts[key]]
 
@@ -101,9 +105,16 @@ def _find(description: Description, root: Path) -> dict[str, list[Path]]:
         for rank, pattern in enumerate(description.patterns):
             if found := re.fullmatch(pattern, plain, re.IGNORECASE):
                 if (part := description.part(path, found[1])) is not None:
-                    best[part, found[1]] = min(
-                        best.get((part, found[1]), (rank, path)), (rank, path)
-                    )
+                    old = best.setdefault((part, found[1]), (rank, path))
+                    if (
+                        old[1] != path
+                        and old[1].name == path.name
+                        and not filecmp.cmp(old[1], path, shallow=False)
+                    ):
+                        warnings.warn(
+                            f"left out {path}, which differs from {old[1]}", InputWarning, 3
+                        )
+                    best[part, found[1]] = min(old, (rank, path))
                 break
     parts: dict[str, list[Path]] = {}
     for (part, _), (_, path) in sorted(best.items()):

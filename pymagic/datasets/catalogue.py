@@ -17,6 +17,8 @@ class Description(NamedTuple):
     """Gives the part of a family's file, or None if the file is no reference of this set."""
     usual: str = ".*"
     """The parts that are loaded unless others are named."""
+    rivals: bool = False
+    """Whether its usual parts are different tasks, of which only one may be loaded."""
 
 
 def _balibase_part(path: Path, family: str) -> str:
@@ -105,5 +107,6 @@ SETS = {
         "for research only.",
         (r"(\w{3}\.(?:train|test[ab]))(?:\.txt)?", r"(train|valid|dev|test)\.(?:txt|conll)"),
         usual=r"(esp\.)?train",
+        rivals=True,
     ),
 }
