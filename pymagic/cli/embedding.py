@@ -1,7 +1,8 @@
 """The options that tell an `embedding` aligner where its vectors come from."""
 
 import zipfile
-from collections.abc import Mapping
+import zlib
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -45,6 +46,28 @@ def apply_embedder(settings: dict[str, Any], model: Any) -> None:
         model.embedder = embedder
 
 
+class _Archive(Mapping[str, Any]):
+    """Tells which sequences it has without reading them, and names its file in an error."""
+
+    def __init__(self, path: str, arrays: Mapping[str, Any]) -> None:
+        self.path, self.arrays, self.names = path, arrays, dict.fromkeys(arrays)
+
+    def __getitem__(self, sequence: str) -> Any:
+        try:
+            return self.arrays[sequence]
+        except (ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+            raise InputError(f"{self.path}: {error}") from None
+
+    def __contains__(self, sequence: object) -> bool:
+        return sequence in self.names
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.names)
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+
 def _archive(path: str) -> "Embedder":
     import numpy as np
 
@@ -57,10 +80,4 @@ def _archive(path: str) -> "Embedder":
     if not isinstance(archive, Mapping):
         raise InputError(f"{path}: not a NumPy .npz archive")
 
-    def look_up(sequences: list[str]) -> list[Any]:
-        try:
-            return [archive.get(sequence) for sequence in sequences]
-        except (ValueError, EOFError, zipfile.BadZipFile) as error:
-            raise InputError(f"{path}: {error}") from None
-
-    return look_up
+    return _Archive(path, archive)

@@ -5,8 +5,10 @@ from importlib import import_module
 
 import click
 
+from pymagic.align.kinds import MODES
 from pymagic.cli.common import input_options
 from pymagic.cli.embedding import apply_embedder, embedding_options
+from pymagic.errors import InputError
 from pymagic.io.text import writing
 from pymagic.loading import load
 
@@ -15,6 +17,7 @@ from pymagic.loading import load
 @click.argument("references", nargs=-1, required=True)
 @click.option("--model", "name", required=True, help="A shipped model or a model file.")
 @click.option("--decoder", metavar="NAME", help="[default: the one the model was trained for]")
+@click.option("--mode", type=click.Choice(MODES), help="Alignments. [default: the model's own]")
 @click.option("--pairs", is_flag=True, help="Alignments: consecutive records are one reference.")
 @click.option("--json", "as_json", is_flag=True, help="Write JSON in place of a table.")
 @embedding_options
@@ -23,6 +26,7 @@ def evaluate(
     references: tuple[str, ...],
     name: str,
     decoder: str | None,
+    mode: str | None,
     pairs: bool,
     as_json: bool,
     output: str | None,
@@ -32,6 +36,10 @@ def evaluate(
 ) -> None:
     """Measure a model against REFERENCES: files, folders, or - for standard input."""
     model = load(name)
+    if mode and model.task != "align":
+        raise InputError("--mode is for aligners")
+    if mode:
+        model = model.with_mode(mode)
     apply_embedder(embedding, model)
     task = import_module(f"pymagic.cli.{model.task}")
     with writing(output) as stream:

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import json
 
 import numpy as np
 import pytest
@@ -128,3 +129,11 @@ def test_gaps_go_with_a_matrix_and_output_is_compressed_by_its_name(run, tmp_pat
     assert b"score 10.00" in gzip.decompress(out.read_bytes())
     assert "has its own gaps" in run("align", path, "--gap-open", -5).stderr
     assert "not as costs" in run("align", path, "--model", "PAM250", "--gap-open", 5).stderr
+
+
+def test_evaluate_takes_the_mode(run, tmp_path):
+    path = written(tmp_path, ">a\nDDWCHWCH\n>b\nLLWCHWCH\n")
+    arguments = "evaluate", path, "--json", "--model"
+    assert json.loads(run(*arguments, "BLOSUM62").stdout)["q"] == 100
+    assert json.loads(run(*arguments, "BLOSUM62", "--mode", "local").stdout)["q"] == 75
+    assert "for aligners" in run(*arguments, "rna", "--mode", "local").stderr
