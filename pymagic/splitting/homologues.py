@@ -157,12 +157,21 @@ class Search:
         trials = self._log_trials(index, others)
         needed = trials - np.log(limits / len(self.sequences))
         verdicts = self.scheme.scale * scores >= needed
-        if verdicts.any():
-            targets = [self.sequences[other] for other in others[verdicts]]
-            chance = self.local.score_matrix(targets, _shuffles(own), threads=self.threads)
-            reach = ((trials + np.euler_gamma) * scores)[verdicts]
-            verdicts[verdicts] = reach >= needed[verdicts] * chance.mean(axis=1)
+        reach, doubtful = (trials + np.euler_gamma) * scores, np.flatnonzero(verdicts)
+        for count in (1, SHUFFLES):  # one shuffle settles a pair that is far from the limit
+            if len(doubtful):
+                bar = needed[doubtful] * self._chance(own, others[doubtful], count)
+                got = reach[doubtful]
+                verdicts[doubtful] = got >= bar
+                doubtful = doubtful[(bar < 2 * got) & (got < 2 * bar)]
         return np.asarray(verdicts)
+
+    def _chance(self, own: str, others: Indices, count: int) -> Floats:
+        """Return the mean local score of each of the others against shuffles of `own`."""
+        copies, targets = _shuffles(own, count), [self.sequences[other] for other in others]
+        if count > len(targets):  # the second list fills the lanes of a vector
+            return self.local.score_matrix(targets, copies, threads=self.threads).mean(axis=1)
+        return self.local.score_matrix(copies, targets, threads=self.threads).mean(axis=0)
 
     def _every_pair(self) -> Iterator[tuple[Indices, Floats]]:
         for start, stop in self._blocks():
@@ -188,8 +197,8 @@ class Search:
         return pairwise([*range(0, len(self.sequences), _BLOCK), len(self.sequences)])
 
 
-def _shuffles(sequence: str) -> list[str]:
+def _shuffles(sequence: str, count: int) -> list[str]:
     letters = np.frombuffer(sequence.encode(), np.uint8)
-    noise = np.random.default_rng(0).random((SHUFFLES, len(letters)))
+    noise = np.random.default_rng(0).random((count, len(letters)))
     orders = np.argsort(np.arange(len(letters)) // WINDOW + noise, axis=1)
     return [row.tobytes().decode() for row in letters[orders]]

@@ -59,9 +59,10 @@ def cluster(examples: Iterable[Any], **options: Unpack[Options]) -> Indices:
     clusters = np.arange(len(search.sequences))
     for index, waiting in found:
         # One link to a cluster is enough, so its other members need no alignment.
+        batch = 0
         while len(waiting):
             _, first = np.unique(clusters[waiting], return_index=True)
-            tried = np.union1d(waiting[first], waiting[:_TRIED_AT_ONCE])
+            tried, batch = np.union1d(waiting[first], waiting[:batch]), _TRIED_AT_ONCE
             _join(clusters, np.append(tried[search.are_homologues(index, tried)], index))
             waiting = waiting[~np.isin(waiting, tried) & (clusters[waiting] != clusters[index])]
     for members in owned:
