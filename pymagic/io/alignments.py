@@ -119,7 +119,7 @@ def _interleaved(text: str, form: str) -> Iterator[list[Record]]:
         if not body.endswith("//\n"):
             raise InputError("the Stockholm file does not end with '//', so it may be cut short")
         # Annotations are of no use here either, and Biopython is strict about them.
-        body = "# STOCKHOLM 1.0\n" + re.sub(r"(?m)^#(?! STOCKHOLM).*", "", body.partition("\n")[2])
+        body = "# STOCKHOLM 1.0\n" + re.sub(r"\n#(?! STOCKHOLM).*", "", body[body.index("\n") :])
     try:
         with parsing(form):
             families = [

@@ -2,12 +2,16 @@
 
 import csv
 import re
-from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from itertools import groupby, islice, pairwise
+from itertools import islice, repeat
+from operator import contains
+from typing import TypeAlias
 
 from pymagic.errors import InputError
+from pymagic.io import _fields
 from pymagic.label.examples import UNKNOWN, Labeled
+
+Row: TypeAlias = tuple[str, ...]
 
 _TOKEN_TITLES = {"word", "words", "token", "tokens", "form", "residue", "symbol", "text"}
 _OTHER_TITLES = {"label", "labels", "tag", "tags", "ner", "ne", "chunk", "class", "pos", "entity"}
@@ -30,11 +34,10 @@ class Columns:
         self._lines = lines
         self._separator, rows = _split(lines)
         self._title = None
-        self._marks = [number for number, row in enumerate(rows) if row and row[0] == _MARK]
-        width = _set_aside_all_but_tokens(lines, rows)
+        width, self._marks = _set_aside_all_but_tokens(lines, rows)
         first = next((number for number, row in enumerate(rows) if row), 0)
         if width > 1 and _is_title(rows[first]):
-            self._title, rows[first] = first, []
+            self._title, rows[first] = first, ()
         if inputs is None and width == 1:
             raise InputError(f"line {first + 1}: expected a token and then its label, in columns")
         if inputs and width and width - inputs not in (0, 1):
@@ -49,15 +52,8 @@ class Columns:
 
         self.records: list[Labeled] = []
         self._starts = []
-        cuts = [0]
-        for _, run in groupby(rows, bool):
-            cuts.append(cuts[-1] + len(list(run)))
-        for start, stop in pairwise(cuts):
-            if not rows[start]:
-                continue
-            fields = list(zip(*rows[start:stop], strict=True))
-            tokens = list(fields[0] if taken == 1 else zip(*fields[:taken], strict=True))
-            record = Labeled(tokens, list(fields[-1]) if labelled else [])
+        for start, tokens, lasts in _fields.sentences(rows, taken):
+            record = tuple.__new__(Labeled, (tokens, lasts if labelled else []))
             record.name = str(len(self.records) + 1)
             record.origin = f"{source}: the sentence at line {start + 1}"
             self.records.append(record)
@@ -86,7 +82,11 @@ def _quoted(field: str, separator: str) -> str:
     return '"' + field.replace('"', '""') + '"' if separator in field or '"' in field else field
 
 
-def _is_title(row: list[str]) -> bool:
+def _unquoted(field: str) -> str:
+    return field[1:-1].replace('""', '"') if _QUOTED.fullmatch(field) else field
+
+
+def _is_title(row: Row) -> bool:
     names = [re.split("[_ ]", name.lower().lstrip("#"))[-1] for name in row]  # as in ner_tags
     if not row or re.match("[BIESLU][-_]", row[-1]):  # a label such as B_ENTITY
         return False
@@ -99,18 +99,18 @@ def _is_title(row: list[str]) -> bool:
     return True
 
 
-def _split(lines: list[str]) -> tuple[str, list[list[str]]]:
+def _split(lines: list[str]) -> tuple[str, list[Row]]:
     """Return the separator, and the fields of each line. Only spaces and tabs count as blank."""
-    head = list(islice((line for line in lines if line.strip()), 200))
+    head = list(islice(filter(None, map(str.strip, lines)), 200))
 
     def usual(separator: str) -> bool:
-        return 4 * sum(separator in line.strip() for line in head) >= 3 * len(head)
+        return 4 * sum(map(contains, head, repeat(separator))) >= 3 * len(head)
 
     if usual("\t"):
-        rows = [[f.strip(" ") for f in line.split("\t") if f.strip(" ")] for line in lines]
-        for row, line in zip(rows, lines, strict=True):
+        rows = _fields.split_fields(lines, False)
+        for number, line in enumerate(lines):
             if '"' in line:  # as a spreadsheet quotes; a lone " is a token
-                row[:] = [f[1:-1].replace('""', '"') if _QUOTED.fullmatch(f) else f for f in row]
+                rows[number] = tuple(map(_unquoted, rows[number]))
         return "\t", rows
     for separator in ",;":
         if usual(separator) and (not usual(" ") or usual(separator + " ")):
@@ -118,28 +118,27 @@ def _split(lines: list[str]) -> tuple[str, list[list[str]]]:
                 quoted = [next(csv.reader([line], delimiter=separator), []) for line in lines]
             except csv.Error as error:
                 raise InputError(f"not a table: {error}") from None
-            return separator, [[f.strip(" ") for f in row if f.strip(" ")] for row in quoted]
-    rows = [line.replace("\t", " ").split(" ") for line in lines]
-    return " ", [list(filter(None, row)) if "" in row else row for row in rows]
+            return separator, [tuple(f.strip(" ") for f in row if f.strip(" ")) for row in quoted]
+    return " ", _fields.split_fields(lines, True)
 
 
-def _set_aside_all_but_tokens(lines: list[str], rows: list[list[str]]) -> int:
-    """Empty the rows of comments and document marks; return the width of all the others.
+def _set_aside_all_but_tokens(lines: list[str], rows: list[Row]) -> tuple[int, list[int]]:
+    """Empty the rows of comments and document marks; return the others' width, and the marks.
 
     "#" is also a token, so a comment stands before a sentence and does not look like a token.
     """
-    widths = Counter(len(row) for row in rows if row and row[0][0] != "#")
-    width = max(widths, key=widths.__getitem__, default=max(map(len, rows)))
-    for number, row in enumerate(rows):
-        if not row or (len(row) == width and row[0][0] not in "#-"):
-            continue
+    widths, marks = _fields.widths(rows), []
+    width = max(widths, key=widths.__getitem__) if widths else max(map(len, rows))
+    for number in _fields.unusual(rows, width):
+        row = rows[number]
+        marks += [number] * (row[0] == _MARK)
         opens = not (number and rows[number - 1])
         comment = row[0][0] == "#" and (len(row) != width or _COMMENT.match(lines[number]))
         if row[0] == _MARK or (opens and comment):
-            rows[number] = []
+            rows[number] = ()
         elif len(row) != width:
             raise InputError(
                 f"line {number + 1}: {len(row)} column(s) in {lines[number]!r:.60}, "
                 f"where most lines have {width}"
             )
-    return width
+    return width, marks

@@ -5,7 +5,7 @@ from itertools import groupby
 
 from pymagic.errors import InputError
 
-_GLANCE = 50_000
+_GLANCE, _RECORDS = 50_000, 20
 _WIDEST_WRAP = 120
 
 
@@ -25,7 +25,8 @@ def seem_labelled(records: list[list[str]]) -> bool:
 
 def refuse_labels(head: str) -> None:
     """Refuse FASTA whose labels would pass for residues, where wrapping cannot explain them."""
-    records = [x for x in bodies(head[:_GLANCE]) if len(x[0]) >= 20]
+    start = "\n>".join(head[:_GLANCE].split("\n>", _RECORDS)[:_RECORDS])
+    records = [x for x in bodies(start) if len(x[0]) >= 20]
     widths = {len(x[0]) for x in records if len(x) == 2 and len(x[0]) == len(x[1])}
     if (len(widths) > 1 or max(widths, default=0) > _WIDEST_WRAP) and seem_labelled(records):
         raise InputError(

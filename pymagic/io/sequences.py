@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import chain, islice
 from typing import TextIO, TypeAlias
 
@@ -15,6 +16,7 @@ Entries: TypeAlias = list[tuple[str, str]]
 """Headers with their sequences."""
 
 _FIRST_LINES = {"genbank": "LOCUS", "embl": "ID   ", "swiss": "ID   "}
+_TITLE_ROOM = 10_000  # where another format may start; only FASTQ shows by more than a line
 ANNOTATED = ("fastq", *_FIRST_LINES)
 """The formats that only Biopython reads here."""
 
@@ -66,7 +68,7 @@ def peek_fasta(stream: TextIO) -> tuple[str, Iterator[str]]:
     """
     pieces = chunks(stream)
     head = next(pieces, "")
-    form, start = recognise(head)
+    form, start = recognise(head[: None if "@" in head else _TITLE_ROOM])
     if form in ANNOTATED:
         groups = parse_sequences(form, chain([head[start:]], pieces))
         pieces = ("".join(f">{x.header}\n{x.sequence}\n" for x in group) for group in groups)
@@ -114,14 +116,11 @@ class _Lines(io.TextIOBase):
     """The lines that are not blank, as the stream that Biopython's FASTQ parser wants."""
 
     def __init__(self, texts: Iterable[str]) -> None:
-        stripped = (line.strip() for text in texts for line in text.split("\n"))
-        self.lines = (line + "\n" for line in stripped if line)
+        lines = chain.from_iterable(text.split("\n") for text in texts)
+        self.readline = partial(next, filter(None, map(str.strip, lines)), "")  # type: ignore[assignment]
 
     def read(self, size: int | None = -1) -> str:
         return ""
-
-    def readline(self, size: int = -1) -> str:  # type: ignore[override]
-        return next(self.lines, "")
 
 
 def _fastq(texts: Iterable[str]) -> Iterator[Entries]:
