@@ -32,7 +32,7 @@ NEAR_COPY = 0.6
 SHUFFLES, WINDOW = 32, 20
 """Chance is measured on this many copies of a sequence, shuffled within windows of this length."""
 
-_HIS_TAG = re.compile(r"^.{0,30}?H{6,}.{0,16}|.{0,16}H{6,}.{0,10}$")
+_HIS_TAG = re.compile(r"^.{0,30}?H{6,14}.{0,16}|.{0,16}H{6,14}.{0,10}$")
 _BLOCK = 64
 
 
@@ -170,8 +170,10 @@ class Search:
         """Return the mean local score of each of the others against shuffles of `own`."""
         copies, targets = _shuffles(own, count), [self.sequences[other] for other in others]
         if count > len(targets):  # the second list fills the lanes of a vector
-            return self.local.score_matrix(targets, copies, threads=self.threads).mean(axis=1)
-        return self.local.score_matrix(copies, targets, threads=self.threads).mean(axis=0)
+            table = self.local.score_matrix(targets, copies, threads=self.threads).T
+        else:
+            table = self.local.score_matrix(copies, targets, threads=self.threads)
+        return np.asarray(table.mean(axis=0))
 
     def _every_pair(self) -> Iterator[tuple[Indices, Floats]]:
         for start, stop in self._blocks():
