@@ -9,15 +9,20 @@ import pymagic
 from pymagic.align.aligner import Aligner
 from pymagic.align.kinds import END_GAPS, KINDS, MODES
 from pymagic.align.references import Reference
-from pymagic.cli.common import fit_and_save, input_options, load_for, options, training_options
+from pymagic.cli.common import (
+    decoder_option,
+    fit_and_save,
+    load_for,
+    options,
+    predicting,
+    predicting_options,
+    training_options,
+)
 from pymagic.cli.embedding import apply_embedder, embedding_options, take_embedder
 from pymagic.cli.pairing import Pairing
-from pymagic.cli.skipping import Skipper, skip_option
 from pymagic.errors import InputError
 from pymagic.io import pairwise
 from pymagic.io.sequences import looks_nucleic
-from pymagic.io.text import writing
-from pymagic.learn import DECODERS
 from pymagic.loading import is_matrix
 from pymagic.parallel import spread
 
@@ -55,7 +60,7 @@ def load_aligner(name: str, gap_open: float | None, gap_extend: float | None) ->
 @embedding_options
 @click.option("--mode", type=click.Choice(MODES), help="[default: the model's own]")
 @click.option("--threshold", type=float, help="Leave pairs of at most this probability unaligned.")
-@click.option("--decoder", type=click.Choice(DECODERS), help="[default: the model's own]")
+@decoder_option()
 @click.option(
     "--format", "form", type=click.Choice(pairwise.FORMATS), default="text", show_default=True
 )
@@ -64,8 +69,7 @@ def load_aligner(name: str, gap_open: float | None, gap_extend: float | None) ->
     default=None,
     help="Give the mean probability of the aligned pairs. [default: if decoding by posteriors]",
 )
-@skip_option
-@input_options
+@predicting_options
 def predict(
     files: tuple[str, ...],
     pairs: bool,
@@ -82,6 +86,7 @@ def predict(
     output: str | None,
     threads: int | None,
     encoding: str | None,
+    scheduler: str | None,
     **decoding: Any,
 ) -> None:
     """Align the two sequences in FILE, or each one in FILE to each in TARGETS.
@@ -101,9 +106,9 @@ def predict(
     if confidence is None:
         confidence = decoder == "posterior"
     confidence = confidence and form in ("text", "tsv")
-    with writing(output) as stream, Skipper(skip_bad) as skipper:
+    with predicting(output, skip_bad, scheduler) as (stream, skipper, workers):
         work = "posterior" if confidence else decoder
-        pairing = Pairing(model, work, skipper, encoding, threads, both_strands, not name)
+        pairing = Pairing(model, work, skipper, encoding, threads, both_strands, not name, workers)
         if len(files) == 2:
             chosen = pairing.across(files[0], files[1], top)
         else:
@@ -112,7 +117,9 @@ def predict(
         def results() -> Iterator[list[pairwise.Result]]:
             for batch in pairing.batches(chosen):
                 sequences = [(first.sequence, second.sequence) for first, second, _ in batch]
-                alignments = model.align_many(sequences, threads=threads, **decoding)
+                alignments = model.align_many(
+                    sequences, threads=threads, scheduler=workers, **decoding
+                )
                 if confidence:
                     _add_confidence(model, alignments, threads)
                 yield [

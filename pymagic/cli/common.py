@@ -1,17 +1,22 @@
 """The options and steps that the commands of every task share."""
 
 import sys
-from collections.abc import Callable, Iterable
-from typing import Any, TypeVar
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from os.path import realpath
+from typing import Any, TextIO, TypeVar
 
 import click
 
 from pymagic.cli import training
+from pymagic.cli.skipping import Skipper, skip_option
 from pymagic.errors import InputError
 from pymagic.files import check_writable
-from pymagic.learn import DECODERS, methods
+from pymagic.io.text import writing
+from pymagic.learn import DECODERS, choose, methods
 from pymagic.loading import load
 from pymagic.model import Model
+from pymagic.remote import Scheduler, connected
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 SomeModel = TypeVar("SomeModel", bound=Model)
@@ -34,6 +39,16 @@ threads_option = click.option(
 )
 encoding_option = click.option("--encoding", metavar="NAME", help="Of the input. [default: UTF-8]")
 input_options = options(output_option, threads_option, encoding_option)
+scheduler_option = click.option(
+    "--scheduler", metavar="ADDRESS", help="Run on the workers of this Dask scheduler."
+)
+
+
+def decoder_option(decoders: Sequence[str] = DECODERS) -> Callable[[Command], Command]:
+    return click.option("--decoder", type=click.Choice(decoders), help="[default: the model's own]")
+
+
+predicting_options = options(skip_option, input_options, scheduler_option)
 
 training_options = options(
     click.argument("references", nargs=-1, required=True),
@@ -53,7 +68,9 @@ training_options = options(
     click.option("--scaled/--unscaled", default=None, help="For soda; unscaled is the paper's."),
     *training.METHOD_OPTIONS,
     click.option("-q", "--quiet", is_flag=True, help="Show no progress."),
+    click.option("--checkpoint", metavar="FILE", help="Keep progress here, and resume from it."),
     threads_option,
+    scheduler_option,
     encoding_option,
 )
 
@@ -64,6 +81,20 @@ def load_for(cls: type[SomeModel], name: str) -> SomeModel:
     if not isinstance(model, cls):
         raise InputError(f"{name}: this model is for `pymagic {model.task}`, not for {cls.task}")
     return model
+
+
+@contextmanager
+def predicting(
+    output: str | None, skip_bad: bool, scheduler: str | None
+) -> Iterator[tuple[TextIO, Skipper, Scheduler]]:
+    """Open what `predicting_options` ask for. A cluster is then sent the model only once."""
+    with connected(scheduler) as workers, writing(output) as stream, Skipper(skip_bad) as skipper:
+        yield stream, skipper, workers
+
+
+def learns_probabilities(settings: dict[str, Any]) -> bool:
+    """Whether the training options name a method that needs a generative kind of model."""
+    return choose(settings["method"], settings["decoder"], {}).normalises == "groups"
 
 
 def _refuse_other_options(allowed: list[str]) -> None:
@@ -87,6 +118,8 @@ def fit_and_save(
     if output == "-":
         raise InputError("a model is binary: give -o the name of a file")
     check_writable(output)
+    if settings["checkpoint"] and realpath(settings["checkpoint"]) == realpath(output):
+        raise InputError("--checkpoint and -o need a file each")
     given = {name: value for name, value in settings.items() if value is not None}
     if start:
         _refuse_other_options(
