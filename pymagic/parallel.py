@@ -1,20 +1,32 @@
 """Spread a batch over threads, in chunks of about equal cost."""
 
+import math
 import os
+import sys
+import threading
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
 from itertools import pairwise
-from typing import TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from pymagic.errors import check_count
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
-_ENOUGH_CHUNKS = 32
+_MOST_THREADS = 1024
+_STRETCH = 1 << 16
+
+_blas_limits: list[Any] = []
+_blas_lock = threading.Lock()
 
 
 def thread_count(threads: int | None) -> int:
@@ -27,21 +39,18 @@ def thread_count(threads: int | None) -> int:
 
 
 def chunks(costs: ArrayLike, budget: float) -> list[slice]:
-    """Cut a batch into runs that each cost about `budget`, or less if that would make few.
+    """Cut a batch into even runs that each cost about `budget`, or down to half of that.
 
-    The cuts do not depend on the thread count, so neither does a sum taken chunk by chunk. A
-    budget worth 5 to 50 ms keeps the threads even and lets Ctrl-C through.
+    Their number is a power of two, for threads to share. The cuts do not depend on the thread
+    count, so neither does a sum taken chunk by chunk. A budget worth 1 to 20 ms keeps the threads
+    even and lets Ctrl-C through.
     """
     costs = np.asarray(costs, dtype=np.float64)
-    return cut_every(costs, min(budget, max(costs.sum() / _ENOUGH_CHUNKS, budget / 4)))
-
-
-def cut_every(costs: NDArray[np.float64], budget: float) -> list[slice]:
-    """Cut a batch wherever its running cost passes a multiple of `budget`."""
-    if not len(costs):
-        return []
-    passed = (np.cumsum(costs) - costs) // budget
-    cuts = np.flatnonzero(passed[1:] != passed[:-1]) + 1
+    total = float(costs.sum())
+    if total <= budget:
+        return [slice(0, len(costs))] if len(costs) else []
+    places = (np.cumsum(costs) - costs / 2) // (total / 2 ** math.ceil(math.log2(total / budget)))
+    cuts = np.flatnonzero(places[1:] != places[:-1]) + 1
     return [slice(start, stop) for start, stop in pairwise([0, *cuts.tolist(), len(costs)])]
 
 
@@ -54,8 +63,6 @@ def spread(work: Callable[[Job], Result], jobs: Sequence[Job], threads: int | No
     helpers = min(thread_count(threads), len(jobs)) - 1
     if helpers <= 0:
         return [work(job) for job in jobs]
-    from concurrent.futures import ThreadPoolExecutor
-
     turns = iter(range(len(jobs)))
     results: dict[int, Result] = {}
     failures: dict[int, Exception] = {}
@@ -69,11 +76,51 @@ def spread(work: Callable[[Job], Result], jobs: Sequence[Job], threads: int | No
         finally:
             deque(turns, 0)  # after a failure or Ctrl-C, no other job starts
 
-    with ThreadPoolExecutor(helpers) as pool:
-        others = [pool.submit(take_turns) for _ in range(helpers)]
+    others = [_pool(os.getpid()).submit(take_turns) for _ in range(helpers)]
+    try:
         take_turns()
-    for other in others:
-        other.result()
+    finally:
+        for other in others:
+            if not other.cancel():
+                other.result()
     if failures:
         raise failures[min(failures)]
     return [results[turn] for turn in range(len(jobs))]
+
+
+def along(work: Callable[[slice], Result], size: int, threads: int | None) -> list[Result]:
+    """Spread work on long vectors over even stretches of them, each of which fits in the cache."""
+    count = 2 * (size // (2 * _STRETCH)) or 1
+    cuts = [size * k // count for k in range(count + 1)]
+    return spread(work, [slice(*ends) for ends in pairwise(cuts)], threads)
+
+
+@cache
+def _pool(process: int) -> "Executor":
+    """Threads start as they are needed, and then stay. A forked process gets its own."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    return ThreadPoolExecutor(_MOST_THREADS, "pymagic")
+
+
+@contextmanager
+def serial_blas() -> Iterator[None]:
+    """Keep BLAS to one thread: its idle ones spin on the cores that the kernels need.
+
+    The setting is the process's, so the last of any blocks that overlap restores the first's.
+    """
+    with _blas_lock:
+        _blas_limits.append(_libraries("scipy.linalg" in sys.modules).limit(limits=1))
+    try:
+        yield
+    finally:
+        with _blas_lock:
+            _blas_limits.pop().restore_original_limits()
+
+
+@cache
+def _libraries(with_scipy: bool) -> Any:
+    """SciPy may bring a BLAS of its own."""
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")

@@ -9,13 +9,13 @@ import numpy as np
 from pymagic.align import _kernels
 from pymagic.align.encoders import TraitsOf
 from pymagic.align.space import pair_chunks
-from pymagic.parallel import chunks, cut_every, spread
+from pymagic.parallel import chunks, spread
 from pymagic.space import Floats
 
 Result = TypeVar("Result")
 
 _TARGET_GROUP = 32  # the most lanes in any vector
-_SCORE_CHUNK_CELLS = 2e8
+_SCORE_CHUNK_CELLS = 3e8
 
 
 class Sequences(NamedTuple):
@@ -60,7 +60,7 @@ def score_all(
     rows, columns = np.argsort(-heights, kind="stable"), np.argsort(-widths, kind="stable")
     budget = _SCORE_CHUNK_CELLS / (20 if queries.traits else 1)
     group_cells = widths[columns[::_TARGET_GROUP]] * _TARGET_GROUP
-    row_chunks = cut_every(heights[rows], budget / group_cells.mean())
+    row_chunks = chunks(heights[rows], budget / group_cells.mean())
     column_chunks = chunks(group_cells, budget * len(row_chunks) / heights.sum())
     down, across = ((x.codes, x.traits and x.traits(slice(None))) for x in (queries, targets))
 

@@ -30,7 +30,7 @@ class TraitSpace(AlignmentSpace):
     """
 
     linear = False
-    chunk_cells = 5e5  # so that threads share even a minibatch
+    chunk_cells = 6e5  # so that threads share even a minibatch
 
     def __init__(
         self,

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +11,10 @@ from pymagic.errors import InputError
 from pymagic.label import _kernels
 from pymagic.label.kind import Kept, Kind
 from pymagic.label.states import END, START, States
+from pymagic.parallel import along
 from pymagic.space import Floats, Indices
+
+Links: TypeAlias = NDArray[np.int32]
 
 MAX_PARTS = 200_000_000
 
@@ -65,6 +68,8 @@ class Layout(Sequence[str]):
         links.append((first_sparse + np.arange(len(weights) - dense), weights[dense:]))
         self._parts = np.concatenate([parts for parts, _ in links], dtype=np.int32)
         self._weights = np.concatenate([weights for _, weights in links], dtype=np.int32)
+        # With one phase, the links of the emissions follow those of the moves, and share no end.
+        self._alone = len(self._parts) - len(weights) * (states.phases == 1)
         self.barred = bar_moves(states, chain.stride)
 
     def blank(self) -> Floats:
@@ -72,31 +77,38 @@ class Layout(Sequence[str]):
         memory = np.empty(self.chain.size + 7)
         return memory[-memory.__array_interface__["data"][0] % 64 // 8 :][: self.chain.size]
 
-    def spread(self, vector: Floats) -> Floats:
+    def spread(self, vector: Floats, threads: int = 1) -> Floats:
         """Return the parts of a direction."""
         parts = self.blank()
-        parts.fill(0)
-        _kernels.add_at(parts, self._parts, np.ascontiguousarray(vector, float), self._weights)
+        self._add(parts, self._parts, np.ascontiguousarray(vector, float), self._weights, threads)
         return parts
 
-    def parts(self, theta: Floats) -> Floats:
+    def parts(self, theta: Floats, threads: int = 1) -> Floats:
         """Return the parts of weights, which are -inf where a move is not allowed."""
-        parts = self.spread(theta)
+        parts = self.spread(theta, threads)
         parts[self.chain.moves :] += self.barred
         return parts
 
-    def gather(self, masses: Floats) -> Floats:
+    def gather(self, masses: Floats, threads: int = 1) -> Floats:
         """The transpose of `spread`."""
-        vector = np.zeros(self.dimension)
-        _kernels.add_at(vector, self._weights, masses, self._parts)
+        vector = np.empty(self.dimension)
+        self._add(vector, self._weights, masses, self._parts, threads)
         return vector
 
-    def links(self, weights: Indices) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
+    def _add(self, target: Floats, to: Links, source: Floats, origin: Links, threads: int) -> None:
+        """Set the target to the sum of what the links bring it."""
+        cut = self._alone
+        along(lambda part: target[part].fill(0), len(target), threads)
+        _kernels.add_at(target, to[:cut], source, origin[:cut])
+        to, origin = to[cut:], origin[cut:]
+        along(lambda part: _kernels.add_at(target, to[part], source, origin[part]), len(to), threads)
+
+    def links(self, weights: Indices) -> tuple[Links, Links]:
         """Return the parts that some weights add to, and for each the weight's place among them."""
-        places = np.full(self.dimension, -1, np.int32)
-        places[weights] = np.arange(len(weights))
-        targets = places[self._weights]
-        return self._parts[targets >= 0], targets[targets >= 0]
+        places = np.zeros(self.dimension, np.int32)
+        places[weights] = np.arange(1, len(weights) + 1)
+        chosen = np.flatnonzero((places > 0).take(self._weights))
+        return self._parts[chosen], places[self._weights[chosen]] - 1
 
     @cached_property
     def weighted(self) -> NDArray[np.uint8]:

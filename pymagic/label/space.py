@@ -137,7 +137,7 @@ class ChainSpace(Space):
         costs = (lengths + 1) * (chain.stride**2 * 3 + chain.width * 40 + 100.0)
         count = costs.sum() / max(CHUNK_COST, 60 * chain.size)
         count = min(2 ** int(np.log2(max(count, 1))), 64, max(2, 2**25 // chain.size))
-        self._chunks = parallel.cut_every(costs, costs.sum() / count + 1)
+        self._chunks = parallel.chunks(costs, costs.sum() / count + 1)
 
     def _sum_by_item(self, flags: Any) -> Floats:
         if flags.all() or not flags.any():
@@ -173,14 +173,18 @@ class ChainSpace(Space):
         if coefficients is None or not results:
             return totals, np.zeros(self.dimension)
         masses = results[0][1]
-        for _, gradient in results[1:]:
-            masses += gradient
-        return totals, self.layout.gather(masses)
+
+        def add_up(stretch: slice) -> None:
+            for _, gradient in results[1:]:
+                masses[stretch] += gradient[stretch]
+
+        parallel.along(add_up, len(masses), self.threads)
+        return totals, self.layout.gather(masses, self.threads)
 
     def _scores(self, theta: Floats) -> Scores:
         if self._stepwise and theta.any():
             return Predictor(self.layout, theta, True).scores(self.inputs)
-        return self.layout.parts(theta), None, None
+        return self.layout.parts(theta, self.threads), None, None
 
     def _against_reference(self, parts: Floats, right: float, wrong: float) -> Scores:
         """Add a bonus at each position with a known label."""
@@ -349,22 +353,29 @@ class ChainSpace(Space):
         kept = np.linspace(0, len(first), min(len(first), wanted), endpoint=False).astype(int)
         item = np.searchsorted(places, first[kept], side="right") - 1
         stop = np.minimum(stop[kept], places[item + 1])
-        contrasts = np.zeros((len(kept), len(weights)), np.float32)
-        _kernels.run(
-            "contrast",
-            self.layout.chain,
-            self.inputs,
-            which=part._which[item],
-            places=places[item],
-            spans=np.stack([first[kept] - places[item], stop - places[item], draw[kept]], axis=1),
-            coefficients=np.sqrt(part.importance[item]),
-            samples=drawn,
-            gradient=self.layout.blank(),
-            links=self.layout.links(weights),
-            contrasts=contrasts,
-        )
+        by_item = {
+            "which": part._which[item],
+            "places": places[item],
+            "spans": np.stack([first[kept] - places[item], stop - places[item], draw[kept]], axis=1),
+            "coefficients": np.sqrt(part.importance[item]),
+        }
+        chain, job = self.layout.chain, {"samples": drawn, "links": self.layout.links(weights)}
+
+        def squares(chunk: slice) -> Any:
+            arrays = {name: array[chunk] for name, array in by_item.items()}
+            rows = np.zeros((len(arrays["which"]), len(weights)), np.float32)
+            gradient = self.layout.blank()
+            _kernels.run(
+                "contrast", chain, self.inputs, gradient=gradient, contrasts=rows, **arrays, **job
+            )
+            return rows.T @ rows
+
+        runs = parallel.chunks(np.ones(len(kept)), 2500)
+        total = np.zeros((len(weights),) * 2, np.float32)
+        for block in parallel.spread(squares, runs, self.threads):
+            total += block
         share = len(kept) / max(len(first), 1) * positions / max(self._places[-1], 1)
-        return np.asarray(contrasts.T @ contrasts / (2 * (draws - 1) * (share or 1)), float)
+        return np.asarray(total / (2 * (draws - 1) * (share or 1)), float)
 
 
 def _rebuilt(

@@ -22,6 +22,7 @@ from pymagic._version import VERSION
 from pymagic.errors import InputError, check_choice, check_count
 from pymagic.learn._report import Report as Report
 from pymagic.learn._report import State as State
+from pymagic.parallel import serial_blas
 from pymagic.space import Floats, Space
 
 DECODERS = ("posterior", "best")
@@ -71,7 +72,7 @@ class Learner(NamedTuple):
         if progress is None:
             progress = sys.stderr.isatty() or "ipykernel" in sys.modules
         layout = "{desc}: step {n} [{elapsed}{postfix}]"
-        with tqdm(desc=self.name, bar_format=layout, disable=not progress) as bar:
+        with serial_blas(), tqdm(desc=self.name, bar_format=layout, disable=not progress) as bar:
 
             def show(words: str) -> None:
                 bar.set_postfix_str(words, refresh=False)

@@ -1,19 +1,16 @@
 """L-BFGS for very many weights, with an optional L1 penalty (OWL-QN of Andrew and Gao, 2007).
 
 SciPy's has neither that penalty nor a way to rescale as the curvature changes, and its own work at
-a million weights outweighs the objective's. The history here is kept in single precision.
+a million weights outweighs the objective's.
 """
 
-from typing import Any
-
 import numpy as np
-from scipy.linalg.blas import saxpy, sdot
 
 from pymagic.learn import Report, State
-from pymagic.learn._scaling import Scaling, scaling
+from pymagic.learn._history import newton_step, remember, start_history
+from pymagic.learn._scaling import scaling
 from pymagic.space import Floats, Objective, Space
 
-HISTORY = 10
 RESCALE_AT = (0, 3, 8, 16, 32, 80, 200)
 PATIENCE = 4
 """The gain of one step is erratic, so it is averaged over this many."""
@@ -35,7 +32,8 @@ def descend_orthants(
     """
     start = space.prior
     value, gradient = objective(start)
-    state = State(theta=start, gradient=gradient, values=[value], history=[], reach=1.0, moves=0)
+    state = State(theta=start, gradient=gradient, values=[value], reach=1.0, moves=0)
+    start_history(state, len(start))
     state.scaled_at, inverse = None, None
 
     def search(theta: Floats, slope: Floats, direction: Floats) -> bool:
@@ -62,10 +60,7 @@ def descend_orthants(
             size *= min(0.5, max(0.1, -descent / (2 * excess)))
         else:
             return False
-        moved = np.subtract(trial, theta, out=np.empty(len(theta), np.float32))
-        changed = np.subtract(gradient, state.gradient, out=np.empty(len(theta), np.float32))
-        if (curvature := sdot(moved, changed)) > 1e-30:
-            state.history = [*state.history, (moved, changed, curvature)][-HISTORY:]
+        remember(state, (trial, theta), (gradient, state.gradient), space.threads)
         state.theta, state.gradient, state.reach = trial, gradient, max(2 * size * longest, 1.0)
         state.values = [*state.values[-PATIENCE:], value]
         return True
@@ -78,8 +73,7 @@ def descend_orthants(
             centre, free = state.scaled_at
             inverse = scaling(space, centre, 2 * l2 * space.tuning.stiffness, free)
         slope = _steepest(gradient, theta - start, l1) if l1 else gradient
-        direction = _newton_step(slope.astype(np.float32), state.history, inverse)
-        if not search(theta, slope, direction.astype(np.float64)):
+        if not search(theta, slope, newton_step(state, slope, inverse, space.threads)):
             state.done = True
             continue
         state.moves += 1
@@ -93,18 +87,3 @@ def _steepest(gradient: Floats, offset: Floats, l1: float) -> Floats:
     """Return the smallest subgradient of the penalised objective."""
     at_zero = gradient - np.clip(gradient, -l1, l1)
     return np.where(offset == 0, at_zero, gradient + l1 * np.sign(offset))
-
-
-def _newton_step(vector: Any, history: list[Any], inverse: Scaling) -> Any:
-    """Multiply by minus the inverse Hessian that the history implies; `vector` is overwritten."""
-    shares = []
-    for moved, changed, curvature in reversed(history):
-        shares.append(sdot(moved, vector) / curvature)
-        vector = saxpy(changed, vector, a=-shares[-1])
-    vector = inverse(vector)
-    if history:
-        _, changed, curvature = history[-1]
-        vector *= curvature / max(sdot(changed, inverse(changed)), 1e-30)
-    for moved, changed, curvature in history:
-        vector = saxpy(moved, vector, a=shares.pop() - sdot(changed, vector) / curvature)
-    return np.negative(vector, out=vector)

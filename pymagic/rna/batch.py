@@ -16,7 +16,7 @@ from pymagic.rna.kinds import Kind, Scorer
 from pymagic.rna.program import Ints
 from pymagic.space import Direction, Expectation, Floats, Indices, Outputs, Product, Space, Tuning
 
-_CHUNK_CELLS = 100_000
+_CHUNK_CELLS = 10_000
 _MOST_DENSE_WEIGHTS = 100
 _MOST_IN_ONE_STEP = 200
 """More examples than this train faster by minibatches than by whole-batch steps."""

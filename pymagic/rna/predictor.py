@@ -23,7 +23,7 @@ MAX_SAMPLED_BASES = 200_000_000
 GAMMAS = (3.0, 2.0, 4.0, 1.5, 6.0, 1.0, 8.0)
 """The trade-offs that training chooses from, the default first."""
 _GAMMA_EXAMPLES = 300
-_CHUNK_CELLS = 200_000
+_CHUNK_CELLS = 40_000
 
 
 def _check_draws(name: str, count: int, length: int) -> None:

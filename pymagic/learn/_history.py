@@ -1,0 +1,74 @@
+"""The latest steps of L-BFGS, in single precision, and the direction that they imply.
+
+With moves sᵢ and changes of the gradient yᵢ, the two loops of L-BFGS are the triangular systems
+
+    R α = S g        r = H₀ (g − Yᵀ α)        Rᵀ γ = D α − Y r        direction = −(r + Sᵀ γ)
+
+where R holds sᵢ·yⱼ for i no later than j, and D is its diagonal. That leaves four products with
+a tall matrix, which threads share by stretches of the weights.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from pymagic.learn import State
+from pymagic.learn._scaling import Scaling
+from pymagic.parallel import along
+from pymagic.space import Floats
+
+HISTORY = 10
+
+
+def start_history(state: State, size: int) -> None:
+    """`order` lists the rows in use, the oldest first. One row is always spare."""
+    state.moved, state.changed = np.zeros((2, HISTORY + 1, size), np.float32)
+    state.crossed, state.order = np.zeros((HISTORY + 1,) * 2), []
+
+
+def remember(
+    state: State, weights: tuple[Floats, Floats], gradients: tuple[Floats, Floats], threads: int
+) -> None:
+    """Add a step, given as (after, before), if the objective curves upward along it."""
+    row = min(set(range(HISTORY + 1)).difference(state.order))
+    used = max([row, *state.order]) + 1
+
+    def work(part: slice) -> Any:
+        for rows, (after, before) in ((state.moved, weights), (state.changed, gradients)):
+            np.subtract(after[part], before[part], out=rows[row, part])
+        return state.moved[:used, part] @ state.changed[row, part]
+
+    state.crossed[:used, row] = sum(along(work, len(weights[0]), threads))
+    if state.crossed[row, row] > 1e-30:
+        state.order = [*state.order, row][-HISTORY:]
+
+
+def newton_step(state: State, slope: Floats, inverse: Scaling, threads: int) -> Floats:
+    """Multiply by minus the inverse Hessian; H₀ is `inverse`, scaled to suit the latest step."""
+    order, size = state.order, len(slope)
+    if not order:
+        return np.negative(inverse(slope.astype(np.float32)), dtype=np.float64)
+    moved, changed = state.moved[: max(order) + 1], state.changed[: max(order) + 1]
+    crossed = np.triu(state.crossed[np.ix_(order, order)])
+    vector, direction = np.empty(size, np.float32), np.empty(size)
+    shares = np.zeros(len(moved), np.float32)
+
+    def project(part: slice) -> Any:
+        vector[part] = slope[part]
+        return moved[:, part] @ vector[part]
+
+    def reduce(part: slice) -> None:
+        vector[part] -= shares @ changed[:, part]
+
+    def finish(part: slice) -> None:
+        direction[part] = shares @ moved[:, part] - stretch * scaled[part]
+
+    shares[order] = alphas = np.linalg.solve(crossed, sum(along(project, size, threads))[order])
+    along(reduce, size, threads)
+    latest = changed[order[-1]]
+    scaled = inverse(vector)
+    stretch = np.float32(crossed[-1, -1] / max(latest @ inverse(latest), 1e-30))
+    products = stretch * sum(along(lambda part: changed[:, part] @ scaled[part], size, threads))
+    shares[order] = np.linalg.solve(crossed.T, products[order] - np.diag(crossed) * alphas)
+    along(finish, size, threads)
+    return direction
