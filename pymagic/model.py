@@ -1,5 +1,7 @@
 """What every model shares: training, weights by name, moments and saving."""
 
+from __future__ import annotations
+
 import copy
 import os
 import warnings
@@ -159,7 +161,7 @@ class Model(ABC):
         """Say of each example whether nothing is known of its output."""
         return [False] * len(examples)
 
-    def _all_scores(self, inputs: Any, samples: int, rng: np.random.Generator) -> "Spread":
+    def _all_scores(self, inputs: Any, samples: int, rng: np.random.Generator) -> Spread:
         """Describe the scores of all outputs of an input. Override it for a kind not linear."""
         from pymagic.significance import spread_of
 
@@ -273,7 +275,7 @@ class Model(ABC):
 
     def significance(
         self, *inputs: Any, score: float | None = None, samples: int = 1000, seed: int = 0
-    ) -> "Significance":
+    ) -> Significance:
         """Return where an output stands among all outputs of an input.
 
         Parameters
@@ -306,7 +308,7 @@ class Model(ABC):
         samples: int = 100,
         seed: int = 0,
         threads: int | None = None,
-    ) -> "Bounds":
+    ) -> Bounds:
         """Return the paper's PAC and Rademacher bounds, given the model's training examples.
 
         They hold with probability `confidence`, and use `samples` uniform outputs per example.

@@ -38,16 +38,24 @@ def write(path: str | os.PathLike[str], contents: Contents) -> None:
     text = json.dumps(header, indent=1)
     _check_size(len(text), sum(np.asarray(array).nbytes + 128 for array in arrays.values()))
 
-    def member(name: str) -> zipfile.ZipInfo:
+    def member(name: str, packed: bool = True) -> zipfile.ZipInfo:
         info = zipfile.ZipInfo(name)
-        info.compress_type = zipfile.ZIP_DEFLATED
+        info.compress_type = zipfile.ZIP_DEFLATED if packed else zipfile.ZIP_STORED
         return info
 
     with replacing(path) as stream, zipfile.ZipFile(stream, "w") as archive:
         archive.writestr(member("model.json"), text)
         for name, array in arrays.items():
-            with archive.open(member(f"{name}.npy"), "w", force_zip64=True) as target:
+            with archive.open(
+                member(f"{name}.npy", _packs(array)), "w", force_zip64=True
+            ) as target:
                 np.save(target, array, allow_pickle=False)
+
+
+def _packs(array: NDArray[Any]) -> bool:
+    """Whether packing is worth its time. Learned doubles shrink by a few percent."""
+    sample = np.ravel(array)[:: np.size(array) // 4096 + 1].tobytes()
+    return len(zlib.compress(sample, 1)) < 0.8 * len(sample)
 
 
 def looks_like_one(path: str | os.PathLike[str]) -> bool:

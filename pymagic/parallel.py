@@ -90,7 +90,8 @@ def spread(work: Callable[[Job], Result], jobs: Sequence[Job], threads: int | No
 
 def along(work: Callable[[slice], Result], size: int, threads: int | None) -> list[Result]:
     """Spread work on long vectors over even stretches of them, each of which fits in the cache."""
-    count = 2 * (size // (2 * _STRETCH)) or 1
+    if not (count := 2 * (size // (2 * _STRETCH))):
+        return [work(slice(None))]
     cuts = [size * k // count for k in range(count + 1)]
     return spread(work, [slice(*ends) for ends in pairwise(cuts)], threads)
 

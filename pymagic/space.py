@@ -9,6 +9,8 @@ No result depends on the number of threads, or on which other examples are in th
 of training examples pickles, so that it can be sent to the workers of a cluster.
 """
 
+from __future__ import annotations
+
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass

@@ -93,7 +93,7 @@ def default(door, size):
     return Race(aligning(pm.load("protein"), door, pairs), biopython(pairs), len(pairs))
 
 
-@rows("align: posterior decoding, protein-esm, vectors at hand", CALLS, 2)
+@rows("align: posterior decoding, protein-esm, sequences seen before", CALLS, 2)
 def embedded(door, size):
     """The vectors are made up, and alike where the two rows of a reference are."""
     gapped, model = inputs.homologues(lengths(size)), pm.load("protein-esm")
@@ -199,19 +199,22 @@ def start_up(door, size):
 
 
 @rows(
-    {f"align: 100,000 pairs of a file, {x}": [x] for x in ("BLOSUM62", "protein")},
+    {
+        f"align: 100,000 pairs of a file, {name}, as {form}": [name, form]
+        for name, form in [("BLOSUM62", "text"), ("BLOSUM62", "tsv"), ("protein", "text")]
+    },
     COMMANDS[:2],
     0,
     "yardstick",
 )
-def rate(name, door, size):
+def rate(name, form, door, size):
     """`protein` on usual pairs, which is nearly all kernel, takes a tenth as many."""
     count = 10_000 if (name, size) == ("protein", "usual") else 100_000
     path, model = pairs_file(count, size), pm.load(name)
     sequences = [record.sequence for record in pm.read_sequences(path)]
     pairs = list(zip(sequences[::2], sequences[1::2], strict=True))
     return Race(
-        pymagic("align", "--pairs", path, "--model", name, "--format", "tsv"),
+        pymagic("align", "--pairs", path, "--model", name, "--format", form),
         {"align_many": lambda: model.align_many(pairs, threads=1)},
         count,
     )

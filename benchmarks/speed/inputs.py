@@ -69,7 +69,7 @@ def structured_rnas(sizes):
 
 
 def topologies(sizes):
-    """Return (residues, labels) for each length: runs of three labels, each with its own letters."""
+    """Return (residues, labels) for each length: runs of three labels with their own letters."""
     rng, found = np.random.default_rng(5), []
     limits = rng.dirichlet(60 * _SHARES, 3).cumsum(axis=1)[:, :-1]
     for size in sizes:
@@ -80,7 +80,7 @@ def topologies(sizes):
 
 
 def sentences(sizes, seed=6):
-    """Return (words, labels) for each length: Zipf's law, with capitalised entities of four types."""
+    """Return (words, labels) for each length: Zipf's law, and four types of named entity."""
     rng, types = np.random.default_rng(6), ("PER", "LOC", "ORG", "MISC")
     letters = "".join(rng.choice(list("aaeeiioubcdlmnprrsst"), 300_000))
     words = [letters[10 * k : 10 * k + 2 + min(k.bit_length() // 2, 8)] for k in range(30_000)]

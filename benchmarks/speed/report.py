@@ -43,7 +43,7 @@ def _by_size(results):
     yield "|---|---|---|" + "--:|" * 7
     for (work, door), group in groupby(results, lambda x: x[:2]):
         found = {x.size: x for x in group}
-        usual, tenfold = found.get("usual") or [*found.values()][0], found.get("tenfold")
+        usual, tenfold = found.get("usual") or next(iter(found.values())), found.get("tenfold")
         growth, memory = "", f"{usual.megabytes:.0f}"
         if tenfold and tenfold is not usual:
             growth = f"{number(tenfold.seconds / usual.seconds)} of {10**usual.order:,}"

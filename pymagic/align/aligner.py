@@ -1,5 +1,7 @@
 """The `Aligner`: a model that scores, finds and learns pairwise alignments."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
@@ -255,7 +257,7 @@ class Aligner(Model):
         samples: int = 1000,
         shuffles: int = 200,
         seed: int = 0,
-    ) -> "Significance":
+    ) -> Significance:
         """Return where an alignment of two sequences stands; see `Model.significance`.
 
         `z` is high for the best alignment of any two sequences. What tells homologues from chance
@@ -274,9 +276,16 @@ class Aligner(Model):
         return result._replace(shuffled_z=z_among(result.score, self.score_matrix([a], others)))
 
     def evaluate(
-        self, examples: Iterable[Any], *, decoder: str | None = None, threads: int | None = None
+        self,
+        examples: Iterable[Any],
+        *,
+        decoder: str | None = None,
+        threshold: float | None = None,
+        threads: int | None = None,
     ) -> dict[str, Any]:
         """Measure Q: the percentage of trusted residue pairs recovered, averaged over pairs.
+
+        `decoder` and `threshold` are those of `align`.
 
         Returns
         -------
@@ -292,7 +301,7 @@ class Aligner(Model):
         if set(alphabet.codes) == set(Alphabet("protein").codes):
             matrix = Aligner.from_biopython(biopython.blosum62())
             baseline = matrix._predictor.recovered(pairs, ("best", 0.0), threads)
-        q = self._predictor.recovered(pairs, self._decoding(decoder, None), threads)
+        q = self._predictor.recovered(pairs, self._decoding(decoder, threshold), threads)
         return {"decoder": decoder, **metrics.summarise(pairs, q, baseline)}
 
     def check(self, sequence: Sequence, label: str = "sequence") -> None:
@@ -318,7 +327,7 @@ class Aligner(Model):
             cause = "were trained for posterior decoding, and align badly by best path"
             raise InputError(
                 f"these weights {'score more than a matrix can' if self._encoder else cause}; load "
-                'protein-matrix, or train a matrix kind with fit(..., decoder="best")'
+                'protein-matrix, or train a matrix kind with --decoder best (decoder="best")'
             )
         return biopython.aligner_of(self._layout, theta)
 
@@ -373,7 +382,7 @@ class Aligner(Model):
         usual = set(self._layout.alphabet.letters) <= set(ascii_uppercase)
         return as_references(examples) if usual else None
 
-    def _all_scores(self, inputs: Any, samples: int, rng: np.random.Generator) -> "Spread":
+    def _all_scores(self, inputs: Any, samples: int, rng: np.random.Generator) -> Spread:
         if not self._encoder:
             return super()._all_scores(inputs, samples, rng)
         from pymagic.align.tempered import spread_of

@@ -1,5 +1,6 @@
 """The kinds of alignment model: which weight scores each part of a path."""
 
+from functools import lru_cache
 from itertools import product
 
 import numpy as np
@@ -34,6 +35,22 @@ def gap_parts(pieces: int = 1) -> list[tuple[str, str, str, str]]:
     return list(product(costs, ("", "long_")[:pieces], steps, ("left", "internal", "right")))
 
 
+@lru_cache(16)
+def _pair_names(kind: str, letters: str) -> list[str]:
+    """Name the weight of each pair of codes; a pair with the wildcard has none."""
+
+    def name(first: int, second: int) -> str:
+        if len(letters) in (first, second):
+            return ""
+        if kind in ("simple", "affine"):
+            return "match" if first == second else "mismatch"
+        if kind != "asymmetric" and first > second:
+            first, second = second, first
+        return letters[first] + letters[second]
+
+    return [name(*pair) for pair in product(range(len(letters) + 1), repeat=2)]
+
+
 class Layout:
     """The weights that score parts directly, and the one that scores each part.
 
@@ -62,7 +79,7 @@ class Layout:
         self.alphabet = alphabet
         self.codes = len(alphabet.letters) + 1
         parts = gap_parts(1 if self.linear else 2)
-        pairs = [self._pair_name(*pair) for pair in product(range(self.codes), repeat=2)]
+        pairs = _pair_names(kind, alphabet.letters)
         gaps = [self._gap_name(*part) for part in parts]
         internal = [name for name, part in zip(gaps, parts, strict=True) if "internal" in part]
         self.names = [name for name in dict.fromkeys(pairs + internal + gaps) if name]
@@ -71,16 +88,6 @@ class Layout:
         self.weight_of: NDArray[np.int32] = np.array(
             [index.get(name, -1) for name in pairs + gaps], np.int32
         )
-
-    def _pair_name(self, first: int, second: int) -> str:
-        letters = self.alphabet.letters
-        if len(letters) in (first, second):
-            return ""
-        if self.kind in ("simple", "affine"):
-            return "match" if first == second else "mismatch"
-        if self.kind != "asymmetric" and first > second:
-            first, second = second, first
-        return letters[first] + letters[second]
 
     def _gap_name(self, cost: str, piece: str, step: str, place: str) -> str:
         if place != "internal" and self.end_gaps == "free":

@@ -1,5 +1,7 @@
 """Pairs of sequences under the contract that the learners use."""
 
+from __future__ import annotations
+
 import copy
 from collections.abc import Callable, Iterator
 from typing import Any, Self, TypeAlias

@@ -115,4 +115,6 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         sys.stdout.flush()
     except OSError:  # reported above; Python would try again as it exits
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    if arguments is None:  # the process ends here, and need not search its modules for garbage
+        gc.freeze()
     sys.exit(status)

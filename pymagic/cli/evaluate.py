@@ -18,6 +18,7 @@ from pymagic.loading import load
 @click.option("--model", "name", required=True, help="A shipped model or a model file.")
 @click.option("--decoder", metavar="NAME", help="[default: the one the model was trained for]")
 @click.option("--mode", type=click.Choice(MODES), help="Alignments. [default: the model's own]")
+@click.option("--threshold", type=float, help="Alignments: as for `pymagic align`.")
 @click.option("--pairs", is_flag=True, help="Alignments: consecutive records are one reference.")
 @click.option("--json", "as_json", is_flag=True, help="Write JSON in place of a table.")
 @embedding_options
@@ -27,6 +28,7 @@ def evaluate(
     name: str,
     decoder: str | None,
     mode: str | None,
+    threshold: float | None,
     pairs: bool,
     as_json: bool,
     output: str | None,
@@ -36,13 +38,14 @@ def evaluate(
 ) -> None:
     """Measure a model against REFERENCES: files, folders, or - for standard input."""
     model = load(name)
-    if mode and model.task != "align":
-        raise InputError("--mode is for aligners")
+    decoding = {} if threshold is None else {"threshold": threshold}
+    if (mode or decoding) and model.task != "align":
+        raise InputError("--mode and --threshold are for aligners")
     if mode:
         model = model.with_mode(mode)
     apply_embedder(embedding, model)
     task = import_module(f"pymagic.cli.{model.task}")
     with writing(output) as stream:
         examples = task.read_references(model, references, encoding, pairs)
-        result = model.evaluate(examples, decoder=decoder, threads=threads)
+        result = model.evaluate(examples, decoder=decoder, threads=threads, **decoding)
         print(json.dumps(result, indent=1) if as_json else task.report(result), file=stream)

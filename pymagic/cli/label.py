@@ -82,7 +82,7 @@ def predict(
         for number, source in enumerate(list_files(inputs)):
             documents = read_documents(source, encoding, model.labels, model.columns or 0)
             for part, document in enumerate(documents):
-                records = _check_format(model, document.records)
+                records = check_format(model, document.records)
                 results = skipper.results(work, records) if skip_bad else work(records)
                 if form == "input":
                     if number and not part and isinstance(document, Columns):
@@ -154,7 +154,7 @@ def train(
     model = Labeler(
         kind, labels=names, forbid=forbid, min_length=dict(min_length), bio=bio, **features
     )
-    fit_and_save(model, lambda: _check_format(model, examples), **settings)
+    fit_and_save(model, lambda: check_format(model, examples), **settings)
 
 
 def _reads_files(model: Labeler) -> Labeler:
@@ -163,7 +163,7 @@ def _reads_files(model: Labeler) -> Labeler:
     return model
 
 
-def _check_format(model: Labeler, records: list[Labeled]) -> list[Labeled]:
+def check_format(model: Labeler, records: list[Labeled]) -> list[Labeled]:
     for record in records if model.takes_words else ():
         if isinstance(record.sequence, str):
             raise InputError(f"{record.origin}: this model takes columns of tokens, not FASTA")
@@ -175,7 +175,7 @@ def read_references(
 ) -> list[Labeled]:
     if pairs:
         raise InputError("--pairs is for alignments")
-    return _check_format(_reads_files(model), read_labels(paths, encoding=encoding))
+    return check_format(_reads_files(model), read_labels(paths, encoding=encoding))
 
 
 def report(result: dict[str, Any]) -> str:

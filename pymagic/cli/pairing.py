@@ -1,7 +1,7 @@
 """The pairs that `pymagic align` is asked for, drawn from its files as they stream in."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import chain, combinations, islice
 from typing import TypeAlias
@@ -125,6 +125,12 @@ class Pairing:
             return f"record {record.name} is not DNA or RNA, which --both-strands needs"
         return None
 
+    def _missing(self, record: Record) -> str | None:
+        vectors = self.model.embedder
+        if isinstance(vectors, Mapping) and record.sequence.upper() not in vectors:
+            return f"record {record.name} has no vectors; the keys are upper-case sequences"
+        return None
+
     def _checked(self, path: str, listed: bool = False) -> Iterator[list[Record]]:
         """Yield a file's records in groups. One that is skipped has lost its sequence."""
         for group in read_groups(path, self.encoding):
@@ -132,11 +138,12 @@ class Pairing:
             # One look at the whole group usually shows that every record is good.
             if (
                 not all(sequences)
+                or isinstance(self.model.embedder, Mapping)
                 or self._fault(Record("", "", "".join(sequences)))
                 or (self.expect_protein and any(map(looks_nucleic, sequences)))
             ):
                 for place, record in enumerate(group):
-                    if fault := self._fault(record):
+                    if fault := self._fault(record) or self._missing(record):
                         group[place] = record._replace(sequence="")
                         if not listed:
                             self.skipper(f"{source_name(path)}: {fault}")

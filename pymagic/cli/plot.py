@@ -126,14 +126,13 @@ def _inputs(
         (entry,) = _choose(read_sequences(file, encoding), file, records, 1)
         check_length(entry.sequence)
         return [Structure(entry.sequence, [], entry.name)]
+    from pymagic.cli.label import check_format
     from pymagic.io.labels import read_records
 
     (example,) = _choose(
         read_records(file, encoding, model.labels, model.columns or 0), file, records, 1
     )
-    if model.takes_words and isinstance(example.sequence, str):
-        raise InputError(f"{example.origin}: this model takes columns of tokens, not FASTA")
-    return [example]
+    return check_format(model, [example])
 
 
 @_picture

@@ -1,4 +1,5 @@
-"""The text of a pairwise alignment: its gapped rows, its CIGAR, and its row in the table."""
+"""The text of a pairwise alignment: its gapped rows, its CIGAR, its row in the table, and
+its blocks to read."""
 
 cimport numpy as cnp
 from cpython.unicode cimport PyUnicode_1BYTE_DATA, PyUnicode_AsUTF8AndSize, PyUnicode_New
@@ -9,13 +10,21 @@ from libc.string cimport memcpy, memset
 cnp.import_array()
 
 
-cdef inline char *put_run(char *out, Py_ssize_t length, char step) noexcept:
-    cdef Py_ssize_t digits = 1, rest = length, k
+cdef enum:
+    BLOCK = 60  # columns
+    LONGEST_NAME = 30
+
+
+cdef inline char *put_number(char *out, Py_ssize_t number, Py_ssize_t width, char after) noexcept:
+    """Write it to the right of at least `width` characters."""
+    cdef Py_ssize_t digits = 1, rest = number, k
     while rest >= 10:
         digits, rest = digits + 1, rest // 10
+    for k in range(width - digits):
+        out[0], out = c' ', out + 1
     for k in range(digits - 1, -1, -1):
-        out[k], length = 48 + length % 10, length // 10
-    out[digits] = step
+        out[k], number = 48 + number % 10, number // 10
+    out[digits] = after
     return out + digits + 1
 
 
@@ -62,11 +71,11 @@ cpdef tuple spell(str first, str second, cnp.ndarray coordinates):
             continue
         put_letters(x, a + i[k - 1], down, width)
         put_letters(y, b + j[k - 1], across, width)
-        end = put_run(end, width, c'M' if down == across else c'D' if down else c'I')
+        end = put_number(end, width, 0, c'M' if down == across else c'D' if down else c'I')
         if down == across:
             aligned += width
             for t in range(width):
-                same += (x[t] | 32) == (y[t] | 32)
+                same += upper(x[t]) == upper(y[t])
         x, y = x + width, y + width
     try:
         return top, bottom, cigar[:end - cigar].decode("ascii"), same, aligned
@@ -99,6 +108,70 @@ def table_row(result):
         f"{cigar or '*'}\t{'NA' if confidence is None else format(confidence, '.3f')}\t"
         f"{'-' if flipped else '+'}\t{i + 1}\t{end_i}\t{j + 1}\t{end_j}\t{top}\t{bottom}\n"
     )
+
+
+def text_blocks(result):
+    """Return a `pairwise.Result` to read: a title, and blocks of two rows with marks between."""
+    (name, _, a), (other, _, b), alignment, flipped = result
+    cdef cnp.ndarray corners = alignment.coordinates
+    cdef Py_ssize_t same, aligned, start, count, letters, side, t, size
+    top, bottom, _, same, aligned = spell(a, b, corners)
+    confidence = getattr(alignment, "confidence", None)
+    sure = "" if confidence is None else f", confidence {confidence:.2f}"
+    cdef double score = alignment.score, identity = 100.0 * same / (aligned or 1)
+    title = (
+        f"# {name}{' (reverse complement)' if flipped else ''} and {other}: score "
+        f"{score:.2f}, identity {identity:.1f}%{sure}\n"
+    )
+    if not top:
+        return title
+    cdef Py_ssize_t width = min(max(len(name), len(other)), LONGEST_NAME), columns = len(top)
+    cdef tuple names = (name[:width].ljust(width), other[:width].ljust(width))
+    cdef Py_ssize_t turn = len(a) + 1 if flipped else 0
+    cdef Py_ssize_t[2] done = [corner(corners, 0, 0), corner(corners, 1, 0)]
+    cdef unsigned char *rows[2]
+    rows[0], rows[1] = PyUnicode_1BYTE_DATA(top), PyUnicode_1BYTE_DATA(bottom)
+    cdef const char *label
+    cdef unsigned char x, y
+    cdef char *text = <char *> malloc((columns // BLOCK + 1) * 3 * (4 * width + BLOCK + 50))
+    if text == NULL:
+        raise MemoryError
+    cdef char *out = text
+    try:
+        for start in range(0, columns, BLOCK):
+            count = min(BLOCK, columns - start)
+            for side in range(2):
+                label = PyUnicode_AsUTF8AndSize(names[side], &size)
+                memcpy(out, label, size)
+                out[size], letters = c' ', 0
+                for t in range(start, start + count):
+                    letters += rows[side][t] != c'-'
+                t, done[side] = done[side] + (letters > 0), done[side] + letters
+                out = put_number(out + size + 1, turn - t if turn and not side else t, 7, c' ')
+                memcpy(out, rows[side] + start, count)
+                out[count], t = c' ', done[side]
+                out = put_number(out + count + 1, turn - t if turn and not side else t, 0, c'\n')
+                if not side:
+                    memset(out, c' ', width + 9)
+                    out += width + 9
+                    for t in range(count):
+                        x, y = upper(rows[0][start + t]), upper(rows[1][start + t])
+                        out[t] = MARKS[(x != c'-') & (y != c'-')][x == y]
+                    out += count
+                    while (out - 1)[0] == c' ':
+                        out -= 1
+                out[0], out = c'\n', out + 1
+        return title + text[: out - text].decode()
+    finally:
+        free(text)
+
+
+cdef const char *MARKS[2]
+MARKS[0], MARKS[1] = b"  ", b".|"
+
+
+cdef inline unsigned char upper(unsigned char letter) noexcept:
+    return letter - 32 * (<unsigned char> (letter - c'a') < 26)
 
 
 cdef inline Py_ssize_t corner(cnp.ndarray corners, Py_ssize_t row, Py_ssize_t column) noexcept:

@@ -5,7 +5,7 @@ from typing import NamedTuple, TextIO
 
 from Bio.Align import Alignment
 
-from pymagic.io._rows import spell, table_row
+from pymagic.io._rows import spell, table_row, text_blocks
 from pymagic.io.fasta import Record
 
 TSV_COLUMNS = (
@@ -40,7 +40,7 @@ class Result(NamedTuple):
 
 def write(batches: Iterable[list[Result]], stream: TextIO, form: str, queries: bool) -> None:
     """Write the batches as they come. `queries` says that each second record is a target."""
-    spelled = {"text": _text, "fasta": _fasta, "tsv": table_row}.get(form)
+    spelled = {"text": text_blocks, "fasta": _fasta, "tsv": table_row}.get(form)
     if spelled is None:
         from pymagic.io import writers
 
@@ -63,30 +63,3 @@ def _fasta(result: Result) -> str:
         one = one.replace(first.name, first.name + spans[0], 1)
         two = two.replace(second.name, second.name + spans[1], 1)
     return f">{one}{note}\n{top}\n>{two}\n{bottom}\n"
-
-
-def _text(result: Result) -> str:
-    first, second, alignment, flipped = result
-    *rows, _, same, aligned = spell(first.sequence, second.sequence, alignment.coordinates)
-    confidence = getattr(alignment, "confidence", None)
-    lines = [
-        f"# {first.name}{' (reverse complement)' if flipped else ''} and {second.name}: "
-        f"score {alignment.score:.2f}, identity {100 * same / (aligned or 1):.1f}%"
-        + ("" if confidence is None else f", confidence {confidence:.2f}")
-    ]
-    names = first.name, second.name
-    width, done = min(max(map(len, names)), 30), alignment.coordinates[:, :1].ravel().tolist()
-    for start in range(0, len(rows[0]), 60):
-        blocks = [row[start : start + 60] for row in rows]
-        pairs = zip(blocks[0].upper(), blocks[1].upper(), strict=True)
-        marks = "".join([" " if "-" in (x, y) else "|" if x == y else "." for x, y in pairs])
-        shown = []
-        for k, block in enumerate(blocks):
-            letters = len(block) - block.count("-")
-            ends = [done[k] + bool(letters), done[k] + letters]
-            done[k] += letters
-            if flipped and not k:
-                ends = [len(first.sequence) + 1 - end for end in ends]
-            shown.append(f"{names[k]:<{width}.{width}} {ends[0]:>7} {block} {ends[1]}")
-        lines += [shown[0], f"{'':<{width + 8}} {marks}".rstrip(), shown[1], ""]
-    return "\n".join(lines) + "\n"

@@ -117,7 +117,7 @@ class _Lines(io.TextIOBase):
 
     def __init__(self, texts: Iterable[str]) -> None:
         lines = chain.from_iterable(text.split("\n") for text in texts)
-        self.readline = partial(next, filter(None, map(str.strip, lines)), "")  # type: ignore[assignment]
+        self.readline = partial(next, filter(None, map(str.strip, lines)), "")  # type: ignore[method-assign]
 
     def read(self, size: int | None = -1) -> str:
         return ""

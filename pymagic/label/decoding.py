@@ -1,5 +1,7 @@
 """Predictions under fixed weights, and the labellings that come of them."""
 
+from __future__ import annotations
+
 from functools import cached_property
 from itertools import groupby
 from typing import Any, NamedTuple, TypeAlias
@@ -29,7 +31,7 @@ class Labeling(list[str]):
     """A label for each position: a list, which also knows how the model judges it."""
 
     __slots__ = ("_batch", "_index")
-    _batch: "Batch | Judged"
+    _batch: Batch | Judged
     _index: int
 
     @property
@@ -133,7 +135,7 @@ class Predictor:
         self.run("sums", inputs, table=table)
         return table
 
-    def decode(self, inputs: Inputs, decoder: str) -> "Batch":
+    def decode(self, inputs: Inputs, decoder: str) -> Batch:
         path = np.empty(inputs.positions, np.int32)
         if decoder == "best":
             scores = self.run("best", inputs, path=path)
@@ -162,7 +164,7 @@ class Predictor:
         chain = _kernels.Chain(states.column_of_state, states.label_of_column, 0, none, none[:0])
         return chain, np.concatenate([np.zeros(chain.moves), self._barred])
 
-    def sample(self, inputs: Inputs, count: int, rng: np.random.Generator) -> "Batch":
+    def sample(self, inputs: Inputs, count: int, rng: np.random.Generator) -> Batch:
         """Draw labellings of a single sequence."""
         drawn = np.empty((inputs.positions, count), np.int32)
         seeds = rng.integers(2**64, size=1, dtype=np.uint64)

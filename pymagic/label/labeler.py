@@ -1,5 +1,7 @@
 """The `Labeler`: learn to give each position of a sequence a label."""
 
+from __future__ import annotations
+
 import copy
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
@@ -311,7 +313,7 @@ class Labeler(Model):
             raise InputError("no position has a known label; only the method em learns without")
         return space
 
-    def _input_space(self, *inputs: Any) -> "ChainSpace":
+    def _input_space(self, *inputs: Any) -> ChainSpace:
         from pymagic.label.space import ChainSpace
 
         def space_of(encoded: Inputs) -> list[ChainSpace]:
@@ -334,7 +336,7 @@ class Labeler(Model):
             codes = references.encode_labels(wanted, starts, references.labels_in(wanted))
         return list(np.diff(np.r_[0, np.cumsum(codes >= 0)][starts]) == 0)
 
-    def _all_scores(self, inputs: Any, samples: int, rng: np.random.Generator) -> "Spread":
+    def _all_scores(self, inputs: Any, samples: int, rng: np.random.Generator) -> Spread:
         if self._normalises == "step":
             raise InputError("significance is not for a model that is normalised step by step")
         return super()._all_scores(inputs, samples, rng)

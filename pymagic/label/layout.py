@@ -37,7 +37,7 @@ class Layout(Sequence[str]):
             states.column_of_state,
             states.label_of_column,
             dense_rows,
-            np.cumsum(np.r_[0, np.bincount(attributes[dense:] - dense_rows)], dtype=np.int32),
+            np.cumsum(np.append(0, np.bincount(attributes[dense:] - dense_rows)), dtype=np.int32),
             emissions.labels[dense:].copy(),
         )
 
@@ -101,7 +101,9 @@ class Layout(Sequence[str]):
         along(lambda part: target[part].fill(0), len(target), threads)
         _kernels.add_at(target, to[:cut], source, origin[:cut])
         to, origin = to[cut:], origin[cut:]
-        along(lambda part: _kernels.add_at(target, to[part], source, origin[part]), len(to), threads)
+        along(
+            lambda part: _kernels.add_at(target, to[part], source, origin[part]), len(to), threads
+        )
 
     def links(self, weights: Indices) -> tuple[Links, Links]:
         """Return the parts that some weights add to, and for each the weight's place among them."""

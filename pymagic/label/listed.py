@@ -103,7 +103,7 @@ class Listed(Kind):
             raise ValueError("the attributes do not fit the labels")
         pairs = np.flatnonzero(np.unpackbits(self._seen, axis=1, count=count).view(bool))
         attributes = (pairs // count).astype(np.int32)
-        if len(attributes) and attributes[-1] + 1 != len(self._seen):
+        if np.count_nonzero(np.diff(attributes, prepend=-1)) != len(self._seen):
             raise ValueError("an attribute has no weight")
         labels = (pairs % count).astype(np.int32)
         return Emissions(attributes, labels, self._dense_rows)
@@ -129,7 +129,6 @@ class Listed(Kind):
             and lengths.min(initial=0) >= 0
             and lengths.sum(dtype=np.int64) == len(text)
             and 0 <= dense_rows <= len(seen)
-            and seen.any(axis=1).all()
         ):
             raise ValueError("the attributes do not fit their names")
         self._adopt(text, lengths, seen, dense_rows)

@@ -356,15 +356,17 @@ class ChainSpace(Space):
         by_item = {
             "which": part._which[item],
             "places": places[item],
-            "spans": np.stack([first[kept] - places[item], stop - places[item], draw[kept]], axis=1),
+            "spans": np.stack(
+                [first[kept] - places[item], stop - places[item], draw[kept]], axis=1
+            ),
             "coefficients": np.sqrt(part.importance[item]),
         }
-        chain, job = self.layout.chain, {"samples": drawn, "links": self.layout.links(weights)}
+        job: dict[str, Any] = {"samples": drawn, "links": self.layout.links(weights)}
 
         def squares(chunk: slice) -> Any:
             arrays = {name: array[chunk] for name, array in by_item.items()}
             rows = np.zeros((len(arrays["which"]), len(weights)), np.float32)
-            gradient = self.layout.blank()
+            chain, gradient = self.layout.chain, self.layout.blank()
             _kernels.run(
                 "contrast", chain, self.inputs, gradient=gradient, contrasts=rows, **arrays, **job
             )

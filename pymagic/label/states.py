@@ -90,9 +90,9 @@ class States:
                 rows.index(check_choice("label in forbid", before, rows)),
                 columns.index(check_choice("label in forbid", after, columns)),
             ] = False
-        owner, step = np.r_[label, count], np.r_[depth, 0]
-        may_leave = np.r_[depth + 1 >= np.array(least)[label], True]
-        onward = np.minimum(step + 1, np.r_[self.depths, 1][owner] - 1)
+        owner, step = np.append(label, count), np.append(depth, 0)
+        may_leave = np.append(depth + 1 >= np.array(least)[label], True)
+        onward = np.minimum(step + 1, np.append(self.depths, 1)[owner] - 1)
         stays = owner[:, None] == owner
         self.exists = np.where(stays, onward[:, None] == step, step == 0)
         self.moves = self.exists & (stays | may_leave[:, None]) & self.label_moves[owner][:, owner]

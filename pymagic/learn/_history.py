@@ -8,6 +8,7 @@ where R holds sᵢ·yⱼ for i no later than j, and D is its diagonal. That leav
 a tall matrix, which threads share by stretches of the weights.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -47,11 +48,14 @@ def newton_step(state: State, slope: Floats, inverse: Scaling, threads: int) -> 
     """Multiply by minus the inverse Hessian; H₀ is `inverse`, scaled to suit the latest step."""
     order, size = state.order, len(slope)
     if not order:
-        return np.negative(inverse(slope.astype(np.float32)), dtype=np.float64)
+        return np.asarray(-inverse(slope.astype(np.float32)), np.float64)
     moved, changed = state.moved[: max(order) + 1], state.changed[: max(order) + 1]
     crossed = np.triu(state.crossed[np.ix_(order, order)])
     vector, direction = np.empty(size, np.float32), np.empty(size)
     shares = np.zeros(len(moved), np.float32)
+
+    def total(work: Callable[[slice], Any]) -> Any:
+        return sum(along(work, size, threads))
 
     def project(part: slice) -> Any:
         vector[part] = slope[part]
@@ -63,12 +67,12 @@ def newton_step(state: State, slope: Floats, inverse: Scaling, threads: int) -> 
     def finish(part: slice) -> None:
         direction[part] = shares @ moved[:, part] - stretch * scaled[part]
 
-    shares[order] = alphas = np.linalg.solve(crossed, sum(along(project, size, threads))[order])
+    shares[order] = alphas = np.linalg.solve(crossed, total(project)[order])
     along(reduce, size, threads)
     latest = changed[order[-1]]
     scaled = inverse(vector)
     stretch = np.float32(crossed[-1, -1] / max(latest @ inverse(latest), 1e-30))
-    products = stretch * sum(along(lambda part: changed[:, part] @ scaled[part], size, threads))
+    products = stretch * total(lambda part: changed[:, part] @ scaled[part])
     shares[order] = np.linalg.solve(crossed.T, products[order] - np.diag(crossed) * alphas)
     along(finish, size, threads)
     return direction

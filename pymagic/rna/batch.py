@@ -1,5 +1,7 @@
 """A batch of RNAs with their references, as the `Space` that learners work on."""
 
+from __future__ import annotations
+
 import copy
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass

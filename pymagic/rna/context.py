@@ -7,6 +7,8 @@ It gives each base an opening and a closing vector, and the pair (i, j) scores t
     [opening, closing] = W h + b
 """
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 

@@ -1,5 +1,7 @@
 """The model that folds RNA."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -147,7 +149,7 @@ class Folder(Model):
         jobs = list(zip(records, *known, strict=True))
         return self._batch(Folder._fold_run, jobs, cost, threads, scheduler, gamma, max_span, probe)
 
-    def posterior(self, sequence: Any, **options: Any) -> "Floats | csr_array[np.float64]":
+    def posterior(self, sequence: Any, **options: Any) -> Floats | csr_array[np.float64]:
         """Return the symmetric matrix of the probability that base i pairs with base j.
 
         `options` are `max_span`, `constraint`, `reactivities` and `probe`, as in `fold`. With
@@ -264,7 +266,7 @@ class Folder(Model):
         unknown = np.full(len(query.sequence), UNPAIRED, np.int32)
         return Batch(self._kind, [Example(query.strand, unknown)], 1, exact=True)
 
-    def _all_scores(self, inputs: Any, samples: int, rng: np.random.Generator) -> "Spread":
+    def _all_scores(self, inputs: Any, samples: int, rng: np.random.Generator) -> Spread:
         if not (self._kind.exhaustive or self._kind.network):  # a structure may have many scores
             return super()._all_scores(inputs, samples, rng)
         (example,) = self._input_space(*inputs).examples

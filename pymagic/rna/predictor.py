@@ -1,5 +1,7 @@
 """From a checked sequence to its structures, under fixed weights."""
 
+from __future__ import annotations
+
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -78,7 +80,7 @@ class Predictor:
         parse = engine.best(self.scorer.weighed, seen._replace(demands=demands))
         return -np.inf if parse is None else float(parse.scores[0])
 
-    def all_scores(self, plain: Strand, samples: int, rng: np.random.Generator) -> "Spread":
+    def all_scores(self, plain: Strand, samples: int, rng: np.random.Generator) -> Spread:
         """A network's scores are constants on the pairs, and so a direction like any other."""
         from pymagic.significance import Spread
 

@@ -137,3 +137,24 @@ def test_evaluate_takes_the_mode(run, tmp_path):
     assert json.loads(run(*arguments, "BLOSUM62").stdout)["q"] == 100
     assert json.loads(run(*arguments, "BLOSUM62", "--mode", "local").stdout)["q"] == 75
     assert "for aligners" in run(*arguments, "rna", "--mode", "local").stderr
+
+
+def test_evaluate_takes_the_threshold(run):
+    path = ROOT / "examples" / "references" / "fn3.fa"
+    arguments = "evaluate", path, "--json", "--model", "protein", "--threshold"
+    q = [json.loads(run(*arguments, x).stdout)["q"] for x in (0, 0.9, 1)]
+    assert q[0] > q[1] > q[2] == 0
+    assert "posterior decoder" in run(*arguments, 0.5, "--decoder", "best").stderr
+
+
+def test_a_record_without_vectors_is_named_or_skipped(run, tmp_path):
+    vectors = {"AAAAAA": np.eye(6), "AAAA": np.eye(6)[[0, 1, 4, 5]]}
+    np.savez(archive := tmp_path / "vectors.npz", **vectors)
+    references = pm.read_alignments(written(tmp_path, ">a\nAAAAAA\n>b\nAA--AA\n"))
+    pm.Aligner("embedding", embedder=vectors).fit(references).save(model := tmp_path / "model")
+    path = written(tmp_path, ">a\nAAAAAA\n>lost\nAAA\n>b\naaaa\n")
+    arguments = "align", "--all", path, "--model", model, "--embeddings", archive, "--format", "tsv"
+    assert "record lost has no vectors" in run(*arguments).stderr
+    result = run(*arguments, "--skip-bad")
+    assert [(row["first"], row["second"]) for row in table(result)] == [("a", "b")]
+    assert "skipped" in result.stderr and "record lost" in result.stderr
