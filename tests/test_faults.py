@@ -132,19 +132,3 @@ def test_no_command_writes_over_its_input(run, tmp_path, monkeypatch, arguments)
     (tmp_path / "link").symlink_to(path)
     assert "is also an input" in run(*arguments, "-o", path).stderr
     assert path.read_text() == GLOBINS.read_text()
-
-
-def test_a_message_names_the_call_that_was_made():
-    for model, wanted in ((pm.load("rna"), "one sequence"), (pm.load("BLOSUM62"), "two sequences")):
-        for call in (model.moments, model.significance):
-            with pytest.raises(pm.InputError, match=f"^{call.__name__} takes {wanted}, not 3"):
-                call("A", "C", "G")
-    with pytest.raises(pm.InputError, match="score_matrix takes its targets as a list"):
-        model.score_matrix(["MKV"], {"NAME": "MKV"})
-
-
-@pytest.mark.parametrize("given", [("--expect", "O -> O", 0.5), ("--method", "expectation")])
-def test_expectations_go_with_their_method(given, run, tmp_path):
-    result = run("train", "label", ROOT / "examples/entities.conll", "-o", tmp_path / "m", *given)
-    assert result.returncode == 2
-    assert "--expect and --method expectation go together" in result.stderr

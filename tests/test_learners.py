@@ -316,3 +316,10 @@ def test_none_asks_for_the_default(method, option):
 def test_no_passes_make_no_model(method):
     with pytest.raises(pm.InputError, match="epochs must be a whole number of at least 1"):
         pm.Labeler("hmm").fit([("AB", "xy")], method, epochs=0)
+
+
+@pytest.mark.parametrize("given", [("--expect", "O -> O", 0.5), ("--method", "expectation")])
+def test_expectations_go_with_their_method(given, run, tmp_path):
+    result = run("train", "label", ROOT / "examples/entities.conll", "-o", tmp_path / "m", *given)
+    assert result.returncode == 2
+    assert "--expect and --method expectation go together" in result.stderr

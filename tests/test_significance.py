@@ -130,3 +130,12 @@ def test_impossible_outputs_do_not_make_the_others_tie():
     examples = [("AAB", "xxy"), ("AAB", "xyy"), ("ABB", "xyy"), ("AAA", "xxx")]
     model = pm.Labeler("hmm").fit(examples, "generative", smoothing=0)
     assert model.significance("AAAB", samples=4000).rank == pytest.approx(1 / 16, abs=0.02)
+
+
+def test_a_message_names_the_call_that_was_made():
+    for model, wanted in ((pm.load("rna"), "one sequence"), (pm.load("BLOSUM62"), "two sequences")):
+        for call in (model.moments, model.significance):
+            with pytest.raises(pm.InputError, match=f"^{call.__name__} takes {wanted}, not 3"):
+                call("A", "C", "G")
+    with pytest.raises(pm.InputError, match="score_matrix takes its targets as a list"):
+        model.score_matrix(["MKV"], {"NAME": "MKV"})

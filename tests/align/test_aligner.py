@@ -116,7 +116,7 @@ def test_a_bad_sequence_is_named(model, sequence, message):
         (lambda m: m.align("A", "A", decoder="viterbi"), "posterior, best"),
         (lambda m: m.align_many(["AC", "DE"]), "not two sequences"),
         (lambda m: m.align_many([("A", "A")], threads=0), "threads"),
-        (lambda m: m.score_matrix("ACD", ["ACD"]), "lists"),
+        (lambda m: m.score_matrix("ACD", ["ACD"]), "as a list"),
         (lambda m: m.sample("A", "A", 0), "count"),
         (lambda m: m.sample("A", "A", seed=-1), "seed"),
         (lambda m: m.align("A", "A", threshold=2), "from 0 to 1"),

@@ -315,7 +315,7 @@ def test_evaluate_skips_unknown_labels_and_counts_foreign_ones():
     [
         (lambda m: m.label("AC!E"), "sequence 1, position 3: '!' is not a residue"),
         (lambda m: m.label_many(["A", SeqRecord(Seq("A-C"), "p7")]), "2 (p7), position 2: '-'"),
-        (lambda m: m.label_many("ACD"), "expected a list of sequences"),
+        (lambda m: m.label_many("ACD"), "takes its sequences as a list"),
         (lambda m: m.label(None), "expected residues"),
         (lambda m: m.label(("AC", [1, 2])), "1 numbers a position, and the model takes 0"),
         (lambda m: m.label("A", decoder="x"), "unknown decoder"),
