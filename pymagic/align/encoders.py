@@ -11,10 +11,11 @@ from numpy.typing import NDArray
 from pymagic.align.alphabet import text_of
 from pymagic.align.embeddings import Embedder, embed, standardisation
 from pymagic.align.kinds import Layout
-from pymagic.align.network import Layer, Network, context_layers, embedding_layers
+from pymagic.align.network import Network, context_layers, embedding_layers
 from pymagic.align.network import Traits as Traits
 from pymagic.align.references import Pair
 from pymagic.errors import InputError
+from pymagic.network import Layer
 from pymagic.space import Floats
 
 Inputs: TypeAlias = Callable[[Pair], tuple[Any, Any]]
@@ -58,7 +59,7 @@ class LetterEncoder:
         def run(codes: list[bytes]) -> list[Traits]:
             forward = network.run(codes)
             checked(forward.planes[-1])
-            return forward.traits
+            return forward.outputs
 
         return lambda codes, _: lambda part: run(codes[part])
 
@@ -127,7 +128,7 @@ class VectorEncoder:
                 found = {text: remembered[text] for text in texts if text in remembered}
                 if missing := [text for text in dict.fromkeys(texts) if text not in found]:
                     for text, vectors in embed(self.embedder, missing, standard.shape[1]):
-                        traits = network.run([_standardised(vectors, standard)]).traits[0]
+                        traits = network.run([_standardised(vectors, standard)]).outputs[0]
                         found[text] = remembered[text] = checked(traits)
                     excess = sum(map(len, remembered)) - REMEMBERED_LETTERS
                     for oldest in list(remembered):

@@ -8,10 +8,11 @@ import numpy as np
 from scipy.sparse.linalg import LinearOperator
 
 from pymagic.align.kinds import Layout
-from pymagic.align.network import BoundNetwork, Network, Pass, Traits
+from pymagic.align.network import Network, Traits
 from pymagic.align.references import Pair
 from pymagic.align.space import AlignmentSpace, Counted, Work
 from pymagic.errors import InputError
+from pymagic.network import BoundNetwork, Pass
 from pymagic.parallel import spread
 from pymagic.space import Direction, Floats, Product, Tuning
 
@@ -127,7 +128,7 @@ class TraitSpace(AlignmentSpace):
     ) -> tuple[Floats, Floats, Traits]:
         """Run `work` on a chunk; also return its gradient in the traits."""
         credit = np.zeros_like(forward.planes[-1])
-        problems = self._problems(chunk, marked, forward.traits, forward.split(credit))
+        problems = self._problems(chunk, marked, forward.outputs, forward.split(credit))
         return *work(problems, chunk), credit
 
     def _bind(self, theta: Floats) -> BoundNetwork:

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import json
 
 import numpy as np
 import pytest
@@ -44,6 +45,20 @@ def test_two_records_of_one_name_stay_two(run, tmp_path, form):
     path = written(tmp_path, ">a\nMKVLAW\n>a\nMKVAW\n")
     text = run("align", path, "--model", "BLOSUM62", "--format", form).stdout
     assert Align.read(io.StringIO(text), form).shape == (2, 6)
+
+
+@pytest.mark.parametrize("flipped", [False, True])
+@pytest.mark.parametrize("form", ["fasta", "a2m", "clustal", "nexus", "stockholm"])
+def test_the_names_of_a_local_alignment_say_where_it_lies(run, tmp_path, form, flipped):
+    query, name = f"CC{QUERY}", "t" * 28
+    query = reverse_complement(query) if flipped else query
+    path = written(tmp_path, f">q a note\n{query}\n>{name}\nGGGG{QUERY}TTT\n")
+    options = "--model", "NUC.4.4", "--both-strands", "--mode", "local", "--format", form
+    text = run("align", path, *options).stdout
+    first, second = (x.id for x in Align.read(io.StringIO(text), form).sequences)
+    assert first == ("q/21-1" if flipped else "q/3-23")
+    assert second == name[: 25 if form == "clustal" else None] + "/5-25"
+    assert ("a note" in text) == (form == "fasta")
 
 
 @pytest.mark.parametrize("form", [x for x in pairwise.FORMATS if not x.startswith("big")])
@@ -114,3 +129,11 @@ def test_gaps_go_with_a_matrix_and_output_is_compressed_by_its_name(run, tmp_pat
     assert b"score 10.00" in gzip.decompress(out.read_bytes())
     assert "has its own gaps" in run("align", path, "--gap-open", -5).stderr
     assert "not as costs" in run("align", path, "--model", "PAM250", "--gap-open", 5).stderr
+
+
+def test_evaluate_takes_the_mode(run, tmp_path):
+    path = written(tmp_path, ">a\nDDWCHWCH\n>b\nLLWCHWCH\n")
+    arguments = "evaluate", path, "--json", "--model"
+    assert json.loads(run(*arguments, "BLOSUM62").stdout)["q"] == 100
+    assert json.loads(run(*arguments, "BLOSUM62", "--mode", "local").stdout)["q"] == 75
+    assert "for aligners" in run(*arguments, "rna", "--mode", "local").stderr
