@@ -39,8 +39,8 @@ def check_files() -> None:
 def check_python() -> None:
     for name in ("protein", "protein-matrix"):
         aligner: pm.Aligner = pm.load(name)
-        first, second = aligner.align(A, B)
-        assert first.index("WGKV") == second.index("WGKV")
+        alignment = aligner.align(A, B)
+        assert alignment[0].index("WGKV") == alignment[1].index("WGKV")
     assert pm.load("protein-esm").kind == "embedding"
     assert pm.datasets.SETS
 

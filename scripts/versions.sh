@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # scripts/versions.sh oldest|newest [pytest arguments]
 # Build and test with the oldest libraries that pyproject.toml allows, or with the newest that
-# $PYTHON can have. $EXTRAS names the extras to include; the peers' tests skip without `test`.
+# $PYTHON can have. $EXTRAS names the extras to include.
 source "$(dirname "$0")/copy.sh"
 age=${1:-}
 [[ $age == oldest || $age == newest ]] || { echo "usage: $0 oldest|newest" >&2 && exit 2; }
@@ -22,7 +22,7 @@ for extra in sys.argv[2].split(","):
     wanted += settings["project"]["optional-dependencies"][extra]
 for line in wanted:
     if not line.startswith("pymagic"):
-        print(line.replace(">=", "==") if sys.argv[1] == "oldest" else line)
+        print(line.replace(">=", "==", 1) if sys.argv[1] == "oldest" else line)
 END
 "$python" -m pip install --quiet --upgrade --prefer-binary -r "$folder/requirements.txt"
 PYMAGIC_CFLAGS=-Werror "$python" -m pip install --quiet --no-build-isolation --no-deps -e .
