@@ -156,6 +156,15 @@ def test_the_commands_stream_in_order_and_send_the_model_once(
         assert len(traffic[0]) - 1 == len(traffic[1]) > 2
 
 
+def test_a_stream_of_batches_leaves_nothing_behind(client):
+    with connected(client.scheduler.address) as remote:
+        for _ in range(3):
+            pm.load("BLOSUM62").align_many([("MKV", "MKL")] * 4, scheduler=remote)
+        assert not remote._client.scheduler_comm.recent_message_log
+        remote._client.nthreads()  # by which time its loop has let go of the jobs
+        assert len(remote._client.futures) <= 3  # the model, and a copy for each worker
+
+
 @pytest.mark.parametrize("fault", ["has pymagic 0.0.1", "cannot import pymagic"])
 def test_a_worker_without_this_pymagic_is_named(fault, client, run):
     def swap(version):

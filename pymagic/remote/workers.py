@@ -179,7 +179,9 @@ def _connect(address: str) -> Any:
     if not address.strip():  # for which Dask would start a cluster of its own
         raise InputError(example)
     try:
-        return _Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+        # Dask would keep its last 1,000 messages, of up to 1 MB each, for debugging.
+        with import_module("dask").config.set({"distributed.admin.low-level-log-length": 0}):
+            return _Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except OSError as error:
         raise ClusterError(
             f"no Dask scheduler answered at {address} within {CONNECT_SECONDS:g} seconds"
