@@ -75,7 +75,8 @@ class TraitSpace(AlignmentSpace):
                 self._credit(self._summing(scoring, agree), forward, chunk, agree)
                 for agree in (False, True)
             )
-            totals, counts, credit = map(np.subtract, every, agreeing)
+            totals, counts = every[0] - agreeing[0], every[1] - agreeing[1]
+            credit = every[2] - agreeing[2]
             rows = self.layout.features(counts)
             return importance @ totals[0], self._pull_back(
                 network, forward, rows, credit, importance
