@@ -1,14 +1,14 @@
 """Train each way on the protein training pairs, and measure Q on the dev pairs.
 
-OPENBLAS_NUM_THREADS=1 python benchmarks/align_accuracy.py
+OPENBLAS_NUM_THREADS=1 python -m benchmarks.align_accuracy
 """
 
 import resource
 import time
 
-from timing import DATA, machine
-
 import pymagic as pm
+from benchmarks.exports import pairs_of
+from benchmarks.timing import DATA, machine
 
 TRAIN = pm.read_alignments(DATA / "protein" / "train_pairs.fa", pairs=True)
 DEV = pm.read_alignments(DATA / "protein" / "dev_pairs.fa", pairs=True)
@@ -26,13 +26,8 @@ def q_inside_biopython(aligner):
     total = 0
     for reference in DEV:
         a, b = reference.sequences
-        found = set(zip(*aligner.align(a.upper(), b.upper())[0].indices.tolist(), strict=True))
-        i = j = 0
-        trusted = set()
-        for x, y in zip(*reference.rows, strict=True):
-            if x.isupper() and y.isupper():
-                trusted.add((i, j))
-            i, j = i + x.isalpha(), j + y.isalpha()
+        found = pairs_of(*aligner.align(a.upper(), b.upper())[0])
+        trusted = pairs_of(*reference.rows, trusted=True)
         total += len(trusted & found) / len(trusted)
     return 100 * total / len(DEV)
 

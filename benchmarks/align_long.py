@@ -1,6 +1,6 @@
 """Time and peak memory of one very long pair.
 
-python benchmarks/align_long.py proteins|bases
+python -m benchmarks.align_long proteins|bases
 """
 
 import resource

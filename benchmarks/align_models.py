@@ -1,22 +1,18 @@
 """Measure shipped aligners on the dev pairs: Q by identity, with flanks, and their calibration.
 
-python benchmarks/align_models.py [protein protein-matrix protein-esm] [--cache FOLDER]
+python -m benchmarks.align_models [protein protein-matrix protein-esm] [--cache FOLDER]
 """
 
 import argparse
-import sys
-from pathlib import Path
 
 import numpy as np
-from timing import DATA
 
 import pymagic as pm
+from benchmarks.timing import DATA
 from pymagic.align.alphabet import Alphabet
 from pymagic.align.references import draw_pairs
 from pymagic.cli.align import report
-
-sys.path.append(str(Path(__file__).resolve().parent.parent / "scripts"))
-from train_protein import with_flanks
+from scripts.train_protein import with_flanks
 
 DEV = pm.read_alignments(DATA / "protein" / "dev_pairs.fa", pairs=True)
 

@@ -1,6 +1,6 @@
 """Run each tool with an exported matrix, and compare its alignments with pymagic's own.
 
-Usage: python benchmarks/exports.py MODEL [PAIRS]
+Usage: python -m benchmarks.exports MODEL [PAIRS]
 """
 
 import subprocess
@@ -10,9 +10,9 @@ from pathlib import Path
 
 import numpy as np
 import parasail
-from timing import DATA
 
 import pymagic as pm
+from benchmarks.timing import DATA
 
 
 def pairs_of(top, bottom, trusted=False):

@@ -1,6 +1,6 @@
 """Train each method with its default settings, and measure it on the test set.
 
-python benchmarks/label_accuracy.py [METHOD...]
+python -m benchmarks.label_accuracy [METHOD...]
 """
 
 import resource
@@ -8,10 +8,9 @@ import sys
 import time
 import warnings
 
-from label_data import SETS, read
-from timing import machine
-
 import pymagic as pm
+from benchmarks.label_data import SETS, read
+from benchmarks.timing import machine
 
 if __name__ == "__main__":
     print(machine())

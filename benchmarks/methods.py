@@ -1,16 +1,15 @@
 """Train every method on every task with its default settings: accuracy and CPU seconds.
 
-python benchmarks/methods.py [--share 0.1] [--tasks protein,rna,entities] [METHOD...]
+python -m benchmarks.methods [--share 0.1] [--tasks protein,rna,entities] [METHOD...]
 """
 
 import argparse
 import time
 import warnings
 
-from label_data import read
-from timing import DATA, machine
-
 import pymagic as pm
+from benchmarks.label_data import read
+from benchmarks.timing import DATA, machine
 from pymagic import learn
 
 

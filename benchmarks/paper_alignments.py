@@ -1,15 +1,15 @@
 """The paper's synthetic alignments, and how well the matrix behind them is recovered.
 
-python benchmarks/paper_alignments.py [REPEATS]
+python -m benchmarks.paper_alignments [REPEATS]
 """
 
 import sys
 import warnings
 
 import numpy as np
-from paper_tables import table
 
 import pymagic as pm
+from benchmarks.paper_tables import table
 
 LETTERS = "ACDEFGHIKLMNPQRSTVWY"
 METHODS = {

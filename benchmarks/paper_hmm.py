@@ -1,15 +1,15 @@
 """The paper's noisy hidden Markov models: learning curves, sampled moments, and constraints.
 
-python benchmarks/paper_hmm.py [REPEATS]
+python -m benchmarks.paper_hmm [REPEATS]
 """
 
 import sys
 import warnings
 
 import numpy as np
-from paper_tables import table
 
 import pymagic as pm
+from benchmarks.paper_tables import table
 
 METHODS = {
     "zscore": ("zscore", {"l2": 1.0}),

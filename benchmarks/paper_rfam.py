@@ -1,15 +1,15 @@
 """The paper's five Rfam families: F1 by five-fold cross-validation inside each.
 
-python benchmarks/paper_rfam.py
+python -m benchmarks.paper_rfam
 """
 
 import warnings
 
 import numpy as np
-from paper_tables import table
-from timing import DATA
 
 import pymagic as pm
+from benchmarks.paper_tables import table
+from benchmarks.timing import DATA
 from pymagic.validation import Validation
 
 PAPER = {  # sensitivity and precision of its constrained Z-score

@@ -1,16 +1,16 @@
 """The paper's Spanish entities: token error by five-fold cross-validation, in contiguous folds.
 
-python benchmarks/paper_spanish.py [SENTENCES...]
+python -m benchmarks.paper_spanish [SENTENCES...]
 """
 
 import sys
 import warnings
 
 import numpy as np
-from label_data import read
-from paper_tables import table
 
 import pymagic as pm
+from benchmarks.label_data import read
+from benchmarks.paper_tables import table
 from pymagic.validation import Validation
 
 METHODS = ("zscore", "soda", "margin", "perceptron", "likelihood")

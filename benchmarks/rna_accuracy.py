@@ -1,15 +1,11 @@
-"""Mean F1 of the shipped model. "peer", "train" and "kinds" as arguments add further rows."""
+"""Mean F1 of the shipped model. "train" and "kinds" as arguments add further rows."""
 
 import sys
 import time
 import warnings
 
-import RNA
-from timing import DATA
-
 import pymagic as pm
-from pymagic.rna.metrics import summarize
-from pymagic.rna.structure import read_brackets
+from benchmarks.timing import DATA
 
 SETS = {
     name: pm.read_structures(DATA / "rna" / f"{name}.dbn")
@@ -19,11 +15,6 @@ SETS = {
 
 def row(name, measure):
     print(f"| {name} |", *(f"{measure(each)['f1']:.1f} |" for each in SETS.values()), flush=True)
-
-
-def vienna(references):
-    folded = [read_brackets(RNA.fold(each.sequence)[0]) for each in references]
-    return summarize(folded, [each.pairs for each in references])
 
 
 def trained(name, options, examples, **settings):
@@ -39,8 +30,6 @@ if __name__ == "__main__":
     rna = pm.load("rna")
     for decoder in ("posterior", "centroid", "best"):
         row(f"`rna`, {decoder}", lambda each, d=decoder: rna.evaluate(each, decoder=d, threads=1))
-    if "peer" in sys.argv:
-        row("ViennaRNA, MFE", vienna)
     if "train" in sys.argv:
         train = pm.read_structures(DATA / "rna" / "trainA.dbn")
         trained("`loops` with `context`, on trainA", {"context": True}, train)

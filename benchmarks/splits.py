@@ -1,7 +1,7 @@
 """How well `split` tells homologues from chance, and what its sketches miss.
 
-Usage: python benchmarks/splits.py rule
-       python benchmarks/splits.py [PROTEINS]
+Usage: python -m benchmarks.splits rule
+       python -m benchmarks.splits [PROTEINS]
 """
 
 import sys
@@ -11,9 +11,9 @@ from itertools import pairwise
 import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
-from timing import DATA, machine
 
 import pymagic as pm
+from benchmarks.timing import DATA, machine
 from pymagic.splitting.homologues import SIGNIFICANT, Search
 
 BANDS = [0, 20, 25, 30, 35, 40, 50, 70, 101]

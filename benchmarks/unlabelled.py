@@ -1,14 +1,13 @@
 """Entity F1 from 50 labelled Spanish sentences, with and without 1,000 unlabelled ones.
 
-python benchmarks/unlabelled.py
+python -m benchmarks.unlabelled
 """
 
 import warnings
 
-from label_data import read
-from paper_tables import table
-
 import pymagic as pm
+from benchmarks.label_data import read
+from benchmarks.paper_tables import table
 
 WORDS = {
     "B-PER": "José Juan Carlos Manuel Antonio Luis Miguel Francisco Javier Pedro Fernando Jorge",

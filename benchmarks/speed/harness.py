@@ -144,7 +144,7 @@ def _peak(job):
     return _kilobytes("VmHWM") - before
 
 
-def _processor_time():
+def processor_time():
     children = resource.getrusage(resource.RUSAGE_CHILDREN)
     return time.process_time() + children.ru_utime + children.ru_stime
 
@@ -154,7 +154,7 @@ def measure(row):
     race = row.prepare()
     gc.freeze()  # or the collector's passes over the inputs would be timed
     peak, best = _peak(race.ours), {}
-    clock = time.perf_counter if row.against == "one thread" else _processor_time
+    clock = time.perf_counter if row.against == "one thread" else processor_time
     deadline = time.perf_counter() + _PATIENCE * (1 + 2 * (row.against == "one thread"))
     for _ in range(_MOST_ROUNDS):
         for name, job in {None: race.ours, **race.peers}.items():
