@@ -1,5 +1,6 @@
 """Training and prediction on a Dask cluster of real processes, which listen on loopback alone."""
 
+import contextlib
 import os
 import signal
 import socket
@@ -198,7 +199,9 @@ def test_a_killed_worker_changes_nothing(during, client, monkeypatch):
 
     def kill(self, futures):
         if not trips[0]:
-            distributed.wait(futures[1:])
+            # The other job may hang too, if the model has to come from the frozen worker.
+            with contextlib.suppress(TimeoutError):
+                distributed.wait(futures[1:], timeout=0.5)
             unfinished = not futures[0].done()
             os.kill(victim, signal.SIGKILL)
             assert unfinished
@@ -243,5 +246,5 @@ def test_dask_is_needed_only_for_a_scheduler():
         "pymagic.cli.main(['fold', 'examples/trna.dbn', '--scheduler', 'unused'])"
     )
     result = subprocess.run([sys.executable, "-c", program], cwd=ROOT, capture_output=True)
-    line = b"pymagic: error: a scheduler needs Dask: pip install 'pymagic[dask]'\n"
+    line = b'pymagic: error: a scheduler needs Dask: run pip install "dask[distributed]"\n'
     assert (result.returncode, result.stderr) == (1, line)

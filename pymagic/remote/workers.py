@@ -26,7 +26,7 @@ try:
     distributed: Any = import_module("distributed")
     cloudpickle: Any = import_module("cloudpickle")
 except ImportError as error:
-    message = "a scheduler needs Dask: pip install 'pymagic[dask]'"
+    message = 'a scheduler needs Dask: run pip install "dask[distributed]"'
     raise ModuleNotFoundError(message, name="distributed") from error
 
 CONNECT_SECONDS = 5.0
