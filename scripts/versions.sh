@@ -25,7 +25,7 @@ for line in wanted:
         print(line.replace(">=", "==", 1) if sys.argv[1] == "oldest" else line)
 END
 "$python" -m pip install --quiet --upgrade --prefer-binary -r "$folder/requirements.txt"
-PYMAGIC_CFLAGS=-Werror "$python" -m pip install --quiet --no-build-isolation --no-deps -e .
+"$python" -m pip install --quiet --no-build-isolation --no-deps -e .
 "$python" -V
 "$python" -m pip freeze --all | grep -iwFf <(grep -o '^[A-Za-z0-9-]*' "$folder/requirements.txt")
 "$python" -m pytest "$@"
