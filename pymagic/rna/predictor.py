@@ -1,5 +1,7 @@
 """From a checked sequence to its structures, under fixed weights."""
 
+from __future__ import annotations
+
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -23,7 +25,7 @@ MAX_SAMPLED_BASES = 200_000_000
 GAMMAS = (3.0, 2.0, 4.0, 1.5, 6.0, 1.0, 8.0)
 """The trade-offs that training chooses from, the default first."""
 _GAMMA_EXAMPLES = 300
-_CHUNK_CELLS = 200_000
+_CHUNK_CELLS = 40_000
 
 
 def _check_draws(name: str, count: int, length: int) -> None:
@@ -78,7 +80,7 @@ class Predictor:
         parse = engine.best(self.scorer.weighed, seen._replace(demands=demands))
         return -np.inf if parse is None else float(parse.scores[0])
 
-    def all_scores(self, plain: Strand, samples: int, rng: np.random.Generator) -> "Spread":
+    def all_scores(self, plain: Strand, samples: int, rng: np.random.Generator) -> Spread:
         """A network's scores are constants on the pairs, and so a direction like any other."""
         from pymagic.significance import Spread
 
