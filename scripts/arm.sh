@@ -22,11 +22,14 @@ fi
 version=$(readlink "$root/usr/bin/python3")
 version=${version#python}
 
-if [[ ! -d $arm/site ]]; then
-    "$python" -c 'import tomllib; print(*tomllib.load(open("pyproject.toml", "rb"))["project"]["dependencies"], sep="\n")' |
-        "$python" -m pip install --quiet --target "$arm/site" --python-version "$version" \
-            --platform manylinux2014_aarch64 --platform manylinux_2_28_aarch64 --only-binary :all: \
-            -r /dev/stdin pytest
+wanted=$("$python" -c 'import tomllib
+print(*tomllib.load(open("pyproject.toml", "rb"))["project"]["dependencies"], "pytest", sep="\n")')
+if ! cmp -s - "$arm/site/requirements.txt" <<<"$wanted"; then
+    rm -rf "$arm/site"
+    "$python" -m pip install --quiet --target "$arm/site" --python-version "$version" \
+        --platform manylinux2014_aarch64 --platform manylinux_2_28_aarch64 --only-binary :all: \
+        -r /dev/stdin <<<"$wanted"
+    echo "$wanted" >"$arm/site/requirements.txt"
 fi
 
 # With -0 this file is sys.executable, so that the tests' own subprocesses are emulated too.
@@ -43,6 +46,7 @@ CC=$compiler LDSHARED="$compiler -shared" SETUPTOOLS_EXT_SUFFIX=.so PYMAGIC_CFLA
     CFLAGS="-DNDEBUG -I$root/usr/include/python$version -I$arm/site/numpy/_core/include -idirafter $root/usr/include" \
     "$python" setup.py -q build_ext -i
 
+# The three tests left out take minutes under emulation.
 (($#)) || set -- tests/test_contract.py tests/{label,rna}/test_kernels.py \
-    tests/align/test_{best,sums,local,traits}.py
+    tests/align/test_{best,sums,local,traits}.py -k "not (ten_million or five_thousand or long_protein)"
 OPENBLAS_NUM_THREADS=1 "$arm/python" -m pytest "$@"
