@@ -41,10 +41,12 @@ class Validation(NamedTuple):
 
     @property
     def mean(self) -> float:
+        """The mean of the folds' scores."""
         return float(self.scores.mean())
 
     @property
     def standard_error(self) -> float:
+        """The standard error of that mean, with the folds taken as independent."""
         return float(self.scores.std(ddof=1) / np.sqrt(len(self.scores)))
 
     def p_value(self, other: "Validation") -> float:

@@ -84,14 +84,17 @@ class Aligner(Model):
 
     @property
     def alphabet(self) -> str:
+        """The name of the alphabet, or its letters."""
         return self._layout.alphabet.name
 
     @property
     def mode(self) -> str:
+        """Whether alignments are "global" or "local"; see `with_mode`."""
         return self._layout.mode
 
     @property
     def end_gaps(self) -> str:
+        """How gaps at the ends score: "internal", "learned" or "free"."""
         return self._layout.end_gaps
 
     @property

@@ -21,6 +21,8 @@ _INVISIBLE = str.maketrans("", "", "\ufeff\u200b\x1a")
 
 
 class Record(NamedTuple):
+    """A sequence as a file gave it."""
+
     name: str
     """The first word of the header; without one, the record's number."""
     header: str
