@@ -154,9 +154,9 @@ def sums(name, method, door, size):
     return Race(each(lambda pair: method(model, *pair), pairs), biopython(pairs), len(pairs))
 
 
-def fitting(count, kind="substitution-affine"):
+def fitting(count, kind="substitution-affine", **options):
     references = inputs.homologues(lengths("usual", {"usual": count}))
-    return lambda threads: pm.Aligner(kind).fit(references, threads=threads)
+    return lambda threads: pm.Aligner(kind).fit(references, threads=threads, **options)
 
 
 @rows("align: fit, a matrix", BATCHES, 1, "yardstick")
@@ -233,10 +233,13 @@ def threads(name, copies, door, size):
 
 
 @rows(
-    {"align: fit, a matrix": [1000], "align: fit, context": [200, "context"]},
+    {
+        "align: fit, a matrix": [{"count": 1000}],
+        "align: fit, context": [{"count": 1000, "kind": "context", "epochs": 2}],
+    },
     [("batch", "usual")],
     0,
     "one thread",
 )
-def threads_in_fit(*arguments):
-    return two_threads(fitting(*arguments[:-2]), lambda model: model.weights)
+def threads_in_fit(options, door, size):
+    return two_threads(fitting(**options), lambda model: model.weights)

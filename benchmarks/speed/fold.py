@@ -135,4 +135,4 @@ def threads(door, size):
     "one thread",
 )
 def threads_in_fit(options, door, size):
-    return two_threads(fitting(100, **options)[1], lambda model: model.weights)
+    return two_threads(fitting(60, **options)[1], lambda model: model.weights)

@@ -20,7 +20,7 @@ CALLS = [*product(["single"], SIZES), *product(["batch"], [*SIZES, "skewed"])]
 SINGLES, BATCHES, COMMANDS = ([(door, x) for x in SIZES] for door in ("single", "batch", "command"))
 
 SCRATCH = tempfile.TemporaryDirectory()
-_PATIENCE = 1.5  # seconds, after which no new round of turns starts
+_PATIENCE = 0.8  # seconds, after which no new round of turns starts
 _MOST_ROUNDS = 15
 
 
@@ -30,6 +30,8 @@ class Race(NamedTuple):
     """By name; the fastest counts."""
     items: int = 1
     """How many inputs of the row's size a job takes."""
+    plain: Callable | None = None
+    """If all the jobs must give one result, this makes theirs comparable."""
 
 
 class Row(NamedTuple):
@@ -72,8 +74,7 @@ def each(function, inputs):
 
 def two_threads(job, plain=list):
     """Race `job(threads=...)` against itself; `plain` makes its results comparable."""
-    assert plain(job(threads=1)) == plain(job(threads=2))
-    return Race(partial(job, threads=2), {"one thread": partial(job, threads=1)})
+    return Race(partial(job, threads=2), {"one thread": partial(job, threads=1)}, 1, plain)
 
 
 class Command:
@@ -153,14 +154,18 @@ def measure(row):
     """Return the best times of an item. The jobs take turns, so that noise falls on all alike."""
     race = row.prepare()
     gc.freeze()  # or the collector's passes over the inputs would be timed
-    peak, best = _peak(race.ours), {}
-    clock = time.perf_counter if row.against == "one thread" else processor_time
-    deadline = time.perf_counter() + _PATIENCE * (1 + 2 * (row.against == "one thread"))
+    peak, best, threaded = _peak(race.ours), {}, row.against == "one thread"
+    clock = time.perf_counter if threaded else processor_time
+    deadline = time.perf_counter() + _PATIENCE * (8 if threaded else 1)
     for _ in range(_MOST_ROUNDS):
+        results = []
         for name, job in {None: race.ours, **race.peers}.items():
             start = clock()
-            job()
+            result = job()
             best[name] = min(best.get(name, 1e9), clock() - start)
+            results.append(race.plain and race.plain(result))
+            del result
+        assert all(x == results[0] for x in results)
         if time.perf_counter() > deadline:
             break
     peer = min(race.peers, key=best.get)

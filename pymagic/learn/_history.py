@@ -15,10 +15,11 @@ import numpy as np
 
 from pymagic.learn import State
 from pymagic.learn._scaling import Scaling
-from pymagic.parallel import along
+from pymagic.parallel import along, spread
 from pymagic.space import Floats
 
 HISTORY = 10
+_LONG = 100_000  # weights, from which a second thread pays
 
 
 def start_history(state: State, size: int) -> None:
@@ -70,8 +71,8 @@ def newton_step(state: State, slope: Floats, inverse: Scaling, threads: int) -> 
     shares[order] = alphas = np.linalg.solve(crossed, total(project)[order])
     along(reduce, size, threads)
     latest = changed[order[-1]]
-    scaled = inverse(vector)
-    stretch = np.float32(crossed[-1, -1] / max(latest @ inverse(latest), 1e-30))
+    scaled, scaled_latest = spread(inverse, [vector, latest], threads if size > _LONG else 1)
+    stretch = np.float32(crossed[-1, -1] / max(latest @ scaled_latest, 1e-30))
     products = stretch * total(lambda part: changed[:, part] @ scaled[part])
     shares[order] = np.linalg.solve(crossed.T, products[order] - np.diag(crossed) * alphas)
     along(finish, size, threads)

@@ -9,6 +9,7 @@ import numpy as np
 from pymagic.learn import Report, State
 from pymagic.learn._history import newton_step, remember, start_history
 from pymagic.learn._scaling import scaling
+from pymagic.parallel import along
 from pymagic.space import Floats, Objective, Space
 
 RESCALE_AT = (0, 3, 8, 16, 32, 80, 200)
@@ -41,13 +42,13 @@ def descend_orthants(
         if l1:
             orthant = np.where(theta == start, -slope, theta - start)
             direction *= (direction * slope < 0) | (theta != start)
-        if not (descent := float(direction @ slope)) < 0:
+        descent, longest = _survey(direction, slope, space.threads)
+        if not descent < 0:
             return False
         # Far from the optimum a Newton step overshoots, so steps may only grow by degrees.
-        longest = max(direction.max(), -direction.min())
         size, before = min(1.0, state.reach / longest), state.values[-1]
         for _ in range(30):
-            trial = theta + (direction if size == 1 else size * direction)
+            trial = _moved(theta, size, direction, space.threads)
             if l1:
                 trial = np.where((trial - start) * orthant > 0, trial, start)
             value, gradient = objective(trial)
@@ -81,6 +82,22 @@ def descend_orthants(
         report(f"objective {value:.6g}")
         state.done = bool(step >= PATIENCE and gain <= PATIENCE * tolerance * max(abs(value), 1))
     return state.theta, state.done, state.moves
+
+
+def _survey(direction: Floats, slope: Floats, threads: int) -> tuple[float, float]:
+    """Return the slope along a direction, and its largest magnitude."""
+
+    def work(part: slice) -> tuple[float, float]:
+        return float(direction[part] @ slope[part]), float(np.abs(direction[part]).max())
+
+    slopes, magnitudes = zip(*along(work, len(slope), threads), strict=True)
+    return sum(slopes), max(magnitudes)
+
+
+def _moved(theta: Floats, size: float, direction: Floats, threads: int) -> Floats:
+    out = np.empty(len(theta))
+    along(lambda x: np.add(theta[x], size * direction[x], out=out[x]), len(theta), threads)
+    return out
 
 
 def _steepest(gradient: Floats, offset: Floats, l1: float) -> Floats:

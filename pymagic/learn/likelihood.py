@@ -6,10 +6,13 @@ It minimises Σ importance · (log Z − log Z of the agreeing outputs) + l2 ‖
 
 from functools import partial
 
+import numpy as np
+
 from pymagic.learn import Fit, Report
 from pymagic.learn._descent import curvature, minimize, thinned
 from pymagic.learn._orthant import descend_orthants
 from pymagic.learn._stochastic import descend
+from pymagic.parallel import along
 from pymagic.space import Floats, Objective, Space
 
 DECODER = "posterior"
@@ -18,15 +21,18 @@ WARM_UP_EXAMPLES = 300
 
 
 def penalised(surprise: Objective, space: Space, l2: float) -> Objective:
-    stiffness, shifted = 2 * l2 * space.tuning.stiffness, space.prior.any()
+    stiffness = np.broadcast_to(2 * l2 * space.tuning.stiffness, space.dimension)
 
     def evaluate(theta: Floats) -> tuple[float, Floats]:
-        value, gradient = surprise(theta)
-        offset = theta - space.prior if shifted else theta
-        pull = stiffness * offset
-        value += float(pull @ offset) / 2
-        pull += gradient
-        return value, pull
+        (value, gradient), total = surprise(theta), np.empty(len(theta))
+
+        def add_penalty(part: slice) -> float:
+            offset = theta[part] - space.prior[part]
+            pull = stiffness[part] * offset
+            np.add(gradient[part], pull, out=total[part])
+            return float(pull @ offset) / 2
+
+        return value + sum(along(add_penalty, len(theta), space.threads)), total
 
     return evaluate
 
