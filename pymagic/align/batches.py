@@ -44,8 +44,9 @@ def map_pairs(
             _kernels.Problems(firsts[chunk], seconds[chunk], marks and marks[chunk], traits), chunk
         )
 
-    cost = 16 if sequences.traits else 1
-    return spread(run, pair_chunks(cost * lengths(firsts) * lengths(seconds)), threads)
+    n, m = lengths(firsts), lengths(seconds)
+    cells = 12 * n * m + 1000 * (n + m) if sequences.traits else n * m
+    return spread(run, pair_chunks(cells), threads)
 
 
 def score_all(

@@ -15,7 +15,7 @@ from pymagic.align.network import Network, context_layers, embedding_layers
 from pymagic.align.network import Traits as Traits
 from pymagic.align.references import Pair
 from pymagic.errors import InputError
-from pymagic.network import Layer
+from pymagic.network import Layer, bounded
 from pymagic.space import Floats
 
 Inputs: TypeAlias = Callable[[Pair], tuple[Any, Any]]
@@ -31,7 +31,7 @@ MAX_TRAIT = 1e6
 
 
 def checked(traits: Traits) -> Traits:
-    if not -MAX_TRAIT <= traits.min() <= traits.max() <= MAX_TRAIT:
+    if not bounded(traits, MAX_TRAIT):
         raise InputError("the network's outputs are out of range: check its weights and its input")
     return traits
 
@@ -129,7 +129,7 @@ class VectorEncoder:
                 if missing := [text for text in dict.fromkeys(texts) if text not in found]:
                     for text, vectors in embed(self.embedder, missing, standard.shape[1]):
                         traits = network.run([_standardised(vectors, standard)]).outputs[0]
-                        found[text] = remembered[text] = checked(traits)
+                        found[text] = remembered[text] = checked(traits.copy())
                     excess = sum(map(len, remembered)) - REMEMBERED_LETTERS
                     for oldest in list(remembered):
                         if excess > 0:

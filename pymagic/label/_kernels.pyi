@@ -11,6 +11,7 @@ _List = TypeVar("_List", bound=list[str])
 
 MOST_STATES: int
 
+def address_of(array: Any) -> int: ...
 def padded(count: int) -> int: ...
 
 class Chain:

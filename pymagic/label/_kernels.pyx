@@ -119,6 +119,10 @@ cdef inline double *doubles(object array) except? NULL:
     return <double *> address(array, cnp.NPY_FLOAT64)
 
 
+def address_of(cnp.ndarray array not None):
+    return <size_t> cnp.PyArray_DATA(array)
+
+
 def padded(int count):
     """Round a number of columns up to whole vectors: of four doubles, or past 16, of eight."""
     return (count + 3) // 4 * 4 if count <= 16 else (count + 7) // 8 * 8

@@ -13,7 +13,7 @@ from pymagic.label.examples import naming, split_all
 from pymagic.label.kind import Kind
 from pymagic.label.layout import Layout, emissions_named, labels_named
 from pymagic.label.listed import Given, Text
-from pymagic.label.states import Rules, States
+from pymagic.label.states import Rules, States, least_lengths
 from pymagic.label.windows import Hmm, Window
 
 if TYPE_CHECKING:
@@ -54,7 +54,7 @@ class Design:
             labels = self.labels or sorted({*references.labels_in(wanted), *labels_named(kept)})
             if not labels:
                 raise InputError("no label is known: give labelled examples, or `labels`")
-            States(labels, self.rules._replace(bio=False))  # refuses too many, before any work
+            least_lengths(labels, self.rules, 1)  # refuses too many, before any work
             codes = references.encode_labels(wanted, starts, labels)
             bio = references.settle_bio(self.rules.bio, labels, codes, starts, records)
             rules, whole = self.rules._replace(bio=bio), normalises == "output"

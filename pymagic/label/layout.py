@@ -75,7 +75,7 @@ class Layout(Sequence[str]):
     def blank(self) -> Floats:
         """Return room for the parts, aligned so that no vector straddles two cache lines."""
         memory = np.empty(self.chain.size + 7)
-        return memory[-memory.__array_interface__["data"][0] % 64 // 8 :][: self.chain.size]
+        return memory[-_kernels.address_of(memory) % 64 // 8 :][: self.chain.size]
 
     def spread(self, vector: Floats, threads: int = 1) -> Floats:
         """Return the parts of a direction."""

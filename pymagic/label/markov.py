@@ -8,6 +8,10 @@ from pymagic.label.layout import Layout
 from pymagic.space import IMPOSSIBLE, Floats
 
 
+def _sums_to_one(table: Floats) -> bool:
+    return bool((np.abs(table.sum(axis=-1) - 1) <= 1e-5).all())
+
+
 def weights_of(
     start: ArrayLike, transitions: ArrayLike, emissions: ArrayLike
 ) -> tuple[Floats, int, int]:
@@ -20,7 +24,7 @@ def weights_of(
     if (first.shape, moves.shape) != ((count,), (count, count)):
         raise InputError("start, transitions and emissions differ in their number of labels")
     for name, table in {"start": first, "transitions": moves, "emissions": emits}.items():
-        if not ((table >= 0).all() and np.allclose(table.sum(axis=-1), 1)):
+        if not ((table >= 0).all() and _sums_to_one(table)):
             raise InputError(f"{name} must hold probabilities that sum to 1 along each row")
     p = np.concatenate([moves, first, emits.T], axis=None)
     return np.log(p, out=np.full(len(p), IMPOSSIBLE), where=p > 0), count, symbols
@@ -32,7 +36,7 @@ def tables_of(theta: Floats, layout: Layout) -> tuple[Floats, Floats, Floats]:
         count = len(layout.states.labels)
         table = np.exp(theta).reshape(-1, count)
         tables = table[count], table[:count], table[count + 1 :].T
-        if all(np.allclose(part.sum(axis=-1), 1) for part in tables):
+        if all(map(_sums_to_one, tables)):
             return tables
     raise InputError(
         "this model is no hidden Markov model, whose weights are log-probabilities; "

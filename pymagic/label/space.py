@@ -84,7 +84,7 @@ class ChainSpace(Space):
     ) -> None:
         self.layout, self.inputs, self.threads = layout, inputs, threads
         # Factorising the block should cost about as much as a pass over the batch.
-        block = min(int(15 * np.cbrt(inputs.positions)), 1200) + 1
+        block = min(int(15 * np.cbrt(inputs.positions)), inputs.positions // 8, 1200) + 1
         # Under uniform moments a move is rarer than a label by the number of labels, and so gets
         # that much more weight: left alone, the commonest label would take every position.
         ridge = layout.kind.tuning.ridge * layout.stiffness

@@ -54,6 +54,20 @@ def first_positions(starts: Starts) -> NDArray[np.bool_]:
     return firsts[:-1]
 
 
+def least_lengths(labels: Sequence[str], rules: Rules, phases: int) -> list[int]:
+    """Return each label's minimum length, unless they need too many states."""
+    count = len(labels)
+    least = [1] * count
+    for name, length in rules.min_length.items():
+        least[labels.index(check_choice("label in min_length", name, labels))] = length
+    if (needed := sum(max(length, phases) for length in least)) > MOST_STATES:
+        raise InputError(
+            f"{count:,} labels with their phases and minimum lengths need {needed:,} states, "
+            f"and the limit is {MOST_STATES:,}"
+        )
+    return least
+
+
 class States:
     """State (label, k) is position k + 1 of a run of the label; its last state is all later ones.
 
@@ -64,18 +78,11 @@ class States:
     def __init__(self, labels: Sequence[str], rules: Rules, phases: int = 1) -> None:
         self.labels, self.rules, self.phases = tuple(labels), rules, phases
         count = len(labels)
-        least = [1] * count
-        for name, length in rules.min_length.items():
-            least[labels.index(check_choice("label in min_length", name, labels))] = length
-        if (needed := sum(max(length, phases) for length in least)) > MOST_STATES:
-            raise InputError(
-                f"{count:,} labels with their phases and minimum lengths need {needed:,} states, "
-                f"and the limit is {MOST_STATES:,}"
-            )
+        least = least_lengths(labels, rules, phases)
         self.depths = np.maximum(least, phases)
         self.firsts = np.cumsum(self.depths) - self.depths
         label = np.repeat(np.arange(count, dtype=np.int32), self.depths)
-        depth = np.arange(needed) - self.firsts[label]
+        depth = np.arange(len(label)) - self.firsts[label]
         self.label_of_state, self.phase_of_state = label, np.minimum(depth, phases - 1)
         self.column_of_state = (label * phases + self.phase_of_state).astype(np.int32)
         self.label_of_column = np.repeat(np.arange(count, dtype=np.int32), phases)

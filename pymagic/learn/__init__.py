@@ -11,7 +11,7 @@ A learner that loops over `report.steps` can be checkpointed.
 import os
 import sys
 from collections.abc import Callable, Iterable, Mapping
-from functools import partial
+from functools import cache, partial
 from importlib import import_module
 from numbers import Real
 from typing import Any, NamedTuple
@@ -84,6 +84,7 @@ class Learner(NamedTuple):
         return result
 
 
+@cache
 def methods() -> list[str]:
     names = os.listdir(os.path.dirname(__file__))
     return sorted(name[:-3] for name in names if name.endswith(".py") and name[0] != "_")

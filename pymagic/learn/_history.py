@@ -12,6 +12,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from scipy.linalg.blas import dtrsv
 
 from pymagic.learn import State
 from pymagic.learn._scaling import Scaling
@@ -51,7 +52,7 @@ def newton_step(state: State, slope: Floats, inverse: Scaling, threads: int) -> 
     if not order:
         return np.asarray(-inverse(slope.astype(np.float32)), np.float64)
     moved, changed = state.moved[: max(order) + 1], state.changed[: max(order) + 1]
-    crossed = np.triu(state.crossed[np.ix_(order, order)])
+    crossed = state.crossed.take(order, 0).take(order, 1)  # R is its upper triangle
     vector, direction = np.empty(size, np.float32), np.empty(size)
     shares = np.zeros(len(moved), np.float32)
 
@@ -68,12 +69,12 @@ def newton_step(state: State, slope: Floats, inverse: Scaling, threads: int) -> 
     def finish(part: slice) -> None:
         direction[part] = shares @ moved[:, part] - stretch * scaled[part]
 
-    shares[order] = alphas = np.linalg.solve(crossed, total(project)[order])
+    shares[order] = alphas = dtrsv(crossed, total(project)[order])
     along(reduce, size, threads)
     latest = changed[order[-1]]
     scaled, scaled_latest = spread(inverse, [vector, latest], threads if size > _LONG else 1)
     stretch = np.float32(crossed[-1, -1] / max(latest @ scaled_latest, 1e-30))
     products = stretch * total(lambda part: changed[:, part] @ scaled[part])
-    shares[order] = np.linalg.solve(crossed.T, products[order] - np.diag(crossed) * alphas)
+    shares[order] = dtrsv(crossed, products[order] - crossed.diagonal() * alphas, trans=1)
     along(finish, size, threads)
     return direction

@@ -13,6 +13,8 @@ from pymagic.parallel import along
 from pymagic.space import Floats, Objective, Space
 
 RESCALE_AT = (0, 3, 8, 16, 32, 80, 200)
+SMALL_BLOCK = 180
+"""A batch with a block this small has such cheap steps that it rescales half as often."""
 PATIENCE = 4
 """The gain of one step is erratic, so it is averaged over this many."""
 
@@ -68,7 +70,7 @@ def descend_orthants(
 
     for step in report.steps(state, iterations):
         theta, gradient = state.theta, state.gradient
-        if step in RESCALE_AT:
+        if step in RESCALE_AT[:: 1 if space.tuning.block > SMALL_BLOCK else 2]:
             state.scaled_at, inverse = (theta, theta != start if l1 else gradient != 0), None
         if inverse is None:
             centre, free = state.scaled_at

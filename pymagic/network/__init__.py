@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from pymagic.errors import InputError
 from pymagic.network import _kernels
+from pymagic.network._kernels import bounded as bounded
 from pymagic.space import Floats
 
 Singles: TypeAlias = NDArray[np.float32]

@@ -4,6 +4,8 @@ from numpy.typing import NDArray
 
 from pymagic.network import Layer, Singles
 
+def bounded(values: Singles, limit: float) -> bool: ...
+
 class Layers:
     def __init__(
         self, layers: list[Layer], weights: list[Singles], biases: list[Singles], margin: int

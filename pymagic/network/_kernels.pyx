@@ -1,6 +1,7 @@
 """Marshals sequences for the convolution kernel, and drops the GIL."""
 
 cimport numpy as cnp
+from libc.math cimport fabsf
 from libc.stdint cimport uint8_t
 from libc.string cimport memcpy, memset
 
@@ -27,10 +28,31 @@ cdef inline cnp.ndarray room(cnp.npy_intp size):
     return cnp.PyArray_EMPTY(1, &size, cnp.NPY_UINT8, 0)
 
 
-cdef inline cnp.ndarray plane(cnp.npy_intp rows, cnp.npy_intp columns):
+cdef list new_planes(cnp.npy_intp rows, list widths):
+    """Zeros, from one block: malloc would hand several back to the system after every call."""
     cdef cnp.npy_intp shape[2]
-    shape[0], shape[1] = rows, columns
-    return cnp.PyArray_ZEROS(2, shape, cnp.NPY_FLOAT32, 0)
+    cdef cnp.npy_intp size = rows * <Py_ssize_t> sum(widths)
+    block = cnp.PyArray_ZEROS(1, &size, cnp.NPY_FLOAT32, 0)
+    cdef float *start = <float *> data(block)
+    cdef list planes = []
+    for width in widths:
+        shape[0], shape[1] = rows, width
+        plane = cnp.PyArray_SimpleNewFromData(2, shape, cnp.NPY_FLOAT32, start)
+        cnp.set_array_base(plane, block)
+        planes.append(plane)
+        start += shape[0] * shape[1]
+    return planes
+
+
+def bounded(values, float limit):
+    """Whether every entry of a matrix is a number within ±limit."""
+    cdef cnp.ndarray array = singles(values, len(values), (<cnp.ndarray?> values).shape[1])
+    cdef const float *x = <float *> data(array)
+    cdef Py_ssize_t k
+    cdef bint inside = True
+    for k in range(cnp.PyArray_SIZE(array)):
+        inside &= fabsf(x[k]) <= limit
+    return inside
 
 
 cdef cnp.ndarray singles(object values, cnp.npy_intp rows, cnp.npy_intp columns):
@@ -70,19 +92,19 @@ cdef class Layers:
 
         cdef uint8_t *letters = NULL
         cdef int width = self.c[0].inputs, outputs = self.c[self.count - 1].outputs
+        widths = [self.c[k].outputs for k in range(self.count)]
         if count and isinstance(sequences[0], bytes):
-            arrays = [room(rows)]
+            arrays = [room(rows), *new_planes(rows, widths)]
             letters = <uint8_t *> data(arrays[0])
             memset(letters, width - 1, rows)
             for s in range(count):
                 memcpy(letters + starts[s], <char *> sequences[s], lengths[s])
         else:
-            arrays = [plane(rows, width)]
+            arrays = new_planes(rows, [width, *widths])
             for s in range(count):
                 vectors = singles(sequences[s], lengths[s], width)
                 memcpy(<float *> data(arrays[0]) + starts[s] * width, data(vectors),
                        lengths[s] * width * sizeof(float))
-        arrays += [plane(rows, self.c[k].outputs) for k in range(self.count)]
         kept = [singles(keep[k], rows - 2 * self.margin, self.c[k].outputs) for k in range(len(keep))]
         for k in range(self.count + 1):
             planes[k] = <float *> data(arrays[k])

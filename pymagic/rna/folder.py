@@ -317,7 +317,7 @@ class Folder(Model):
                 raise InputError(f"gamma is for the posterior decoder, not for {decoder}")
             return 1.0 if decoder == "centroid" else None
         gamma = self.gamma if gamma is None else gamma
-        if not (isinstance(gamma, Real) and 0 < gamma < np.inf):
+        if not (isinstance(gamma, (float, Real)) and 0 < gamma < np.inf):
             raise InputError(f"gamma must be a number above zero, not {gamma!r}")
         return float(gamma)
 

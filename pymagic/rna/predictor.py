@@ -73,11 +73,11 @@ class Predictor:
         _check_draws("count", count, len(query.sequence))
         strand, seed = query.with_evidence(self.see(query.strand)), int(rng.integers(1 << 63))
         parses = query.possible(engine.sample(self.scorer.weighed, strand, SINGLE, count, seed))
-        return [query.result(*parse) for parse in zip(*parses, strict=True)]
+        return list(map(query.result, parses.partners, parses.scores.tolist()))
 
     def score(self, seen: Strand, partners: Ints) -> float:
         demands = np.where(partners < 0, np.int32(UNPAIRED), partners)
-        parse = engine.best(self.scorer.weighed, seen._replace(demands=demands))
+        parse = engine.best(self.scorer.weighed, Strand(*seen[:2], demands, *seen[3:]))
         return -np.inf if parse is None else float(parse.scores[0])
 
     def all_scores(self, plain: Strand, samples: int, rng: np.random.Generator) -> Spread:
