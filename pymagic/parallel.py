@@ -17,11 +17,12 @@ from numpy.typing import ArrayLike
 from pymagic.errors import check_count
 
 if TYPE_CHECKING:
-    from concurrent.futures import Executor
+    from concurrent.futures import Executor, Future
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
+_CORES = os.cpu_count() or 1
 _MOST_THREADS = 1024
 _STRETCH = 1 << 16
 
@@ -76,10 +77,12 @@ def spread(work: Callable[[Job], Result], jobs: Sequence[Job], threads: int | No
         finally:
             deque(turns, 0)  # after a failure or Ctrl-C, no other job starts
 
-    others = [_pool(os.getpid()).submit(take_turns) for _ in range(helpers)]
+    others: list[Future[None]] = []
     try:
+        _enlist(take_turns, helpers, others)
         take_turns()
     finally:
+        deque(turns, 0)
         for other in others:
             if not other.cancel():
                 other.result()
@@ -96,12 +99,23 @@ def along(work: Callable[[slice], Result], size: int, threads: int | None) -> li
     return spread(work, [slice(*ends) for ends in pairwise(cuts)], threads)
 
 
+def _enlist(work: Callable[[], None], count: int, enlisted: "list[Future[None]]") -> None:
+    """Ask for helpers. There are none once the main thread has ended."""
+    size = min(1 << (max(count, _CORES) - 1).bit_length(), _MOST_THREADS)
+    try:
+        for _ in range(count):
+            enlisted.append(_pool(os.getpid(), size).submit(work))
+    except RuntimeError as error:
+        if "shutdown" not in str(error):
+            raise
+
+
 @cache
-def _pool(process: int) -> "Executor":
+def _pool(process: int, size: int) -> "Executor":
     """Threads start as they are needed, and then stay. A forked process gets its own."""
     from concurrent.futures import ThreadPoolExecutor
 
-    return ThreadPoolExecutor(_MOST_THREADS, "pymagic")
+    return ThreadPoolExecutor(size, "pymagic")
 
 
 @contextmanager

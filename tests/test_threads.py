@@ -1,0 +1,63 @@
+"""The threads that batches share, in the ways that a program may use them."""
+
+import subprocess
+import sys
+import time
+
+import pytest
+
+from pymagic import parallel
+
+from .conftest import ROOT
+
+
+def output_of(program):
+    command = [sys.executable, "-c", f"from pymagic.parallel import spread\n{program}"]
+    result = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=60)
+    assert (result.returncode, result.stderr) == (0, "")
+    return result.stdout
+
+
+@pytest.mark.parametrize("before", ["", "spread(abs, [1, 2], 2)"])
+def test_a_thread_may_outlive_the_main_one(before):
+    program = f"""{before}
+from threading import Thread, main_thread
+Thread(target=lambda: main_thread().join() or print(spread(abs, [-1, -2], 2))).start()"""
+    assert output_of(program) == "[1, 2]\n"
+
+
+def test_many_short_batches_leave_few_threads():
+    program = """import os, threading
+for _ in range(3000):
+    spread(abs, [1, 2], 2)
+print(threading.active_count() <= 2 * os.cpu_count())"""
+    assert output_of(program) == "True\n"
+
+
+def test_a_forked_process_has_threads_of_its_own():
+    program = """import os, threading, warnings
+warnings.simplefilter("ignore", DeprecationWarning)
+def meet():
+    barrier = threading.Barrier(3)
+    return sorted(spread(barrier.wait, [20] * 3, 3))
+meet()
+print(meet()) if not os.fork() else os.wait()"""
+    assert output_of(program) == "[0, 1, 2]\n"
+
+
+def test_ctrl_c_while_threads_start_stops_the_batch(monkeypatch):
+    from concurrent.futures import ThreadPoolExecutor
+
+    submit, started, done = ThreadPoolExecutor.submit, [], []
+
+    def only_once(pool, work):
+        if started:
+            raise KeyboardInterrupt
+        started.append(submit(pool, work))
+        return started[0]
+
+    monkeypatch.setattr(ThreadPoolExecutor, "submit", only_once)
+    with pytest.raises(KeyboardInterrupt):
+        parallel.spread(lambda job: done.append(time.sleep(0.01)), range(200), 3)
+    assert started[0].done()
+    assert len(done) < 200
