@@ -14,7 +14,7 @@ from pymagic import learn
 from pymagic.learn import _checkpoint
 
 from .conftest import ROOT
-from .fits import EXAMPLES, FITS, examples, fit
+from .fits import EXAMPLES, FITS, examples, fit, vectors
 
 pytestmark = pytest.mark.filterwarnings("ignore::pymagic.InputWarning")
 
@@ -139,13 +139,39 @@ def test_saved_answers_are_not_replayed_at_other_weights(tmp_path):
     assert [evaluator(10)(np.full(2, x))[0] for x in (1.0, 2.0)] == [2, 14]
 
 
-def test_uses_that_cannot_work_are_refused(run, tmp_path):
+def test_uses_that_cannot_work_are_refused(run, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     path, train = tmp_path / "file", ["train", "label", EXAMPLES / "entities.conll"]
     for more, message in [
         (["--checkpoint", path], "a file each"),
         (["--checkpoint", tmp_path], "is a folder"),
+        (["--checkpoint", "-"], "not a pipe"),
         (["--checkpoint", tmp_path / "other", "--folds", 2], "for a single fit"),
     ]:
         result = run(*train, "-o", path, *more)
         assert (result.returncode, message in result.stderr) == (2, True)
     assert not [*tmp_path.iterdir()]
+
+
+def test_other_vectors_are_another_fit(tmp_path):
+    """Reversed vectors have the same mean and spread, which is all that the model keeps."""
+
+    def train(order):
+        model = pm.Aligner(
+            "embedding", embedder=lambda xs: [v.round()[::order] for v in vectors(xs)]
+        )
+        return model.fit(examples("pairs")[:3], epochs=1, checkpoint=tmp_path / "progress")
+
+    assert train(1).weights == train(1).weights
+    with pytest.raises(pm.InputError, match="checkpoint of other examples"):
+        train(-1)
+
+
+def test_rules_in_another_order_are_the_same_fit(tmp_path):
+    """A set of them comes in another order in each process."""
+    rules, path = [("i", "o"), ("o", "i")], tmp_path / "progress"
+    first, second = (
+        pm.Labeler("hmm", forbid=x).fit(examples("residues"), checkpoint=path)
+        for x in (rules, rules[::-1])
+    )
+    assert first.weights == second.weights

@@ -1,7 +1,7 @@
 """Pairs of sequences under a kind whose scores come partly from a network."""
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, NoReturn, Self
 
 import numpy as np
@@ -49,6 +49,14 @@ class TraitSpace(AlignmentSpace):
         epochs = min(max(4, STEPS * 32 // max(len(pairs), 1)), 60)
         self.tuning = Tuning(l2=20.0, stiffness=stiffness, iterations=0, epochs=epochs)
         self.rates = rates
+
+    def contents(self) -> Iterator[Any]:
+        yield from super().contents()
+        seen: set[str] = set()
+        for pair in self.pairs:
+            if not seen.issuperset(pair.texts):
+                seen.update(pair.texts)
+                yield from self.inputs(pair)
 
     def perturbed(self, rng: np.random.Generator) -> Self:
         """Drop some dimensions of each sequence's vectors, so that the network leans on none."""

@@ -44,7 +44,7 @@ class Rules(NamedTuple):
             label: check_count(f"min_length of {label!r}", length)
             for label, length in (min_length or {}).items()
         }
-        return cls(tuple((a, b) for a, b in pairs), lengths, bio)
+        return cls(tuple(sorted((a, b) for a, b in pairs)), lengths, bio)
 
 
 def first_positions(starts: Starts) -> NDArray[np.bool_]:

@@ -13,6 +13,7 @@ import sys
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from importlib import import_module
+from itertools import chain
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -67,8 +68,8 @@ class Learner(NamedTuple):
 
             settings = [float(x) if isinstance(x, Real) else x for x in plain.values()]
             method = [VERSION, self.name, self.decoder, *plain, *settings]
-            examples = [space.prior, space.importance, *space.contents()]
-            saved = Checkpoint(checkpoint, [*model, *method, *examples])
+            facts = [*model, *method, space.prior, space.importance]
+            saved = Checkpoint(checkpoint, chain(facts, space.contents()))
         if progress is None:
             progress = sys.stderr.isatty() or "ipykernel" in sys.modules
         layout = "{desc}: step {n} [{elapsed}{postfix}]"

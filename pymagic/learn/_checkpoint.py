@@ -35,7 +35,7 @@ class Checkpoint:
         if not isinstance(path, str | os.PathLike):
             raise InputError(f"checkpoint is the name of a file, not {path!r:.60}")
         check_writable(path)
-        if os.path.exists(path) and not os.path.isfile(path):
+        if path == "-" or (os.path.exists(path) and not os.path.isfile(path)):
             raise InputError(f"{path}: a checkpoint is a regular file, not a pipe or a device")
         self.path, self.fit = path, _digest(facts)
         self.loops = self._read() if os.path.exists(path) and os.path.getsize(path) else []
