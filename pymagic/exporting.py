@@ -15,8 +15,8 @@ from pymagic.align.aligner import Aligner
 from pymagic.align.alphabet import AMINO_ACIDS
 from pymagic.errors import InputError, InputWarning, check_choice
 from pymagic.io.matrices import frequencies, nats_per_unit, pair_scores
-from pymagic.io.text import Source, packing_of, writing
 from pymagic.space import Floats
+from pymagic.text import Source, packing_of, writing
 
 _NCBI_ORDER = "ARNDCQEGHILKMFPSTWYV"
 _HALF_BIT = float(np.log(2) / 2)

@@ -5,7 +5,7 @@ import lzma
 import pytest
 
 import pymagic as pm
-from pymagic.io import text
+from pymagic import text
 
 from .samples import LETTERS, MATRIX, SAVES, SEQUENCES, written
 

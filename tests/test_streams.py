@@ -5,8 +5,9 @@ import gzip
 import pytest
 
 import pymagic as pm
+from pymagic import text
 from pymagic.cli import fold
-from pymagic.io import labels, text
+from pymagic.io import labels
 
 from .conftest import ROOT
 from .samples import LETTERS, SEQUENCES, written

@@ -12,11 +12,11 @@ from pymagic.cli import training
 from pymagic.cli.skipping import Skipper, skip_option
 from pymagic.errors import InputError
 from pymagic.files import check_writable
-from pymagic.io.text import writing
 from pymagic.learn import DECODERS, choose, methods
 from pymagic.loading import load
 from pymagic.model import Model
 from pymagic.remote import Scheduler, connected
+from pymagic.text import writing
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 SomeModel = TypeVar("SomeModel", bound=Model)

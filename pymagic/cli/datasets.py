@@ -5,7 +5,7 @@ import click
 from pymagic import datasets as sets
 from pymagic.cli.common import output_option, threads_option
 from pymagic.datasets.downloads import downloadable
-from pymagic.io.text import writing
+from pymagic.text import writing
 
 
 @click.command()

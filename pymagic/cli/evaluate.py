@@ -9,8 +9,8 @@ from pymagic.align.kinds import MODES
 from pymagic.cli.common import input_options
 from pymagic.cli.embedding import apply_embedder, embedding_options
 from pymagic.errors import InputError
-from pymagic.io.text import writing
 from pymagic.loading import load
+from pymagic.text import writing
 
 
 @click.command()

@@ -20,10 +20,10 @@ from pymagic.errors import InputError
 from pymagic.io.dotbracket import Entry
 from pymagic.io.reactivities import read_reactivities
 from pymagic.io.structures import FORMATS, formatted, read_sequences, read_structures
-from pymagic.io.text import list_files, source_name
 from pymagic.rna.folder import DECODERS, Folder
 from pymagic.rna.kinds import KINDS
 from pymagic.rna.structure import Structure, check_marks, label
+from pymagic.text import list_files, source_name
 
 BATCH = 5000
 

@@ -20,10 +20,10 @@ from pymagic.errors import InputError
 from pymagic.io._rows import as_cell
 from pymagic.io.columns import Columns
 from pymagic.io.labels import read_documents, read_labels, read_records
-from pymagic.io.text import list_files
 from pymagic.label.decoding import Labeling
 from pymagic.label.examples import Labeled
 from pymagic.label.labeler import Labeler
+from pymagic.text import list_files
 
 rule_options = options(
     click.option(

@@ -15,8 +15,8 @@ from pymagic.cli.skipping import Skipper
 from pymagic.errors import InputError
 from pymagic.io.fasta import Record, in_pairs
 from pymagic.io.sequences import looks_nucleic, read_groups
-from pymagic.io.text import source_name
 from pymagic.remote import Scheduler
+from pymagic.text import source_name
 
 Job: TypeAlias = tuple[Record, Record, bool]
 """Two records, and whether the first has been turned into its reverse complement."""

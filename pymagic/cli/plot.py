@@ -15,7 +15,7 @@ from pymagic.cli.common import encoding_option, load_for, options, threads_optio
 from pymagic.cli.naming import model_argument
 from pymagic.errors import InputError, check_choice
 from pymagic.files import check_writable, replacing
-from pymagic.io.text import source_name
+from pymagic.text import source_name
 
 _FORMATS = ("png", "svg", "pdf")
 

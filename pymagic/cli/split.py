@@ -13,8 +13,8 @@ from pymagic.cli.common import encoding_option, threads_option
 from pymagic.errors import InputError
 from pymagic.io._rows import as_cell
 from pymagic.io.examples import CONTENTS, Content, guess_content
-from pymagic.io.text import list_files, writing
 from pymagic.splitting import sets
+from pymagic.text import list_files, writing
 
 
 @click.command()

@@ -6,8 +6,8 @@ from typing import Any
 import click
 
 from pymagic.errors import InputError
-from pymagic.io.text import reading
 from pymagic.model import Model
+from pymagic.text import reading
 
 METHOD_OPTIONS = (
     click.option(

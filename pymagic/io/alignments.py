@@ -13,7 +13,7 @@ from pymagic.io.balibase import parse_rsf, parse_xml
 from pymagic.io.fasta import Record, in_pairs
 from pymagic.io.formats import TITLES, check_padded, parsing, sniff
 from pymagic.io.sequences import ANNOTATED, parse_sequences
-from pymagic.io.text import MAX_WHOLE, Source, blocks, list_files, reading, source_name
+from pymagic.text import MAX_WHOLE, Source, blocks, list_files, reading, source_name
 
 # HH-suite keeps secondary structure as rows of their own.
 _NOT_SEQUENCES = ("ss_pred", "ss_conf", "ss_dssp", "sa_dssp", "aa_dssp", "aa_pred")

@@ -9,7 +9,7 @@ from pymagic.errors import InputError
 from pymagic.io.formats import sniff
 from pymagic.io.glance import bodies, seem_labelled
 from pymagic.io.sequences import ANNOTATED
-from pymagic.io.text import Source, reading
+from pymagic.text import Source, reading
 
 
 class Content(NamedTuple):

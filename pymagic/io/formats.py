@@ -8,7 +8,7 @@ from itertools import chain
 from typing import TextIO
 
 from pymagic.errors import InputError
-from pymagic.io.text import MAX_WHOLE, chunks
+from pymagic.text import MAX_WHOLE, chunks
 
 TITLES = {
     "fasta": "FASTA",

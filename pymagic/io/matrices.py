@@ -11,8 +11,8 @@ from Bio.Align import PairwiseAligner, substitution_matrices
 from pymagic.align.aligner import Aligner
 from pymagic.align.alphabet import Alphabet
 from pymagic.errors import InputError
-from pymagic.io.text import Source, chunks, reading, whole
 from pymagic.space import Floats
+from pymagic.text import Source, chunks, reading, whole
 
 MAX_CHARACTERS = 1_000_000
 

@@ -6,9 +6,9 @@ from itertools import takewhile
 import numpy as np
 
 from pymagic.errors import InputError
-from pymagic.io.text import Source, reading
 from pymagic.rna.structure import encode
 from pymagic.space import Floats
+from pymagic.text import Source, reading
 
 _ROW = re.compile(r'(?![\d.]+S |[35]\'|[35]′)"?[-+.]?\d|"?[A-Za-z]\W+\d')
 """A line that is no title, as "16S rRNA" and "5' UTR" are."""

@@ -10,7 +10,7 @@ from pymagic.errors import InputError
 from pymagic.io.fasta import MAX_RECORD, Record, numbered, parse_bare, parse_fasta
 from pymagic.io.formats import TITLES, parsing, recognise, sniff
 from pymagic.io.glance import refuse_labels
-from pymagic.io.text import Source, blocks, chunks, list_files, reading, whole
+from pymagic.text import Source, blocks, chunks, list_files, reading, whole
 
 Entries: TypeAlias = list[tuple[str, str]]
 """Headers with their sequences."""

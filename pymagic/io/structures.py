@@ -12,8 +12,8 @@ from pymagic.io.dotbracket import Entry
 from pymagic.io.fasta import MAX_RECORD
 from pymagic.io.formats import recognise
 from pymagic.io.sequences import peek_fasta
-from pymagic.io.text import Source, blocks, list_files, reading, whole, writing
 from pymagic.rna.structure import Structure, as_references, check_sequence, label, read_brackets
+from pymagic.text import Source, blocks, list_files, reading, whole, writing
 
 FORMATS = ("dbn", "ct", "bpseq")
 
