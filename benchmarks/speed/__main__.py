@@ -26,16 +26,18 @@ def main():
     arguments, results = parser.parse_args(), []
     warnings.simplefilter("ignore")
     print(machine(), file=sys.stderr)
-    for row in ROWS:
-        title = f"{row.work} / {row.door} / {row.size}"
-        if re.search(arguments.pattern, f"{title} / {row.against}"):
-            result = Result(*row[:3], row.order, row.against, *apart(partial(measure, row)))
-            results.append(result)
-            print(
-                f"{title:<76}{duration(result.seconds):>9}{result.megabytes:7.0f} MB"
-                f"{result.ratio:8.2f}× {result.peer}",
-                file=sys.stderr,
-            )
+    titles = {f"{row.work} / {row.door} / {row.size} / {row.against}": row for row in ROWS}
+    try:
+        chosen = [row for title, row in titles.items() if re.search(arguments.pattern, title)]
+    except re.error as error:
+        parser.error(f"not a regular expression: {error}")
+    for row in chosen or parser.error("no row matches"):
+        results.append(result := Result(*row[:3], *row[4:], *apart(partial(measure, row))))
+        print(
+            f"{' / '.join(row[:3]):<82}{duration(result.seconds):>9}{result.megabytes:7.0f} MB"
+            f"{result.ratio:8.2f}× {result.peer}",
+            file=sys.stderr,
+        )
     if arguments.save:
         with arguments.save as stream:
             table = csv.writer(stream, "excel-tab", lineterminator="\n")

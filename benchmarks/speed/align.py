@@ -20,6 +20,7 @@ from .harness import (
     BATCHES,
     CALLS,
     COMMANDS,
+    SCRATCH,
     SINGLES,
     Command,
     Race,
@@ -30,6 +31,7 @@ from .harness import (
     text_file,
     through,
     two_threads,
+    two_workers,
 )
 
 COUNTS = {"tiny": 1000, "usual": 100, "tenfold": 1, "skewed": 1000}
@@ -156,7 +158,7 @@ def sums(name, method, door, size):
 
 def fitting(count, kind="substitution-affine", **options):
     references = inputs.homologues(lengths("usual", {"usual": count}))
-    return lambda threads: pm.Aligner(kind).fit(references, threads=threads, **options)
+    return lambda **where: pm.Aligner(kind).fit(references, **where, **options)
 
 
 @rows("align: fit, a matrix", BATCHES, 1, "yardstick")
@@ -164,11 +166,20 @@ def fit(door, size):
     """The sizes are 5, 100 and 1,000 references, and an item is the whole set."""
     count = {"tiny": 5, "usual": 100, "tenfold": 1000}[size]
     pairs = inputs.protein_pairs(lengths("usual", {"usual": count}))
-    return Race(partial(fitting(count), 1), biopython(pairs))
+    return Race(partial(fitting(count), threads=1), biopython(pairs))
+
+
+@rows("align: train a matrix", COMMANDS[1:], 1, "yardstick")
+def train(door, size):
+    count = {"usual": 100, "tenfold": 1000}[size]
+    gapped = chain.from_iterable(inputs.homologues(lengths("usual", {"usual": count})))
+    options = "--pairs", "--kind", "substitution-affine", "-q", "-o", f"{SCRATCH.name}/trained"
+    ours = pymagic("train", "align", text_file(f"{size}.afa", inputs.fasta(gapped)), *options)
+    return Race(ours, {"fit": partial(fitting(count), threads=1)})
 
 
 def pairs_file(count, size="usual"):
-    pairs = inputs.protein_pairs(lengths(size, {size: min(count, 1000)}))
+    pairs = inputs.protein_pairs(lengths(size, {size: min(count, 5000)}))
     sequences = chain.from_iterable(islice(cycle(pairs), count))
     return text_file(f"{count}-{size}-pairs.fa", inputs.fasta(sequences, 60))
 
@@ -184,10 +195,12 @@ def every_pair(door, size):
     return Race(pymagic("align", "--all", path, "--model", "BLOSUM62", "--format", "tsv"), peers)
 
 
-@rows("align: the pairs of a file, protein", COMMANDS[1:], 1)
+@rows("align: the pairs of a file, protein", [*COMMANDS, ("command", "skewed")], 1)
 def default_command(door, size):
-    """The sizes are 500 and 5,000 pairs."""
-    path = pairs_file({"usual": 500, "tenfold": 5000}[size])
+    """The sizes are 1, 500 and 5,000 usual pairs, and 5,000 skewed ones."""
+    path = pairs_file(
+        {"tiny": 1, "usual": 500}.get(size, 5000), size if size == "skewed" else "usual"
+    )
     peer = script("align", "biopython", "--pairs", path)
     return Race(pymagic("align", "--pairs", path), {"a script with Biopython": peer})
 
@@ -200,16 +213,18 @@ def start_up(door, size):
 
 @rows(
     {
-        f"align: 100,000 pairs of a file, {name}, as {form}": [name, form]
-        for name, form in [("BLOSUM62", "text"), ("BLOSUM62", "tsv"), ("protein", "text")]
+        f"align: {count:,} pairs of a file, {name}, as {form}": [count, name, form]
+        for count, name, form in [
+            (100_000, "BLOSUM62", "text"),
+            (100_000, "BLOSUM62", "tsv"),
+            (10_000, "protein", "text"),
+        ]
     },
     COMMANDS[:2],
     0,
     "yardstick",
 )
-def rate(name, form, door, size):
-    """`protein` on usual pairs, which is nearly all kernel, takes a tenth as many."""
-    count = 10_000 if (name, size) == ("protein", "usual") else 100_000
+def rate(count, name, form, door, size):
     path, model = pairs_file(count, size), pm.load(name)
     sequences = [record.sequence for record in pm.read_sequences(path)]
     pairs = list(zip(sequences[::2], sequences[1::2], strict=True))
@@ -230,6 +245,18 @@ def threads(name, copies, door, size):
     pairs = copies * inputs.protein_pairs(lengths(size, {size: 1000}))
     job = partial(pm.load(name).align_many, pairs)
     return two_threads(job, lambda found: [(x.score, x.coordinates.tobytes()) for x in found])
+
+
+@rows("align: score_matrix", [("batch", "usual")], 0, "one thread")
+def threads_in_scores(door, size):
+    sequences = [a for a, _ in inputs.protein_pairs(lengths(size, {size: 500}))]
+    job = partial(pm.load("BLOSUM62").score_matrix, sequences[:100], sequences)
+    return two_threads(job, np.ndarray.tobytes)
+
+
+@rows("align: fit, a matrix, on two Dask workers", [("batch", "usual")], 0, "one thread")
+def workers_in_fit(door, size):
+    return two_workers(fitting(3000))
 
 
 @rows(

@@ -9,8 +9,11 @@ import RNA
 from Bio import AlignIO, SeqIO
 from Bio.Align import PairwiseAligner, substitution_matrices
 from Bio.SeqIO.FastaIO import SimpleFastaParser
+from pyhmmer.easel import MSAFile
 
 import pymagic as pm
+from pymagic.io.structures import formatted
+from pymagic.rna.structure import Structure
 
 from . import inputs
 from .harness import BATCHES, SINGLES, Race, rows, text_file
@@ -51,31 +54,52 @@ def alignments(form, door, size):
     gapped = [row for row, _ in records(inputs.homologues, size)]
     lines = ["# STOCKHOLM 1.0\n", *(f"s{k} {row}\n" for k, row in enumerate(gapped)), "//\n"]
     path = text_file(f"{size}.{form}", inputs.fasta(gapped, 60) if form == "fasta" else lines)
-    return Race(partial(pm.read_alignments, path), {"Biopython": partial(AlignIO.read, path, form)})
+
+    def easel():
+        with MSAFile(path, "afa" if form == "fasta" else form) as file:
+            return file.read()
+
+    peers = {"Biopython": partial(AlignIO.read, path, form), "pyhmmer": easel}
+    if form == "fasta":
+        peers["pyfastx"] = lambda: list(pyfastx.Fastx(path))
+    return Race(partial(pm.read_alignments, path), peers)
 
 
 @rows("read: dot-bracket", BATCHES, 1)
 def structures(door, size):
     found = records(inputs.structured_rnas, size)
-    path = text_file(f"{size}.dbn", (f">s{k}\n{x}\n{y}\n" for k, (x, y) in enumerate(found)))
+    path = text_file(f"{size}.dbn", inputs.three_lines(found))
 
     def vienna():
         lines = Path(path).read_text().splitlines()
-        tables = (RNA.ptable(marks) for marks in lines[2::3])
-        return [[(i, j) for i, j in enumerate(table) if 0 < i < j] for table in tables]
+        return lines[::3], lines[1::3], list(map(RNA.ptable, lines[2::3]))
 
-    return Race(partial(pm.read_structures, path), {"a script with ViennaRNA": vienna})
+    return Race(partial(pm.read_structures, path), {"ViennaRNA's ptable": vienna})
 
 
-@rows("read: CoNLL", BATCHES, 1)
+def splitting(path):
+    """Splitting the lines is the least that a script would do."""
+    return {"str.split": lambda: list(map(str.split, Path(path).read_text().splitlines()))}
+
+
+@rows({"read: CT": ["ct"], "read: BPSEQ": ["bpseq"]}, BATCHES, 1, "yardstick")
+def tables(form, door, size):
+    """These hold a twentieth as many records."""
+    found = [Structure.from_dot_bracket(*x) for x in records(inputs.structured_rnas, size)[::20]]
+    path = text_file(f"{size}.{form}", (formatted(x, form) for x in found))
+    return Race(partial(pm.read_structures, path), splitting(path))
+
+
+@rows("read: three-line FASTA", BATCHES, 1, "yardstick")
+def three_lines(door, size):
+    path = text_file(f"{size}.3line", inputs.three_lines(records(inputs.topologies, size)))
+    return Race(partial(pm.read_labels, path), splitting(path))
+
+
+@rows("read: CoNLL", BATCHES, 1, "yardstick")
 def labels(door, size):
     path = Path(text_file(f"{size}.conll", inputs.columns(inputs.sentences([25] * RECORDS[size]))))
-
-    def split():
-        sentences = map(str.splitlines, path.read_text().strip().split("\n\n"))
-        return [list(zip(*map(str.split, lines), strict=True)) for lines in sentences]
-
-    return Race(partial(pm.read_labels, path), {"str.split, with no checks": split})
+    return Race(partial(pm.read_labels, path), splitting(path))
 
 
 @rows({f"align: load {x}": [x] for x in ("BLOSUM62", "protein")}, SINGLES[1:2], 0, "yardstick")

@@ -7,6 +7,7 @@ import pylinearfold
 import RNA
 
 import pymagic as pm
+from pymagic.rna.kinds import compiled
 
 from . import inputs
 from .harness import (
@@ -23,6 +24,7 @@ from .harness import (
     text_file,
     through,
     two_threads,
+    two_workers,
 )
 
 COUNTS = {"tiny": 200, "usual": 20, "tenfold": 1, "skewed": 200}
@@ -102,13 +104,23 @@ def fit(door, size):
     """The sizes are 5, 40 and 400 references, and an item is the whole set."""
     references, job = fitting({"tiny": 5, "usual": 40, "tenfold": 400}[size])
     peers = {"ViennaRNA's sums, once": each(vienna_sums, [x for x, _ in references])}
-    return Race(partial(job, 1), peers)
+    return Race(partial(job, threads=1), peers)
 
 
-@rows("fold: a file", COMMANDS, 1)
+@rows("fold: train, loops", COMMANDS[1:2], 1, "yardstick")
+def train(door, size):
+    references, job = fitting(40)
+    path = text_file("train.dbn", inputs.three_lines(references))
+    ours = pymagic("train", "fold", path, "-q", "-o", f"{SCRATCH.name}/trained")
+    return Race(ours, {"fit": partial(job, threads=1)})
+
+
+@rows("fold: a file", [*COMMANDS, ("command", "skewed")], 1)
 def command(door, size):
-    """The sizes are 1, 50 and 500 usual sequences."""
+    """The sizes are 1, 50 and 500 usual sequences, and 200 skewed ones."""
     sequences = inputs.rnas(lengths("usual", {"usual": {"tiny": 1, "usual": 50}.get(size, 500)}))
+    if size == "skewed":
+        sequences = inputs.rnas(lengths(size))
     path = text_file(f"{size}-rnas.fa", inputs.fasta(sequences))
     return Race(pymagic("fold", path), {"a script with ViennaRNA": script("fold", path)})
 
@@ -119,13 +131,19 @@ def load(door, size):
     with tempfile.NamedTemporaryFile(delete=False, dir=SCRATCH.name) as file:
         RNA.params_save(file.name)
     peer = {"ViennaRNA": lambda: (RNA.params_load(file.name), vienna_sums("GGGAAACCC"))}
-    return Race(lambda: pm.load("rna").fold("GGGAAACCC"), peer)
+    return Race(lambda: (compiled.cache_clear(), pm.load("rna").fold("GGGAAACCC")), peer)
 
 
 @rows("fold: rna", [("batch", "usual")], 0, "one thread")
 def threads(door, size):
     job = partial(pm.load("rna").fold_many, inputs.rnas(lengths(size, {size: 500})))
     return two_threads(job, lambda found: [(x.score, x.pairs) for x in found])
+
+
+@rows("fold: rna, on two Dask workers", [("batch", "usual")], 0, "one thread")
+def workers(door, size):
+    job = partial(pm.load("rna").fold_many, inputs.rnas(lengths(size, {size: 2000})))
+    return two_workers(job, list)
 
 
 @rows(

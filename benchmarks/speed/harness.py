@@ -9,6 +9,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from contextlib import ExitStack
 from functools import partial
 from itertools import product
 from pathlib import Path
@@ -20,6 +21,7 @@ CALLS = [*product(["single"], SIZES), *product(["batch"], [*SIZES, "skewed"])]
 SINGLES, BATCHES, COMMANDS = ([(door, x) for x in SIZES] for door in ("single", "batch", "command"))
 
 SCRATCH = tempfile.TemporaryDirectory()
+_OPEN = ExitStack()  # what a row holds until it is measured
 _PATIENCE = 0.8  # seconds, after which no new round of turns starts
 _MOST_ROUNDS = 15
 
@@ -75,6 +77,16 @@ def each(function, inputs):
 def two_threads(job, plain=list):
     """Race `job(threads=...)` against itself; `plain` makes its results comparable."""
     return Race(partial(job, threads=2), {"one thread": partial(job, threads=1)}, 1, plain)
+
+
+def two_workers(job, plain=None):
+    """Race `job` on a Dask cluster of two single threads against one thread here."""
+    from distributed import Client, LocalCluster
+
+    cluster = LocalCluster(n_workers=2, threads_per_worker=1, dashboard_address="127.0.0.1:0")
+    client = _OPEN.enter_context(Client(_OPEN.enter_context(cluster)))
+    here = partial(job, threads=1)
+    return Race(partial(here, scheduler=client), {"one thread": here}, 1, plain)
 
 
 class Command:
@@ -168,5 +180,6 @@ def measure(row):
         assert all(x == results[0] for x in results)
         if time.perf_counter() > deadline:
             break
+    _OPEN.close()
     peer = min(race.peers, key=best.get)
     return best[None] / race.items, peer, best[peer] / race.items, max(peak, 0) / 1024

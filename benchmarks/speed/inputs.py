@@ -111,3 +111,7 @@ def columns(examples):
     for tokens, labels in examples:
         yield from (f"{token} {label}\n" for token, label in zip(tokens, labels, strict=True))
         yield "\n"
+
+
+def three_lines(examples):
+    return (f">s{number}\n{x}\n{y}\n" for number, (x, y) in enumerate(examples))

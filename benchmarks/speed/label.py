@@ -14,6 +14,7 @@ from .harness import (
     BATCHES,
     CALLS,
     COMMANDS,
+    SCRATCH,
     SINGLES,
     Race,
     each,
@@ -46,25 +47,25 @@ def featured(symbols, pairs):
     return [(FEATURES[symbols](x), list(y)) for x, y in pairs]
 
 
-def our_file(symbols, kind):
+def our_file(symbols, kind, scale=5):
     """Tagging takes as long however far training has gone, so both sides stop it early."""
 
     def write(path):
-        pairs = training_set(symbols, 5)
+        pairs = training_set(symbols, scale)
         with warnings.catch_warnings(action="ignore"):
             model = pm.Labeler(kind).fit(
                 featured(symbols, pairs) if kind == "given" else pairs, iterations=10
             )
         model.save(path)
 
-    return saved(f"{symbols}-{kind}.model", write)
+    return saved(f"{symbols}-{kind}-{scale}.model", write)
 
 
-def their_file(symbols):
+def their_file(symbols, scale=5):
     def write(path):
-        train(featured(symbols, training_set(symbols, 5)), str(path), max_iterations=10)
+        train(featured(symbols, training_set(symbols, scale)), str(path), max_iterations=10)
 
-    return saved(f"{symbols}.crfsuite", write)
+    return saved(f"{symbols}-{scale}.crfsuite", write)
 
 
 def both(name):
@@ -87,7 +88,8 @@ def given(size):
 
 def marginals(tagger, sequence):
     tagger.set(sequence)
-    return [[tagger.marginal(y, t) for y in tagger.labels()] for t in range(len(sequence))]
+    labels = tagger.labels()
+    return [[tagger.marginal(y, t) for y in labels] for t in range(len(sequence))]
 
 
 @rows("label: predict, given features", CALLS, 1)
@@ -179,20 +181,27 @@ def baum_welch(door, size):
         "label: fit, given features of residues": ["residues", "likelihood"],
         "label: perceptron, given features of words": ["words", "perceptron"],
     },
-    BATCHES,
+    [*BATCHES, ("batch", "skewed")],
     1,
 )
 def fit(symbols, method, door, size):
     """The usual size is 500 sentences or 50 proteins, and an item is the whole set."""
-    pairs, model = (
-        featured(symbols, training_set(symbols, SCALES[size])),
-        pm.Labeler("given", bio=False),
-    )
+    pairs = examples(symbols, size, {size: 500}) if size == "skewed" else None
+    pairs = featured(symbols, pairs or training_set(symbols, SCALES[size]))
+    model = pm.Labeler("given", bio=False)
     mine, theirs = {"l2": 1.0}, {}
     if method == "perceptron":
         mine, theirs = {"epochs": 10}, {"algorithm": "ap", "max_iterations": 10}
     ours = partial(model.fit, pairs, method, threads=1, **mine)
     return Race(ours, {"CRFsuite": partial(train, pairs, "", **theirs)})
+
+
+@rows("label: train, words", COMMANDS[1:2], 1)
+def train_command(door, size):
+    """pymagic's default kind has twice the features that the script gives CRFsuite."""
+    path, out = file_of("words", 2400), f"{SCRATCH.name}/trained"
+    peer = script("label", "train", out, path)
+    return Race(pymagic("train", "label", path, "-q", "-o", out), {"a script with CRFsuite": peer})
 
 
 def file_of(symbols, count):
@@ -211,10 +220,11 @@ def command(symbols, door, size):
     return Race(ours, {"a script with CRFsuite": peer})
 
 
-@rows("label: load the model, given features", SINGLES[1:2], 0)
+@rows("label: load the model, given features", SINGLES, 1)
 def load(door, size):
     """Loading includes the first prediction, since either side may leave work until then."""
-    sequence, ours, theirs = given(size)[0][0], our_file("words", "given"), their_file("words")
+    sequence = FEATURES["words"](["A", "short", "sentence"])
+    ours, theirs = our_file("words", "given", SCALES[size]), their_file("words", SCALES[size])
 
     def peer():
         tagger = pycrfsuite.Tagger()

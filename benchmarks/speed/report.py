@@ -54,7 +54,7 @@ def _by_size(results):
 
 
 def _by_threads(results):
-    yield _line("work", "one thread", "two threads", "speed-up")
+    yield _line("work", "one thread", "two", "speed-up")
     yield "|---|--:|--:|--:|"
     for x in results:
         yield _line(x.work, duration(x.peer_seconds), duration(x.seconds), f"{x.ratio:.2f}")

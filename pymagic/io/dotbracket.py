@@ -17,6 +17,7 @@ _SUMMARY = re.compile(rf"\s(?:\[{_NUMBER}\]|\{{{_NUMBER}[^{{}}]*\}})$|^frequency
 _SUBOPTIMAL = re.compile(r"\s+-?\d+\.\d+\s+\d+\.\d+$")
 _MARKS = re.compile(r"[][(){}<>.,:_~|A-Za-z-]+")
 _PUNCTUATION = re.compile(r"[][(){}<>.,:_~|x-]")
+_BRACKETS = ".()[]{}<>"
 _WORDS = re.compile(r"[ACGTUNXRYSWKMBDHV]{1,19}", re.IGNORECASE)
 _MOST_BARE_LINES = 100_000
 
@@ -106,7 +107,7 @@ def _records(lines: Iterable[str]) -> Iterator[_Record]:
         after = bool(record.structures) and record.missing <= 0 and not line.startswith(">")
         marks = (
             "".join(_ENERGY.sub("", line).split())
-            if record.sequence and not line.isalpha()
+            if record.sequence and line.strip(_BRACKETS) and not line.isalpha()
             else line
         )
         if line.startswith("#Name:"):  # bpRNA's .st, which goes on to annotate the structure
@@ -152,6 +153,8 @@ def _are_marks(text: str, record: _Record) -> bool:
         return False
     if re.fullmatch(r"[A-Za-z-]+", text):  # bases, perhaps with the gaps of an alignment
         return len(text) == record.length and not text.strip("x")
+    if not text.strip(_BRACKETS):
+        return True
     return 2 * len(_PUNCTUATION.findall(text)) >= len(text) or bool(
         re.search(r"[()]", text) and _MARKS.fullmatch(text)
     )

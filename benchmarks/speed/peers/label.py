@@ -1,4 +1,4 @@
-"""Label with CRFsuite: python label.py words|residues MODEL FILE"""
+"""Label with CRFsuite, or train it on words: python label.py words|residues|train MODEL FILE"""
 
 import re
 import sys
@@ -63,7 +63,11 @@ def tagger_in(path):
     return tagger
 
 
-if __name__ == "__main__":
+if __name__ == "__main__" and sys.argv[1] == "train":
+    texts = Path(sys.argv[3]).read_text().strip().split("\n\n")
+    columns = (zip(*map(str.split, text.splitlines()), strict=True) for text in texts)
+    train(((of_words(words), labels) for words, labels in columns), sys.argv[2])
+elif __name__ == "__main__":
     symbols, tagger, text = sys.argv[1], tagger_in(sys.argv[2]), Path(sys.argv[3]).read_text()
     if symbols == "words":
         for lines in map(str.splitlines, text.strip().split("\n\n")):
