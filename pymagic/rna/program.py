@@ -289,7 +289,9 @@ def _tail_rules(rules: list[Rule], start: str) -> list[Rule] | None:
     Return None if the grammar needs other long spans too, as when it grows to the right.
     """
     units = {rule.target: 0 for rule in rules}  # bases and outermost pairs, counted up to 2
-    for _ in range(2 * len(units)):
+    before = None
+    while units != before:
+        before = units.copy()
         for rule in rules:
             inner = rule.left + rule.right + sum(units[name] for name in rule.sources)
             units[rule.target] = max(units[rule.target], 1 if rule.kind == PAIR else min(inner, 2))
