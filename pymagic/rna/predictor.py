@@ -77,7 +77,8 @@ class Predictor:
 
     def score(self, seen: Strand, partners: Ints) -> float:
         demands = np.where(partners < 0, np.int32(UNPAIRED), partners)
-        parse = engine.best(self.scorer.weighed, Strand(*seen[:2], demands, *seen[3:]))
+        bound = Strand(seen.codes, seen.span, demands, seen.opening, seen.closing, seen.pair_scores)
+        parse = engine.best(self.scorer.weighed, bound)
         return -np.inf if parse is None else float(parse.scores[0])
 
     def all_scores(self, plain: Strand, samples: int, rng: np.random.Generator) -> Spread:
