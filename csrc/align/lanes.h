@@ -110,7 +110,8 @@ PM_INLINE num best_of_query(const int mode, lane_sweep *s, const num *profile, i
             j += count;
             continue;
         }
-        const vmask here = (vmask)(lengths == (real)j);
+        vmask here = {0}; /* lane by lane, since GCC 12 crashes on the vector comparison at -O1 */
+        for (int lane = 0; lane < LANES; lane++) here[lane] = -(lengths[lane] == (real)j);
         const gap_scores down = {choose(here, last.open, inner.open),
                                  choose(here, last.extend, inner.extend)};
         cross_columns(local ? LOCAL : GLOBAL, 1, s, scores, j++ ? zero() : start, down);
