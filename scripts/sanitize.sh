@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Run the tests under AddressSanitizer and UndefinedBehaviorSanitizer; arguments go to pytest.
+# The manual's shell examples are left out: they train on whole families, for many minutes each.
 # It builds with GCC, and $PYTHON needs the extra `test`.
 source "$(dirname "$0")/copy.sh"
 enter_copy "$PWD/build/sanitized"
@@ -13,4 +14,4 @@ CC=gcc CFLAGS="-fsanitize=address,undefined -fno-sanitize-recover=undefined" PYM
 # whose exceptions it intercepts. Python keeps memory until it exits, so leaks are not reported.
 LD_PRELOAD="$(gcc -print-file-name=libasan.so) $(gcc -print-file-name=libstdc++.so)" \
     ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 PYTHONMALLOC=malloc PYTHONPATH=$PWD \
-    "$python" -m pytest --capture=sys "$@"
+    "$python" -m pytest --capture=sys --deselect tests/test_docs.py::test_shell_examples_run "$@"
