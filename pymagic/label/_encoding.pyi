@@ -14,6 +14,7 @@ def encode_letters(sequences: list[str], table: _Ints) -> tuple[_Longs, _Ints, b
 class Vocabulary:
     names: list[str]
     def __init__(self, text: str | None = None, cuts: _Longs | None = None) -> None: ...
+    def joined(self, numbers: _Longs) -> tuple[str, _Ints]: ...
 
 def encode_given(
     sequences: list[Any], vocabulary: Vocabulary

@@ -20,6 +20,7 @@ from cpython.unicode cimport (
 )
 from libc.math cimport fabs
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.string cimport memcpy
 
 from collections.abc import Mapping
 
@@ -181,6 +182,14 @@ cdef class Vocabulary:
         self.find(key)[0] = Slot(key, len(self.names))
         self.names.append(name)
         return len(self.names) - 1
+
+    def joined(self, const int64_t[::1] numbers):
+        """Return the names with these numbers as one text, and the length of each."""
+        cdef list chosen = [self.names[numbers[k]] for k in range(numbers.shape[0])]
+        lengths = empty(len(chosen), cnp.NPY_INT32)
+        for k in range(numbers.shape[0]):
+            (<int32_t *> data(lengths))[k] = PyUnicode_GET_LENGTH(chosen[k])
+        return "".join(chosen), lengths
 
 
 # ---- Given features ----
@@ -379,6 +388,14 @@ cdef inline int view_of(Token *token, int view, int size, const uint32_t **lette
     return size
 
 
+cdef inline uint32_t *spell(str text, uint32_t *out) noexcept:
+    """Write the letters, and return where they end."""
+    for letter in text:
+        out[0] = letter
+        out += 1
+    return out
+
+
 cdef inline Piece piece_of(const uint32_t *letters, int length) noexcept:
     return Piece(extend_by(0, 4, letters, 0, length), scales[length])
 
@@ -455,21 +472,23 @@ cdef class Templates:
                     key = key * BASE + ord(" ") + 1
             keys[template] = key
 
-    cdef str name_at(self, int template, object tokens, Py_ssize_t t):
+    cdef str name_at(self, int template, object tokens, Py_ssize_t t, uint32_t *room):
         cdef Token read
         cdef const uint32_t *letters
+        cdef uint32_t *end = spell(self.names[template], room)
         cdef Py_ssize_t at
-        cdef int term, v, length
-        cdef list texts = []
-        for term in range(self.term_starts[template], self.term_starts[template + 1]):
+        cdef int term, v, length, first = self.term_starts[template]
+        for term in range(first, self.term_starts[template + 1]):
             v, at = self.terms[term, 0], t + self.terms[term, 1]
+            if term > first:
+                end = spell(" ", end)
             if 0 <= at < len(tokens):
-                read_token(&read, self.field(tokens[at], self.views[v, 0]), True)
+                read_token(&read, self.field(tokens[at], self.views[v, 0]), self.views[v, 1] != AS_IS)
                 length = view_of(&read, self.views[v, 1], self.views[v, 2], &letters)
-                texts.append(PyUnicode_FromKindAndData(4, letters, length))
+                end = <uint32_t *> memcpy(end, letters, 4 * length) + length
             else:
-                texts.append(BEFORE if at < 0 else AFTER)
-        return self.names[template] + " ".join(texts)
+                end = spell(BEFORE if at < 0 else AFTER, end)
+        return PyUnicode_FromKindAndData(4, room, end - room)
 
     cdef void look_up(
         self, Vocabulary vocabulary, const Piece *pieces, const int64_t *cuts, Py_ssize_t count,
@@ -514,6 +533,7 @@ cdef class Templates:
             with nogil:
                 self.look_up(vocabulary, pieces, cuts, count, keys, out)
         else:
+            room = empty(max(map(len, self.names)) + len(self.terms) * (LONGEST + 1), cnp.NPY_UINT32)
             for i in range(count):
                 for t in range(cuts[i + 1] - cuts[i]):
                     self.find_keys(pieces + cuts[i] * views, t, cuts[i + 1] - cuts[i], keys)
@@ -522,7 +542,7 @@ cdef class Templates:
                     for template in range(templates):
                         out[0] = vocabulary.find(keys[template]).number
                         if out[0] < 0:
-                            name = self.name_at(template, sequences[i], t)
+                            name = self.name_at(template, sequences[i], t, <uint32_t *> data(room))
                             out[0] = vocabulary.add(keys[template], name)
                         out += 1
         offsets = cnp.PyArray_Arange(0, positions * templates + 1, templates, cnp.NPY_INT64)

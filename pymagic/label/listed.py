@@ -85,9 +85,7 @@ class Listed(Kind):
         _encoding.renumber(inputs.attributes, numbers)
 
         learned = copy.copy(self)
-        lengths = np.fromiter(map(len, names), np.int32, len(names))[order]
-        text = "".join([names[k] for k in order.tolist()])
-        learned._adopt(text, lengths, seen[order], int(dense[order].sum()))
+        learned._adopt(*growing.joined(order), seen.take(order, 0), int(dense[order].sum()))
         return learned, inputs
 
     def _adopt(

@@ -5,10 +5,10 @@ With moves sᵢ and changes of the gradient yᵢ, the two loops of L-BFGS are th
     R α = S g        r = H₀ (g − Yᵀ α)        Rᵀ γ = D α − Y r        direction = −(r + Sᵀ γ)
 
 where R holds sᵢ·yⱼ for i no later than j, and D is its diagonal. That leaves four products with
-a tall matrix, which threads share by stretches of the weights.
+a tall matrix, which threads share.
 """
 
-from collections.abc import Callable
+from operator import call
 from typing import Any
 
 import numpy as np
@@ -36,14 +36,21 @@ def remember(
     row = min(set(range(HISTORY + 1)).difference(state.order))
     used = max([row, *state.order]) + 1
 
-    def work(part: slice) -> Any:
+    def subtract(part: slice) -> None:
         for rows, (after, before) in ((state.moved, weights), (state.changed, gradients)):
             np.subtract(after[part], before[part], out=rows[row, part])
-        return state.moved[:used, part] @ state.changed[row, part]
 
-    state.crossed[:used, row] = sum(along(work, len(weights[0]), threads))
+    along(subtract, len(weights[0]), threads)
+    state.crossed[:used, row] = _products(state.moved[:used], state.changed[row], threads)
     if state.crossed[row, row] > 1e-30:
         state.order = [*state.order, row][-HISTORY:]
+
+
+def _products(rows: Any, vector: Any, threads: int) -> Any:
+    """Return rows @ vector. That operator would hold the GIL, since its result is short."""
+    if len(vector) <= _LONG:
+        return np.dot(rows, vector)
+    return np.concatenate(spread(lambda x: np.dot(x, vector), np.array_split(rows, 4), threads))
 
 
 def newton_step(state: State, slope: Floats, inverse: Scaling, threads: int) -> Floats:
@@ -56,25 +63,20 @@ def newton_step(state: State, slope: Floats, inverse: Scaling, threads: int) -> 
     vector, direction = np.empty(size, np.float32), np.empty(size)
     shares = np.zeros(len(moved), np.float32)
 
-    def total(work: Callable[[slice], Any]) -> Any:
-        return sum(along(work, size, threads))
-
-    def project(part: slice) -> Any:
-        vector[part] = slope[part]
-        return moved[:, part] @ vector[part]
-
     def reduce(part: slice) -> None:
         vector[part] -= shares @ changed[:, part]
 
     def finish(part: slice) -> None:
         direction[part] = shares @ moved[:, part] - stretch * scaled[part]
 
-    shares[order] = alphas = dtrsv(crossed, total(project)[order])
+    along(lambda part: np.copyto(vector[part], slope[part]), size, threads)
+    shares[order] = alphas = dtrsv(crossed, _products(moved, vector, threads)[order])
     along(reduce, size, threads)
     latest = changed[order[-1]]
-    scaled, scaled_latest = spread(inverse, [vector, latest], threads if size > _LONG else 1)
-    stretch = np.float32(crossed[-1, -1] / max(latest @ scaled_latest, 1e-30))
-    products = stretch * total(lambda part: changed[:, part] @ scaled[part])
+    jobs = [lambda: inverse(vector), lambda: np.dot(latest, inverse(latest))]
+    scaled, curving = spread(call, jobs, threads if size > _LONG else 1)
+    stretch = np.float32(crossed[-1, -1] / max(curving, 1e-30))
+    products = stretch * _products(changed, scaled, threads)
     shares[order] = dtrsv(crossed, products[order] - crossed.diagonal() * alphas, trans=1)
     along(finish, size, threads)
     return direction

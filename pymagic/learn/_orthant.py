@@ -90,7 +90,8 @@ def _survey(direction: Floats, slope: Floats, threads: int) -> tuple[float, floa
     """Return the slope along a direction, and its largest magnitude."""
 
     def work(part: slice) -> tuple[float, float]:
-        return float(direction[part] @ slope[part]), float(np.abs(direction[part]).max())
+        some = direction[part]
+        return float(np.dot(some, slope[part])), float(max(some.max(), -some.min()))
 
     slopes, magnitudes = zip(*along(work, len(slope), threads), strict=True)
     return sum(slopes), max(magnitudes)

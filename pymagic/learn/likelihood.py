@@ -30,7 +30,7 @@ def penalised(surprise: Objective, space: Space, l2: float) -> Objective:
             offset = theta[part] - space.prior[part]
             pull = stiffness[part] * offset
             np.add(gradient[part], pull, out=total[part])
-            return float(pull @ offset) / 2
+            return float(np.dot(pull, offset)) / 2
 
         return value + sum(along(add_penalty, len(theta), space.threads)), total
 
