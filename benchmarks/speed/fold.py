@@ -7,7 +7,7 @@ import pylinearfold
 import RNA
 
 import pymagic as pm
-from pymagic.rna.kinds import compiled
+from pymagic.rna import kinds, loops, program
 
 from . import inputs
 from .harness import (
@@ -131,7 +131,13 @@ def load(door, size):
     with tempfile.NamedTemporaryFile(delete=False, dir=SCRATCH.name) as file:
         RNA.params_save(file.name)
     peer = {"ViennaRNA": lambda: (RNA.params_load(file.name), vienna_sums("GGGAAACCC"))}
-    return Race(lambda: (compiled.cache_clear(), pm.load("rna").fold("GGGAAACCC")), peer)
+
+    def afresh():
+        for cached in (kinds.compiled, loops._steps, program._words):
+            cached.cache_clear()
+        return pm.load("rna").fold("GGGAAACCC")
+
+    return Race(afresh, peer)
 
 
 @rows("fold: rna", [("batch", "usual")], 0, "one thread")

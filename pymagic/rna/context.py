@@ -38,12 +38,12 @@ class Network(network.Network):
         return {"channels": self.channels, "dilations": self.dilations, "rank": self.rank}
 
     def names(self) -> list[str]:
-        return [
-            f"context{number}[{row},{column}]"
-            for number, layer in enumerate(self.layers)
-            for row in [*range(layer.taps * layer.inputs), "bias"]
-            for column in range(layer.outputs)
-        ]
+        names = []
+        for number, layer in enumerate(self.layers):
+            columns = [f"{column}]" for column in range(layer.outputs)]
+            for row in [*range(layer.taps * layer.inputs), "bias"]:
+                names += map(f"context{number}[{row},".__add__, columns)
+        return names
 
     def start(self) -> Floats:
         """Random weights under which every pair scores zero, but not with zero gradient."""

@@ -297,7 +297,7 @@ class Folder(Model):
         network = settings["network"] and Network(**settings["network"])
         folder = cls.__new__(cls)
         folder._start(kinds.Kind(settings["kind"], settings["grammar"], program, network))
-        if arrays["names"].tobytes().decode().split("\n") != folder._names():
+        if arrays["names"].tobytes().decode() != "\n".join(folder._names()):
             raise InputError("the names of its weights do not fit its kind")
         folder.gamma = float(settings["gamma"])
         return folder

@@ -43,8 +43,13 @@ _SPAN_KNOTS = (5, 12, 20, 30, 45, 70, 100, 150, 250, 400)
 def _ramps(name: str, knots: Sequence[int], size: int) -> dict[str, float]:
     """A weight is what the score gains from one knot to the next, so shrinking it smooths."""
     return {
-        f"{name}[{a}-{b}]": min(1, (size - a) / (b - a)) for a, b in pairwise(knots) if size > a
+        x: (size - a) / (b - a) if size < b else 1 for x, a, b in _steps(name, knots) if size > a
     }
+
+
+@cache
+def _steps(name: str, knots: Sequence[int]) -> list[tuple[str, int, int]]:
+    return [(f"{name}[{a}-{b}]", a, b) for a, b in pairwise(knots)]
 
 
 def _mismatch(loop: str, pair: str, after: str, before: str) -> list[str]:
@@ -77,7 +82,7 @@ def _sizes(left: int, right: int) -> Terms | None:
     return {
         "interior": 1,
         f"interior.side[{min(short, 4)}]": 1,
-        f"interior.size[{left}x{right}]": long <= 5,
+        **({f"interior.size[{left}x{right}]": 1} if long <= 5 else {}),
         **_ramps("interior.length", _LOOP_KNOTS[3:], short + long),
         **_ramps("interior.asymmetry", _ASYMMETRY_KNOTS, long - short),
     }
@@ -222,7 +227,6 @@ class _Loops(Builder):
 START = "exterior"
 
 
-@cache
 def rules() -> Builder:
     model = _Loops()
     model.helices()

@@ -4,10 +4,10 @@
 a part is a sum of weights, each times a coefficient, and that is how weights are tied.
 """
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import product
+from functools import cache, cached_property
+from itertools import product, starmap
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -23,8 +23,10 @@ EMPTY, STEP, PAIR, SPLIT, LOOP = range(5)
 UNBOUNDED = 1 << 30
 
 Ints: TypeAlias = NDArray[np.int32]
-Terms: TypeAlias = Iterable[str] | Mapping[str, float]
+Terms: TypeAlias = Sequence[str] | dict[str, float]
 """The weights that a part adds up: by name, with coefficients unless they are all 1."""
+Entries: TypeAlias = tuple[NDArray[np.intp], NDArray[np.intp], Floats]
+"""Parts, weights and coefficients."""
 
 
 class Rule(NamedTuple):
@@ -60,8 +62,7 @@ class Program:
     names: list[str]
     barred: Floats
     """For each part, -inf if no parse may use it, else 0."""
-    entries: tuple[NDArray[np.intp], NDArray[np.intp], Floats]
-    """Parts, weights and coefficients."""
+    entries: Entries
 
     @property
     def part_count(self) -> int:
@@ -92,25 +93,27 @@ class Builder:
         self.names: dict[str, int] = {}
         self.rules: list[Rule] = []
         self._factors: list[list[int]] = []
-        self._entries: list[tuple[int, int, float]] = []
-        self._blocks: list[Floats] = []  # more entries, as arrays
+        self._blocks = [self._entries([], [])]
         self._barred: list[int] = []
         self._part_count = 1
 
-    def _weights(self, terms: Terms) -> list[tuple[int, float]]:
-        pairs = terms.items() if isinstance(terms, Mapping) else [(name, 1.0) for name in terms]
-        return [(self.names.setdefault(name, len(self.names)), x) for name, x in pairs if x]
+    def _entries(self, parts: Sequence[int], each: Sequence[Terms]) -> Entries:
+        """Weights are numbered as they first occur."""
+        known, factors = self.names, list[float]()
+        weights = [known.setdefault(name, len(known)) for terms in each for name in terms]
+        for terms in each:
+            factors += terms.values() if isinstance(terms, dict) else [1.0] * len(terms)
+        owners = np.array(parts, np.intp).repeat(list(map(len, each)))
+        return owners, np.array(weights, np.intp), np.array(factors, np.float64)
 
     def parts(self, each: Iterable[Terms | None]) -> int:
         """Add parts in a row and return the first. None is a part that no parse may use."""
-        first = self._part_count
-        for terms in each:
-            if terms is None:
-                self._barred.append(self._part_count)
-            else:
-                self._entries += [(self._part_count, *entry) for entry in self._weights(terms)]
-            self._part_count += 1
-        return first
+        listed = list(each)
+        parts = range(self._part_count, self._part_count + len(listed))
+        self._barred += [part for part, terms in zip(parts, listed, strict=True) if terms is None]
+        self._blocks.append(self._entries(parts, [terms or () for terms in listed]))
+        self._part_count = parts.stop
+        return parts.start
 
     def part(self, *names: str) -> int:
         return self.parts([names])
@@ -133,19 +136,13 @@ class Builder:
         other place an unknown base takes the mean of the four.
         """
         first, size = self._part_count, len(left) + len(right)
-        listed = []
-        for codes in product(range(4), repeat=size):
-            bases = [BASES[code] for code in codes]
-            if all(bases[a] + bases[b] in PAIRS for a, b in paired):
-                listed += [(*codes, *entry) for entry in self._weights(terms(*bases))]
-        rows = np.array(listed, np.float64).reshape(-1, size + 2)
+        words = _words(size, tuple(paired))
+        parts, weights, factors = self._entries(list(words), list(starmap(terms, words.values())))
         for place in set(range(size)).difference(*paired):
-            unknown = rows.copy()
-            unknown[:, place] = 4
-            unknown[:, -1] /= 4
-            rows = np.vstack([rows, unknown])
-        parts = first + rows[:, :size] @ 5.0 ** np.arange(size)[::-1]
-        self._blocks.append(np.column_stack([parts, rows[:, size:]]))
+            unit = 5 ** (size - 1 - place)
+            parts = np.concatenate([parts, parts + (4 - parts // unit % 5) * unit])
+            weights, factors = np.tile(weights, 2), np.concatenate([factors, factors / 4])
+        self._blocks.append((first + parts, weights, factors))
         self._part_count += 5**size
         offsets = [*left, 0, 0, 0][:3] + [*right, 0, 0, 0][:3]
         self._factors.append([first, 0, len(left), len(right), *offsets])
@@ -193,8 +190,7 @@ class Builder:
 
         barred = np.zeros(self._part_count)
         barred[self._barred] = -np.inf
-        entries = np.array(self._entries).reshape(-1, 3)
-        parts, weights, coefficients = np.vstack([entries, *self._blocks]).T
+        parts, weights, coefficients = map(np.concatenate, zip(*self._blocks, strict=True))
         return Program(
             rules=np.array(rows, np.int32),
             factors=np.array(self._factors, np.int32).reshape(-1, 10),
@@ -204,8 +200,18 @@ class Builder:
             banded=banded,
             names=list(self.names),
             barred=barred,
-            entries=(parts.astype(np.intp), weights.astype(np.intp), coefficients.copy()),
+            entries=(parts, weights, coefficients),
         )
+
+
+@cache
+def _words(size: int, paired: tuple[tuple[int, int], ...]) -> dict[int, tuple[str, ...]]:
+    """Return the runs of bases that can pair at the places given, by their numbers in base 5."""
+    words = list(product(BASES, repeat=size))
+    for a, b in paired:
+        words = [word for word in words if word[a] + word[b] in PAIRS]
+    digits = str.maketrans(BASES, "0123")
+    return {int("".join(word).translate(digits) or "0", 5): word for word in words}
 
 
 def _tail(name: str) -> str:
