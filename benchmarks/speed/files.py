@@ -22,7 +22,7 @@ RECORDS = {"tiny": 10, "usual": 2000, "tenfold": 20_000}
 
 
 def records(made, size):
-    return list(islice(cycle(made([300] * 10)), RECORDS[size]))
+    return list(islice(cycle(made([300] * 500)), RECORDS[size]))
 
 
 @rows("read: FASTA", BATCHES, 1)

@@ -41,11 +41,12 @@ class Reference:
     def __post_init__(self) -> None:
         if len(self.rows) < 2:
             raise InputError(f"an alignment needs two sequences, and this has {len(self.rows)}")
+        width = len(self.rows[0])
         for name, row in zip(self.names, self.rows, strict=True):
-            if len(row) != len(self.rows[0]):
+            if len(row) != width:
                 raise InputError(
                     f"record {name} has {len(row):,} columns, but {self.names[0]} has "
-                    f"{len(self.rows[0]):,}; the rows of an alignment must be of one length"
+                    f"{width:,}; the rows of an alignment must be of one length"
                 )
 
     @property

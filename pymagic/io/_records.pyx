@@ -1,8 +1,12 @@
-"""The records of FASTA text that needs no tidying."""
+"""Make the records of sequence files, and cut them from FASTA text that needs no tidying."""
 
 from cpython.object cimport PyObject
 from cpython.unicode cimport (
-    PyUnicode_1BYTE_DATA, PyUnicode_AsUTF8AndSize, PyUnicode_DecodeUTF8, PyUnicode_New
+    Py_UNICODE_ISSPACE,
+    PyUnicode_1BYTE_DATA,
+    PyUnicode_AsUTF8AndSize,
+    PyUnicode_DecodeUTF8,
+    PyUnicode_New,
 )
 from libc.string cimport memchr, memcpy
 
@@ -37,21 +41,23 @@ cdef inline Py_ssize_t count_letters(const char *text, Py_ssize_t size) noexcept
     return -1 if odd else letters
 
 
-cdef inline object first_word(str header, const char *text, Py_ssize_t size):
-    cdef Py_ssize_t k = 0
-    while k < size and c' ' < <unsigned char> text[k] < 127:
+cpdef object make(type record, str header, str sequence, Py_ssize_t number):
+    """Return a `record`, a named tuple, whose name is the header's first word or else its number."""
+    cdef Py_ssize_t k = 0, size = len(header)
+    if size and (Py_UNICODE_ISSPACE(header[0]) or Py_UNICODE_ISSPACE(header[size - 1])):
+        return make(record, header.strip(), sequence, number)
+    while k < size and not Py_UNICODE_ISSPACE(header[k]):
         k += 1
-    if k == size:
-        return header
-    if k and text[k] == c' ':
-        return PyUnicode_DecodeUTF8(text, k, NULL)
-    return header.split(None, 1)[0]
+    name = header[:k] if k else str(number)
+    made = new_tuple(record, ((name, header, sequence),), NULL)
+    PyObject_GC_UnTrack(<PyObject *> made)  # strings make no cycles
+    return made
 
 
 def split_plain(str block, Py_ssize_t done, type record):
     """Return a `record` for each header, or None if any other line is more than letters and gaps.
 
-    `done` counts the records before this block, since one without a name is known by its number.
+    `done` counts the records before this block.
     """
     cdef Py_ssize_t size, letters
     cdef const char *line = PyUnicode_AsUTF8AndSize(block, &size)
@@ -66,9 +72,6 @@ def split_plain(str block, Py_ssize_t done, type record):
     while line < end:
         stop = find(line, end, c'\n')
         header = PyUnicode_DecodeUTF8(line + 1, stop - line - 1, NULL)
-        if not c' ' < <unsigned char> (stop - 1)[0] < 127 or not c' ' < <unsigned char> line[1] < 127:
-            header = header.strip()
-        name = first_word(header, line + 1, stop - line - 1) if header else str(done + len(found) + 1)
         line = stop + (stop < end)
         ahead = find(line, end, c'>')
         letters = count_letters(line, ahead - line)
@@ -81,7 +84,5 @@ def split_plain(str block, Py_ssize_t done, type record):
             memcpy(out, line, stop - line)
             out += stop - line
             line = stop + (stop < ahead)
-        made = new_tuple(record, ((name, header, sequence),), NULL)
-        PyObject_GC_UnTrack(<PyObject *> made)  # strings make no cycles
-        found.append(made)
+        found.append(make(record, header, sequence, done + len(found) + 1))
     return found

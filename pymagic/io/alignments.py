@@ -4,6 +4,7 @@ import io
 import re
 import warnings
 from collections.abc import Iterable, Iterator
+from operator import itemgetter
 
 from Bio import AlignIO
 
@@ -16,7 +17,7 @@ from pymagic.io.sequences import ANNOTATED, parse_sequences
 from pymagic.text import MAX_WHOLE, Source, blocks, list_files, reading, source_name
 
 # HH-suite keeps secondary structure as rows of their own.
-_NOT_SEQUENCES = ("ss_pred", "ss_conf", "ss_dssp", "sa_dssp", "aa_dssp", "aa_pred")
+_NOT_SEQUENCES = {"ss_pred", "ss_conf", "ss_dssp", "sa_dssp", "aa_dssp", "aa_pred"}
 _INSERT = re.compile(r"(?<=[^a-z])")
 
 
@@ -61,12 +62,12 @@ def read_alignments(
 
 
 def _reference(records: list[Record], source: str, form: str | None) -> Reference:
-    rows = tuple(record.sequence for record in records)
-    lengths = [len(row) for row in rows]
+    names, rows = (tuple(map(itemgetter(field), records)) for field in (0, 2))
+    lengths = list(map(len, rows))
     if form == "fasta" and len(set(lengths)) > 1:
         rows = _expand_a3m(rows)
     try:
-        return Reference(rows, tuple(record.name for record in records), source)
+        return Reference(rows, names, source)
     except InputError as error:
         if len(rows) > 2 and lengths[::2] == lengths[1::2]:
             raise InputError(f"{error}. If it holds pairs, pass --pairs (pairs=True)") from None

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import chain, islice
+from itertools import chain, count, islice, repeat
+from string import ascii_letters
 from typing import NamedTuple
 
 from pymagic.errors import InputError
 from pymagic.io.fasta import WRAP_WIDTHS, ambiguous_wrapping, without_positions
-from pymagic.rna.structure import Structure, check_sequence, label
+from pymagic.rna.structure import Structure, check_sequence, label, only
 
 _NUMBER = r"\s*(?:score\s*=\s*)?[-+−]?(?:\d[\d.,]*|inf)"
 _ENERGY = re.compile(rf"\s*\({_NUMBER}[^()]*\)$|(?:\s{_NUMBER})+$")
@@ -33,8 +34,8 @@ class Entry(NamedTuple):
 
     def structure(self, index: int) -> Structure:
         try:
-            check_sequence(self.sequence)
             if self.marks is None:
+                check_sequence(self.sequence)
                 raise InputError("it has no structure")
             return Structure.from_dot_bracket(self.sequence, self.marks, self.name)
         except InputError as error:
@@ -86,9 +87,9 @@ class _Record:
             raise ambiguous_wrapping(full[0])
 
 
-def _without_title(lines: Iterable[str]) -> Iterator[tuple[int, str]]:
-    """Number the lines, less those above the first header if none of them may be a sequence."""
-    numbered, above = enumerate(lines, 1), []
+def _without_title(numbered: Iterator[tuple[int, str]]) -> Iterator[tuple[int, str]]:
+    """Return the lines, less those above the first header if none of them may be a sequence."""
+    above = []
     for number, line in islice(numbered, _MOST_BARE_LINES):
         letters = "".join(line.split()).upper()
         if letters.startswith(">"):
@@ -100,7 +101,7 @@ def _without_title(lines: Iterable[str]) -> Iterator[tuple[int, str]]:
     return chain(above, numbered)
 
 
-def _records(lines: Iterable[str]) -> Iterator[_Record]:
+def _records(lines: Iterator[tuple[int, str]]) -> Iterator[_Record]:
     record, annotated = _Record(), False
     for number, line in _without_title(lines):
         line = line.strip().removeprefix("\ufeff")
@@ -160,6 +161,29 @@ def _are_marks(text: str, record: _Record) -> bool:
     )
 
 
-def read(lines: Iterable[str]) -> Iterator[Entry]:
-    """Give an entry for each structure, and one for each sequence that has none."""
-    return (entry for record in _records(lines) for entry in record.entries())
+def _are_plain(lines: list[str]) -> bool:
+    """Whether each three lines are a header, bases, and as many brackets."""
+    return (
+        len(lines) % 3 == 0
+        and all(map(str.startswith, lines[::3], repeat(">")))
+        and all(lines)
+        and list(map(len, lines[1::3])) == list(map(len, lines[2::3]))
+        and only("".join(lines[1::3]), ascii_letters.encode())
+        and only("".join(lines[2::3]), b".()[]{}")
+    )
+
+
+def read(texts: Iterable[str]) -> Iterator[Entry]:
+    """Give an entry for each structure, and one for each sequence that has none.
+
+    A text that starts with a header must end with a whole record, and any other with a whole line.
+    """
+    groups, first = (text.removesuffix("\n").split("\n") for text in texts), 1
+    for lines in groups:
+        if not _are_plain(lines):
+            rest = enumerate(chain(lines, chain.from_iterable(groups)), first)
+            yield from (entry for record in _records(rest) for entry in record.entries())
+            return
+        names = (header[1:].strip() for header in lines[::3])
+        yield from map(Entry, names, lines[1::3], lines[2::3], count(first, 3))
+        first += len(lines)

@@ -65,7 +65,7 @@ def guess_content(source: Source, encoding: str | None) -> str:
         return "alignments"
     if re.search(r"(?m)^[ \t]*+(\.*+[(<\[]\S*\.|\d++[ \t]++[A-Za-z][ \t]++\d)", head):
         return "structures"
-    records = list(bodies(head))
+    records = bodies(head)
     if seem_labelled(records) if form else _has_columns(head):
         return "labels"
     if any(re.search(r"[-.~]", line) for record in records for line in record):

@@ -6,10 +6,11 @@ and stray marks that real files have, and whose import would slow the start of e
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 from pymagic.errors import InputError
-from pymagic.io._records import split_plain
+from pymagic.io._records import make, split_plain
 
 MAX_RECORD = 20_000_000
 """The most characters in one record."""
@@ -29,9 +30,7 @@ class Record(NamedTuple):
     sequence: str
 
 
-def make_record(header: str, sequence: str, number: int) -> Record:
-    header = header.strip()
-    return Record(header.split(None, 1)[0] if header else str(number), header, sequence)
+make_record = partial(make, Record)
 
 
 def parse_fasta(blocks: Iterable[str]) -> Iterator[list[Record]]:
@@ -48,9 +47,9 @@ def parse_fasta(blocks: Iterable[str]) -> Iterator[list[Record]]:
         raise InputError("not FASTA: no line starts with '>'")
 
 
-def numbered(entries: Iterable[tuple[str, str]], done: int) -> list[Record]:
+def numbered(entries: Iterable[tuple[str, ...]], done: int) -> list[Record]:
     """Make records of headers and sequences that come after `done` others."""
-    return [make_record(*entry, number) for number, entry in enumerate(entries, done + 1)]
+    return [make(Record, x[0], x[1], number) for number, x in enumerate(entries, done + 1)]
 
 
 def _split_untidy(block: str) -> Iterator[tuple[str, str]]:

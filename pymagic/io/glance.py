@@ -1,19 +1,20 @@
 """Tell from the start of a FASTA file whether labels follow its sequences."""
 
-from collections.abc import Iterator
-from itertools import groupby
-
 from pymagic.errors import InputError
 
 _GLANCE, _RECORDS = 50_000, 20
 _WIDEST_WRAP = 120
 
 
-def bodies(text: str) -> Iterator[list[str]]:
-    """Yield the lines under each header."""
-    lines = [line for raw in text.split("\n") if (line := raw.strip()) and line[0] not in "#;"]
-    runs = [(header, list(run)) for header, run in groupby(lines, lambda x: x.startswith(">"))]
-    return (run for header, run in runs[not runs[0][0] :] if not header) if runs else iter([])
+def bodies(text: str) -> list[list[str]]:
+    """Return the lines under each header that has any."""
+    found: list[list[str]] = [[]]
+    for line in filter(None, map(str.strip, text.split("\n"))):
+        if line[0] == ">":
+            found.append([])
+        elif line[0] not in "#;":
+            found[-1].append(line)
+    return list(filter(None, found[1:]))
 
 
 def seem_labelled(records: list[list[str]]) -> bool:

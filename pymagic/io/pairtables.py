@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from pymagic.errors import InputError
 from pymagic.rna.structure import Structure, label
 
-FIRST_ROW = re.compile(
-    r"^[ \t]*\d+[ \t,;]+[A-Za-z][ \t,;]+\d+(?:[ \t,;]+-?\d+)*[ \t,;]*$", re.MULTILINE
+_FIRST_ROW = re.compile(  # a search for "\n" skips ahead, and one for "^" does not
+    r"\n[ \t]*\d+[ \t,;]+[A-Za-z][ \t,;]+\d+(?:[ \t,;]+-?\d+)*[ \t,;]*$", re.MULTILINE
 )
 _ROW = re.compile(
     r"(\d{1,9})[\s,;]+(\S)[\s,;]+(?:\d+[\s,;]+\d+[\s,;]+(\d{1,9})(?:[\s,;]+-?\d+)*|(\d{1,9}))"
@@ -15,6 +15,10 @@ _ROW = re.compile(
 _CT_TITLE = re.compile(
     r"(\d{1,9})(?:[\s,;]+(?:(?:ENERGY|dG|score)\s*=\s*\S+\s*(?:\[[^]]*\])?)?(.*))?", re.IGNORECASE
 )
+
+
+def has_rows(text: str) -> bool:
+    return bool(_FIRST_ROW.search("\n" + text))
 
 
 def read(lines: list[str]) -> Iterator[Structure]:

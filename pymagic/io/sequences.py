@@ -12,8 +12,8 @@ from pymagic.io.formats import TITLES, parsing, recognise, sniff
 from pymagic.io.glance import refuse_labels
 from pymagic.text import Source, blocks, chunks, list_files, reading, whole
 
-Entries: TypeAlias = list[tuple[str, str]]
-"""Headers with their sequences."""
+Entries: TypeAlias = list[tuple[str, ...]]
+"""Each starts with a header and its sequence."""
 
 _FIRST_LINES = {"genbank": "LOCUS", "embl": "ID   ", "swiss": "ID   "}
 _TITLE_ROOM = 10_000  # where another format may start; only FASTQ shows by more than a line
@@ -129,7 +129,7 @@ def _fastq(texts: Iterable[str]) -> Iterator[Entries]:
     entries = FastqGeneralIterator(_Lines(texts))
     while True:
         with parsing("fastq"):
-            found = [(header, sequence) for header, sequence, _ in islice(entries, 50)]
+            found = list(islice(entries, 50))
         if not found:
             return
         yield found
@@ -142,7 +142,7 @@ def _flat_file(text: str, form: str) -> Entries:
         raise InputError(f"a {TITLES[form]} record does not end with '//'; is it cut short?")
     tidy = "".join(f"{line.rstrip()}\n" for line in text.split("\n") if line.strip())
     with parsing(form):
-        entries = [
+        entries: Entries = [
             (f"{x.id} {x.description}", str(x.seq) if x.seq.defined else "")
             for x in SeqIO.parse(io.StringIO(tidy), form)
         ]

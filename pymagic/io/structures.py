@@ -72,15 +72,15 @@ def _entries(stream: TextIO) -> Iterator[Entry | Structure]:
     """FASTA and dot-bracket stream; the other formats are read whole."""
     entries: Iterator[Entry | Structure]
     head, pieces = peek_fasta(stream)
-    if start := re.search(r"^[ \t]*# ?STOCKHOLM.*", head, re.MULTILINE | re.IGNORECASE):
+    if "#" in head and (start := re.search(r"(?im)^[ \t]*# ?STOCKHOLM.*", head)):
         if re.search(r"^[ \t]*[^#\s]", head[: start.start()], re.MULTILINE):
             raise InputError("only comments may come before the line # STOCKHOLM 1.0")
         entries = _stockholm("# STOCKHOLM 1.0" + whole(pieces)[start.end() :])
-    elif pairtables.FIRST_ROW.search(head):
+    elif pairtables.has_rows(head):
         entries = pairtables.read(whole(pieces).split("\n"))
     else:
-        texts = blocks(pieces, ">" if recognise(head)[0] == "fasta" else "", MAX_RECORD, "record")
-        entries = dotbracket.read(x for text in texts for x in text.removesuffix("\n").split("\n"))
+        header = ">" if recognise(head)[0] in ("fasta", "pir") else ""
+        entries = dotbracket.read(blocks(pieces, header, MAX_RECORD, "record"))
     if (first := next(entries, None)) is None:
         raise InputError("there are no sequences")
     return chain([first], entries)

@@ -1,6 +1,8 @@
 """Base pairs to and from brackets and partners."""
 
 cimport numpy as cnp
+from cpython.object cimport PyObject
+from cpython.ref cimport Py_INCREF
 from cpython.unicode cimport PyUnicode_1BYTE_DATA, PyUnicode_New
 from libc.stdint cimport int32_t, uint8_t
 from libc.string cimport memset
@@ -18,6 +20,9 @@ cdef enum:
     KINDS = 30
     NO_MARK = 2 * KINDS
     UNPAIRED = NO_MARK + 1
+    SHARED = 512  # pairs below this are made once, so that many structures take little memory
+
+cdef PyObject *shared[SHARED][SHARED]
 
 cdef uint8_t meanings[128]  # the kind that a mark opens, or KINDS plus the kind that it closes
 memset(meanings, NO_MARK, 128)
@@ -31,13 +36,24 @@ cdef inline cnp.ndarray integers(cnp.npy_intp count):
     return cnp.PyArray_EMPTY(1, &count, cnp.NPY_INT32, 0)
 
 
+cdef inline object pair_at(Py_ssize_t i, Py_ssize_t j):
+    if j >= SHARED:
+        return i, j
+    cdef PyObject **place = &shared[i][j - i]
+    if place[0] == NULL:
+        made = i, j
+        Py_INCREF(made)
+        place[0] = <PyObject *> made
+    return <object> place[0]
+
+
 cpdef list pairs_of(cnp.ndarray partners):
     """Return the sorted pairs, given each base's partner or a negative number, as int32."""
     cdef const int32_t *partner = <int32_t *> cnp.PyArray_DATA(partners)
     cdef Py_ssize_t i
     if cnp.PyArray_TYPE(partners) != cnp.NPY_INT32 or not cnp.PyArray_IS_C_CONTIGUOUS(partners):
         raise TypeError("partners must be a contiguous array of int32")
-    return [(i, partner[i]) for i in range(cnp.PyArray_SIZE(partners)) if partner[i] > i]
+    return [pair_at(i, partner[i]) for i in range(cnp.PyArray_SIZE(partners)) if partner[i] > i]
 
 
 def read_brackets(str text not None):

@@ -21,10 +21,17 @@ _CODES = bytes("ACGU".find(chr(byte).upper().replace("T", "U")) % 5 for byte in 
 _CODES = _CODES.ljust(256)
 
 
+def only(text: str, letters: bytes) -> bool:
+    """Whether a text has no other letters; this is many times faster than `strip` or a pattern."""
+    return text.isascii() and not text.encode().translate(None, letters)
+
+
 def check_sequence(sequence: str) -> None:
     """Refuse anything but bases and their ambiguity codes, in either case."""
     if not sequence:
         raise InputError("the sequence is empty")
+    if only(sequence, b"ACGUTacgut"):
+        return
     if wrong := _NO_BASE.search(sequence):
         hint = "; is this a protein?" if wrong[0] in "EFILPQefilpq" else ""
         hint = "; remove the gaps" if wrong[0] in "-." else hint
