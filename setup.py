@@ -40,7 +40,7 @@ if os.environ.get("PYMAGIC_EMULATE_AVX512"):
 # CFLAGS comes before these, so that the -O2 which conda and distributions set there does not win.
 LAST_FLAGS = shlex.split(os.environ.get("PYMAGIC_CFLAGS", ""))
 KERNEL_FLAGS = ["-std=c11", "-O3", "-g0", "-ffp-contract=fast", "-fno-math-errno"]
-KERNEL_FLAGS += ["-fvisibility=hidden", "-Wall", "-Wextra", *LAST_FLAGS]
+KERNEL_FLAGS += ["-D_DEFAULT_SOURCE", "-fvisibility=hidden", "-Wall", "-Wextra", *LAST_FLAGS]
 GLUE_FLAGS = ["-O2", "-g0", *LAST_FLAGS, "-Wno-error"]  # its warnings come and go with Cython
 
 

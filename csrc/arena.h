@@ -6,9 +6,12 @@
 #ifndef PM_ARENA_H
 #define PM_ARENA_H
 
+#include <stdint.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
 #define PM_ALIGNMENT 64
+#define PM_HUGE_PAGE (2 << 20)
 
 #if defined(__SANITIZE_ADDRESS__)
 #define PM_ARENA_MERGES 0 /* a block per piece, so that the sanitizer sees an overrun */
@@ -24,12 +27,24 @@ typedef struct pm_arena {
     int failed;    /* set when a piece could not be had, so that one check serves many takes */
 } pm_arena;
 
+/* Large tables ask for huge pages, as NumPy's arrays do. On small ones, the first touch of each
+ * page takes as long as the arithmetic on it. */
+static inline void *pm_allocate(size_t bytes) {
+    char *memory = (char *)aligned_alloc(PM_ALIGNMENT, bytes);
+#ifdef MADV_HUGEPAGE
+    const size_t skipped = -(uintptr_t)memory % PM_HUGE_PAGE;
+    if (memory && bytes >= skipped + PM_HUGE_PAGE)
+        madvise(memory + skipped, bytes - skipped, MADV_HUGEPAGE);
+#endif
+    return memory;
+}
+
 /* Uninitialised memory aligned for any vector, or NULL. */
 static inline void *pm_take(pm_arena *arena, size_t bytes) {
     bytes = (bytes + PM_ALIGNMENT) / PM_ALIGNMENT * PM_ALIGNMENT;
     arena->wanted += bytes;
     if (arena->wanted <= arena->size) return arena->block + arena->wanted - bytes;
-    void **piece = (void **)aligned_alloc(PM_ALIGNMENT, PM_ALIGNMENT + bytes);
+    void **piece = (void **)pm_allocate(PM_ALIGNMENT + bytes);
     if (!piece) {
         arena->failed = 1;
         return NULL;
@@ -52,7 +67,7 @@ static inline void pm_arena_trim(pm_arena *arena, size_t most) {
     if (size > most || arena->failed || !PM_ARENA_MERGES) size = 0;
     if (size != arena->size) {
         free(arena->block);
-        arena->block = size ? (char *)aligned_alloc(PM_ALIGNMENT, size) : NULL;
+        arena->block = size ? (char *)pm_allocate(size) : NULL;
         arena->size = arena->block ? size : 0;
     }
     arena->wanted = 0;

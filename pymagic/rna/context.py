@@ -38,7 +38,7 @@ class Network(network.Network):
         return {"channels": self.channels, "dilations": self.dilations, "rank": self.rank}
 
     def names(self) -> list[str]:
-        names = []
+        names: list[str] = []
         for number, layer in enumerate(self.layers):
             columns = [f"{column}]" for column in range(layer.outputs)]
             for row in [*range(layer.taps * layer.inputs), "bias"]:
