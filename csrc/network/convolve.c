@@ -10,7 +10,7 @@
 #include "network.h"
 #include "vector.h"
 
-enum { ROWS = 6, LANES = LANES_f32, VECTORS = LANES < 16 ? 2 : 1 };
+enum { ROWS = 6, LANES = LANES_f32, PAIR = 2 };
 
 PM_INLINE void finish(const pm_layer *layer, vf32 sum, const float *in, const float *keep,
                       float *out, ptrdiff_t place) {
@@ -20,56 +20,63 @@ PM_INLINE void finish(const pm_layer *layer, vf32 sum, const float *in, const fl
     store_f32(out + place, sum);
 }
 
-static void from_letters(const pm_layer *layer, const uint8_t *letters, const float *keep,
-                         int length, float *out) {
+PM_INLINE void from_letters(const pm_layer *layer, const int vectors, const uint8_t *letters,
+                            const float *keep, int length, float *out) {
     const pm_layer own = *layer;
     letters -= own.taps / 2 * own.dilation;
     for (ptrdiff_t i = 0; i < length; i++)
-        for (int c = 0; c < own.outputs; c += VECTORS * LANES) {
-            vf32 sums[VECTORS];
-            for (int v = 0; v < VECTORS; v++) sums[v] = load_f32(own.bias + c + v * LANES);
+        for (int c = 0; c < own.outputs; c += vectors * LANES) {
+            vf32 sums[PAIR];
+            for (int v = 0; v < vectors; v++) sums[v] = load_f32(own.bias + c + v * LANES);
             for (int t = 0; t < own.taps; t++) {
                 const float *row = own.weights + (t * own.inputs + letters[i + t * own.dilation]) * own.outputs;
-                for (int v = 0; v < VECTORS; v++) sums[v] += load_f32(row + c + v * LANES);
+                for (int v = 0; v < vectors; v++) sums[v] += load_f32(row + c + v * LANES);
             }
-            for (int v = 0; v < VECTORS; v++)
+            for (int v = 0; v < vectors; v++)
                 finish(&own, sums[v], out, keep, out, i * own.outputs + c + v * LANES);
         }
 }
 
-PM_INLINE void tile(const pm_layer *layer, const int rows, const float *in, const float *keep,
-                    float *out, ptrdiff_t i, int c) {
+PM_INLINE void tile(const pm_layer *layer, const int vectors, const int rows, const float *in,
+                    const float *keep, float *out, ptrdiff_t i, int c) {
     const ptrdiff_t inputs = layer->inputs, outputs = layer->outputs;
-    vf32 sums[ROWS][VECTORS];
+    vf32 sums[ROWS][PAIR];
     for (int r = 0; r < rows; r++)
-        for (int v = 0; v < VECTORS; v++) sums[r][v] = load_f32(layer->bias + c + v * LANES);
+        for (int v = 0; v < vectors; v++) sums[r][v] = load_f32(layer->bias + c + v * LANES);
     const float *weights = layer->weights + c;
     for (int t = 0; t < layer->taps; t++) {
         const float *x = in + (i + (t - layer->taps / 2) * layer->dilation) * inputs;
         for (ptrdiff_t k = 0; k < inputs; k++, weights += outputs)
             for (int r = 0; r < rows; r++)
-                for (int v = 0; v < VECTORS; v++)
+                for (int v = 0; v < vectors; v++)
                     sums[r][v] += load_f32(weights + v * LANES) * x[r * inputs + k];
     }
     for (int r = 0; r < rows; r++)
-        for (int v = 0; v < VECTORS; v++)
+        for (int v = 0; v < vectors; v++)
             finish(layer, sums[r][v], in, keep, out, (i + r) * outputs + c + v * LANES);
 }
 
-static void convolve(const pm_layer *layer, const uint8_t *letters, const float *in,
-                     const float *keep, int length, float *out) {
+PM_INLINE void run(const pm_layer *layer, const int vectors, const uint8_t *letters,
+                   const float *in, const float *keep, int length, float *out) {
     if (letters) {
-        from_letters(layer, letters, keep, length, out);
+        from_letters(layer, vectors, letters, keep, length, out);
         return;
     }
     const pm_layer own = *layer;
     for (ptrdiff_t i = 0, rows = length < ROWS ? 1 : ROWS; i < length; i += rows) {
         if (i + rows > length) i = length - rows; /* the last tile overlaps the one before */
-        for (int c = 0; c < own.outputs; c += VECTORS * LANES) {
-            if (rows == ROWS) tile(&own, ROWS, in, keep, out, i, c);
-            else tile(&own, 1, in, keep, out, i, c);
+        for (int c = 0; c < own.outputs; c += vectors * LANES) {
+            if (rows == ROWS) tile(&own, vectors, ROWS, in, keep, out, i, c);
+            else tile(&own, vectors, 1, in, keep, out, i, c);
         }
     }
+}
+
+/* A layer's outputs are a multiple of 16, and so may be one of the widest vectors. */
+static void convolve(const pm_layer *layer, const uint8_t *letters, const float *in,
+                     const float *keep, int length, float *out) {
+    if (LANES == 16 && layer->outputs % (PAIR * LANES)) run(layer, 1, letters, in, keep, length, out);
+    else run(layer, PAIR, letters, in, keep, length, out);
 }
 
 const pm_network_kernels PM_VARIANT(pm_network) = {convolve};
