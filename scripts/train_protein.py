@@ -13,6 +13,7 @@ from scipy.special import softmax
 import pymagic as pm
 from pymagic.align.alphabet import Alphabet
 from pymagic.align.network import Network, context_layers
+from pymagic.learn._stochastic import adam_state, adam_step
 
 ROOT = Path(__file__).resolve().parent.parent
 
@@ -28,27 +29,24 @@ def structure_network(path, epochs=8, batch=16, rate=0.01):
     states = sorted({state for k in records for state in lines[k + 2]})
     labels = [np.searchsorted(states, list(lines[k + 2])) for k in records]
     network, rng = Network(context_layers(len(alphabet.letters) + 1)), np.random.default_rng(0)
-    weights, mean, square = network.initial(from_letters=True), 0, 0
+    state = adam_state(network.initial(from_letters=True))
     orders = [rng.permutation(len(sequences)) for _ in range(epochs)]
     batches = np.array_split(np.concatenate(orders), epochs * len(sequences) // batch)
     for step, members in enumerate(batches, 1):
-        bound = network.bind(weights)
+        bound = network.bind(state.theta)
         forward = bound.run([sequences[k] for k in members])
         credit = np.zeros_like(forward.planes[-1])
         for scores, slopes, k in zip(forward.outputs, forward.split(credit), members, strict=True):
             slopes[:, : len(states)] = softmax(scores[:, : len(states)], axis=1)
             slopes[np.arange(len(scores)), labels[k]] -= 1
-        gradient = bound.gradient(forward, credit)
-        mean, square = 0.9 * mean + 0.1 * gradient, 0.999 * square + 0.001 * gradient**2
-        size = np.sqrt(square / (1 - 0.999**step)) + 1e-9
-        weights -= rate * (1 - step / len(batches)) * mean / (1 - 0.9**step) / size
+        adam_step(state, bound.gradient(forward, credit), step, rate * (1 - step / len(batches)))
     # The state scores, centred and scaled down, become the first of the traits.
-    taps, biases = network.split(weights)
+    taps, biases = network.split(state.theta)
     logits = taps[-1][..., : len(states)]
     logits[:] = 0.1 * (logits - logits.mean(axis=-1, keepdims=True))
     taps[-1][..., len(states) :] *= 0.5
     biases[-1][:] = 0
-    return dict(zip(network.names(), weights, strict=True))
+    return dict(zip(network.names(), state.theta, strict=True))
 
 
 def with_flanks(references, share=0.1):

@@ -11,6 +11,18 @@ BATCH = 32
 RATE = 0.03
 
 
+def adam_state(start: Floats) -> State:
+    return State(theta=start.copy(), mean=np.zeros(len(start)), square=np.zeros(len(start)))
+
+
+def adam_step(state: State, gradient: Floats, step: int, rate: Floats | float) -> None:
+    """Move `state.theta`; steps count from 1."""
+    state.mean += (gradient - state.mean) * 0.1
+    state.square += (gradient**2 - state.square) * 0.001
+    size = np.sqrt(state.square / (1 - 0.999**step)) + 1e-12
+    state.theta -= rate * state.mean / (1 - 0.9**step) / size
+
+
 def descend(
     objective_of: Callable[[Space], Objective],
     space: Space,
@@ -22,7 +34,7 @@ def descend(
     """Run Adam over shuffled batches, with a rate that falls linearly to zero."""
     batches, rates = -(-len(space) // BATCH), pace * (RATE * space.rates)
     places = np.array_split(np.arange(len(space)), batches)
-    state = State(theta=start.copy(), mean=np.zeros(len(start)), square=np.zeros(len(start)))
+    state = adam_state(start)
     state.rng, state.order, state.total = np.random.default_rng(0), None, 0.0
     for step in report.steps(state, epochs * batches):
         epoch, index = divmod(step, batches)
@@ -32,10 +44,6 @@ def descend(
         batch.importance = batch.importance * batches
         value, gradient = objective_of(batch.perturbed(state.rng))(state.theta)
         state.total += value
-        state.mean += (gradient - state.mean) * 0.1
-        state.square += (gradient**2 - state.square) * 0.001
-        size = np.sqrt(state.square / (1 - 0.999 ** (step + 1))) + 1e-12
-        rate = rates * (1 - step / (epochs * batches))
-        state.theta -= rate * state.mean / (1 - 0.9 ** (step + 1)) / size
+        adam_step(state, gradient, step + 1, rates * (1 - step / (epochs * batches)))
         report(f"pass {epoch + 1} of {epochs}, objective {state.total / (index + 1):.6g}")
     return np.asarray(state.theta)
