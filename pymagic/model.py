@@ -295,10 +295,7 @@ class Model(ABC):
         """
         from pymagic.significance import summarise
 
-        self._fitted()
-        self._one_input("significance", inputs)
-        rng = np.random.default_rng(check_count("seed", seed, least=0))
-        return summarise(self._all_scores(inputs, check_count("samples", samples), rng), score)
+        return summarise(self._spread("significance", inputs, samples, seed), score)
 
     def bounds(
         self,
@@ -394,6 +391,12 @@ class Model(ABC):
                 for share in workers.share([*map(cost, items)], threads)
             ]
             return [result for part in workers.run(self, work, jobs, extras) for result in part]
+
+    def _spread(self, call: str, inputs: tuple[Any, ...], samples: int, seed: int) -> Spread:
+        """Return `_all_scores`, once the arguments of a user's call have been checked."""
+        self._fitted()
+        rng = np.random.default_rng(check_count("seed", seed, least=0))
+        return self._all_scores(self._one_input(call, inputs), check_count("samples", samples), rng)
 
     def _one_input(self, call: str, inputs: tuple[Any, ...]) -> tuple[Any, ...]:
         if len(inputs) != self._arity:

@@ -36,6 +36,8 @@ class Spread(NamedTuple):
     mean: float
     variance: float
     draws: Floats
+    matched: bool = True
+    """Whether the draws are scored as the moments are, and so have that mean and variance."""
 
 
 class Bounds(NamedTuple):

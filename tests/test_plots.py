@@ -86,6 +86,15 @@ def test_the_marked_z_score_is_that_of_the_exact_moments():
     assert sampled == pytest.approx(mean, abs=0.2 * deviation)
 
 
+def test_the_marked_z_score_is_that_of_significance_or_is_refused_with_it():
+    folder, rna = pm.load("rna"), "GGGGCGAAAGCCCCAUAGC"
+    label = pm.plot.scores(folder, rna, samples=50, decoder="best").axes[0].lines[-1].get_label()
+    assert label.endswith(f"Z = {folder.significance(rna).z:.1f}")
+    stepwise = pm.Labeler("hmm").fit([("MKKLLL", "iiiMMM")], "memm")
+    with pytest.raises(pm.InputError, match="step by step"):
+        pm.plot.scores(stepwise, "MKL")
+
+
 @pytest.mark.parametrize(
     "arguments",
     [

@@ -47,4 +47,5 @@ def spread_of(
         float(_kernels.sums(*tempered(k * step), False, True)[0][0, 0]) for k in (-1, 0, 1)
     )
     best = float(scores(_kernels.Paths(*tempered(1.0), "best"))[0])
-    return Spread(best, (high - low) / (2 * step), (high - 2 * middle + low) / step**2, draws)
+    mean, variance = (high - low) / (2 * step), (high - 2 * middle + low) / step**2
+    return Spread(best, mean, variance, draws, matched=False)  # a draw takes its best gap pieces

@@ -338,7 +338,7 @@ class Labeler(Model):
 
     def _all_scores(self, inputs: Any, samples: int, rng: np.random.Generator) -> Spread:
         if self._normalises == "step":
-            raise InputError("significance is not for a model that is normalised step by step")
+            raise InputError("a Z-score is not for a model that is normalised step by step")
         return super()._all_scores(inputs, samples, rng)
 
     def _finish_fit(self, theta: Floats, space: Space) -> None:

@@ -1,6 +1,5 @@
 """The distribution of a model's score over all outputs of one input."""
 
-import copy
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,6 @@ from matplotlib.figure import Figure
 from pymagic.errors import InputError, check_count
 from pymagic.model import Model
 from pymagic.plot._figure import ACCENT, INK, new_figure
-from pymagic.space import Floats
 
 MAX_SAMPLES = 100_000
 
@@ -19,9 +17,9 @@ def scores(
 ) -> Figure:
     """Draw the scores of all outputs for an input, and mark the one that the model chooses.
 
-    The histograms are of `samples` outputs drawn uniformly, and as many drawn from the model. If
-    the score is linear in the weights, the curve is the normal one with the exact mean and
-    variance over all outputs, and Z is exact too.
+    The histograms are of `samples` outputs drawn uniformly, and as many drawn from the model. The
+    curve is the normal one with the exact mean and variance over all outputs; an aligner with a
+    network has none, and its Z comes from the samples.
 
     Parameters
     ----------
@@ -34,44 +32,24 @@ def scores(
         raise InputError(f"expected a model, not {model!r:.60}")
     if check_count("samples", samples, least=10) > MAX_SAMPLES:
         raise InputError(f"a histogram takes at most {MAX_SAMPLES:,} samples")
-    uniform, moments = _uniform(model, inputs, samples, seed)
+    _, mean, variance, uniform, exact = model._spread("scores", inputs, samples, seed)
     sampler: Any = model
     chosen = getattr(model, model.task)(*inputs, decoder=decoder).score
     likely = [output.score for output in sampler.sample(*inputs, samples, seed=seed)]
-    mean, deviation = moments or (float(uniform.mean()), float(uniform.std()))
+    mean, deviation = (mean, max(variance, 0) ** 0.5) if exact else (uniform.mean(), uniform.std())
 
     figure = new_figure(8, 4.2)
     axes = figure.subplots()
     bins = np.histogram_bin_edges([*uniform, *likely, chosen], 120)
     axes.hist(uniform, bins.tolist(), color="#999999", label="all outputs, sampled evenly")
     axes.hist(likely, bins.tolist(), color="#56b4e9", alpha=0.8, label="sampled from the model")
-    if moments and deviation > 0:
+    if exact and deviation > 0:
         x = np.linspace(mean - 4 * deviation, mean + 4 * deviation, 200)
         area = samples * (bins[1] - bins[0]) / (deviation * np.sqrt(2 * np.pi))
         curve = area * np.exp(-(((x - mean) / deviation) ** 2) / 2)
         axes.plot(x, curve, color=INK, lw=1, label="exact mean and variance")
-    z = f", Z {'=' if moments else '≈'} {(chosen - mean) / deviation:.1f}" if deviation > 0 else ""
+    z = f", Z {'=' if exact else '≈'} {(chosen - mean) / deviation:.1f}" if deviation > 0 else ""
     axes.axvline(chosen, color=ACCENT, label=f"chosen: {chosen:.1f}{z}")
     axes.set(xlabel="score", ylabel="samples", title="Scores over all outputs")
     figure.legend(loc="outside lower center", ncols=2, frameon=False)
     return figure
-
-
-def _uniform(
-    model: Any, inputs: tuple[Any, ...], samples: int, seed: int
-) -> tuple[Floats, tuple[float, float] | None]:
-    """Return the scores of uniform draws and, for a linear kind, the exact mean and deviation."""
-    space, theta = model._input_space(*inputs), model._fitted()
-    if space.linear and space.dimension == len(theta):  # else a network has the other weights
-        zero, rng = np.zeros_like(theta), np.random.default_rng(seed)
-        sizes = np.diff([*range(0, samples, 200), samples])
-        drawn = [space.take(np.zeros(n, np.intp)).sample(zero, rng).features @ theta for n in sizes]
-        product = space.product(zero, theta)
-        variance = max(float((product.covariance @ theta)[0]), 0.0)
-        return np.concatenate(drawn), (float(product.expected[0]), variance**0.5)
-    even = copy.copy(model)
-    even._adopt(np.zeros_like(theta))
-    outputs = even.sample(*inputs, samples, seed=seed)
-    if model.task == "fold":
-        return np.array([model.score(*inputs, output.pairs) for output in outputs]), None
-    return np.array([model.score(output) for output in outputs]), None
