@@ -14,6 +14,7 @@
 #include "terms.h"
 
 #include "inside.h"
+#include "trace.h"
 
 #if BEST
 

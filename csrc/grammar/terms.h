@@ -18,6 +18,7 @@ typedef struct {
     N value;       /* GATHER: the sum. SCATTER: the outside value. CHOOSE: see `meet` */
     N uses;        /* SCATTER: of the rule */
     double chance; /* CHOOSE: what is left of a uniform number */
+    double share;  /* CHOOSE: the probability of the chosen term */
     term chosen;
 } visit;
 
@@ -33,7 +34,7 @@ PM_INLINE void meet(const chart *c, int mode, visit *v, N w, term t) {
     if (mode == CHOOSE && value > v->value) v->value = value, v->chosen = t;
 #else
     if (mode == CHOOSE && v->chance >= 0 && !is_zero(value))
-        v->chance -= plain(mul(value, v->value)), v->chosen = t;
+        v->chance -= v->share = plain(mul(value, v->value)), v->chosen = t;
     if (mode == SCATTER) {
         N flow = mul(v->value, w), *to;
         if (a.table >= 0) to = outside(c, a.table, a.i) + a.j, *to = add(*to, mul(flow, second));
@@ -110,64 +111,4 @@ static double pair_score(const pm_strand *strand, int i, int j) {
         score += (double)strand->opening[(size_t)i * strand->rank + r] *
                  strand->closing[(size_t)r * strand->length + j];
     return score;
-}
-
-PM_INLINE double use_part(const chart *c, int part, double *counts) {
-    if (counts) counts[part]++;
-    return c->program->scores[part];
-}
-
-/* Follow one parse down from the whole sequence, and return its score in double precision. */
-static double trace(const chart *c, const int *next, cell *stack, uint64_t *seed,
-                    int32_t *partners, double *counts) {
-    const pm_rule *rules = c->program->rules;
-    double score = 0;
-    int depth = 0;
-    for (int i = 0; i < c->n; i++) partners[i] = -1;
-    stack[depth++] = (cell){0, 0, c->n};
-    while (depth) {
-        cell at = stack[--depth];
-        visit v = {.value = ZERO, .chance = pm_uniform(seed), .chosen = {.rule = -1}};
-#if !BEST
-        v.value = inverse(inside(c, at.table, at.i)[at.j]);
-#endif
-        for (int k = next[c->program->rule_count + at.table]; k >= 0 && v.chance >= 0; k = next[k])
-            meet_terms(c, CHOOSE, &v, k, at.i, at.j);
-        if (v.chosen.rule < 0) return NAN;
-        const pm_rule *rule = rules + v.chosen.rule;
-        score += use_part(c, rule->part + v.chosen.offset, counts);
-        for (int f = 0; f < 2 && rule->factors[f] >= 0; f++)
-            score += use_part(c, factor_part(c, rule->factors[f], at.i, at.j), counts);
-        if (rule->kind == PM_PAIR) {
-            partners[at.i] = at.j - 1, partners[at.j - 1] = at.i;
-            score += pair_score(c->strand, at.i, at.j - 1);
-        }
-        /* The shorter child goes first, which keeps the stack short. */
-        const cell *children = v.chosen.children;
-        int longer = children[1].j - children[1].i > children[0].j - children[0].i;
-        if (children[longer].table >= 0) stack[depth++] = children[longer];
-        if (children[!longer].table >= 0) stack[depth++] = children[!longer];
-    }
-    return score;
-}
-
-/* A cell waits on the stack only while a span at most half as long as its parent's is traced,
- * or an empty one, which passes through each table at most once. */
-static int trace_parses(const chart *c, int count, pm_parses *out, pm_arena *arena) {
-    cell *stack = PM_TAKE(arena, cell, 64 + c->program->table_count);
-    /* For each rule, the next with its target; then for each table, its first rule. */
-    const int rules = c->program->rule_count, tables = c->program->table_count;
-    int *next = PM_TAKE(arena, int, rules + tables);
-    if (arena->failed) return PM_NO_MEMORY;
-    for (int t = 0; t < tables; t++) next[rules + t] = -1;
-    for (int k = rules - 1; k >= 0; k--) {
-        int *first = next + rules + c->program->rules[k].target;
-        next[k] = *first, *first = k;
-    }
-    uint64_t seed = out->seed;
-    for (int k = 0; k < count; k++) {
-        int32_t *partners = out->partners + (size_t)k * c->n;
-        out->parse_scores[k] = trace(c, next, stack, &seed, partners, out->parse_counts);
-    }
-    return PM_PARSED;
 }
