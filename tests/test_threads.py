@@ -4,9 +4,11 @@ import subprocess
 import sys
 import time
 
+import numpy as np
 import pytest
 
 from pymagic import parallel
+from pymagic.learn import _history
 
 from .conftest import ROOT
 
@@ -61,3 +63,12 @@ def test_ctrl_c_while_threads_start_stops_the_batch(monkeypatch):
         parallel.spread(lambda job: done.append(time.sleep(0.01)), range(200), 3)
     assert started[0].done()
     assert len(done) < 200
+
+
+@pytest.mark.parametrize("size", [1000, 100_001, 300_007])
+def test_the_products_of_long_histories_are_right_on_any_threads(size):
+    rows = np.random.default_rng(0).standard_t(3, (4, size)).astype(np.float32)
+    found = [_history._products(rows[:3], rows[3] + rows[0], threads) for threads in (1, 2, 3)]
+    exact = rows[:3].astype(float) @ (rows[3] + rows[0])
+    assert found[0] == pytest.approx(exact, abs=2e-6 * exact[0])
+    assert found[0].tobytes() == found[1].tobytes() == found[2].tobytes()

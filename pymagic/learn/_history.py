@@ -21,6 +21,7 @@ from pymagic.space import Floats
 
 HISTORY = 10
 _LONG = 100_000  # weights, from which a second thread pays
+_BLOCK = 512
 
 
 def start_history(state: State, size: int) -> None:
@@ -47,10 +48,19 @@ def remember(
 
 
 def _products(rows: Any, vector: Any, threads: int) -> Any:
-    """Return rows @ vector. That operator would hold the GIL, since its result is short."""
+    """Return rows @ vector, summed in blocks: NumPy drops the GIL only for a long result."""
     if len(vector) <= _LONG:
-        return np.dot(rows, vector)
-    return np.concatenate(spread(lambda x: np.dot(x, vector), np.array_split(rows, 4), threads))
+        return rows @ vector
+    end = len(vector) // _BLOCK * _BLOCK
+    blocks, pieces = rows[:, :end].reshape(len(rows), -1, _BLOCK), vector[:end].reshape(-1, _BLOCK)
+    sums = np.empty(blocks.shape[:2], np.float32)
+
+    def work(part: slice) -> None:
+        x = slice((part.start or 0) // _BLOCK, (part.stop or end) // _BLOCK)
+        np.vecdot(blocks[:, x], pieces[x], out=sums[:, x])
+
+    along(work, end, threads)
+    return sums.sum(axis=1) + rows[:, end:] @ vector[end:]
 
 
 def newton_step(state: State, slope: Floats, inverse: Scaling, threads: int) -> Floats:
