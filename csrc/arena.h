@@ -27,8 +27,8 @@ typedef struct pm_arena {
     int failed;    /* set when a piece could not be had, so that one check serves many takes */
 } pm_arena;
 
-/* Large tables ask for huge pages, as NumPy's arrays do. On small ones, the first touch of each
- * page takes as long as the arithmetic on it. */
+/* Large tables ask for huge pages, as NumPy's arrays do. The first touch of a small page
+ * takes as long as the arithmetic on it. */
 static inline void *pm_allocate(size_t bytes) {
     char *memory = (char *)aligned_alloc(PM_ALIGNMENT, bytes);
 #ifdef MADV_HUGEPAGE

@@ -150,6 +150,11 @@ def whole(pieces: Iterable[str], limit: int = MAX_WHOLE) -> str:
     return "".join(blocks(pieces, "\0", limit, "file"))
 
 
+def only(text: str, letters: bytes) -> bool:
+    """Whether a text has no other letters; this is many times faster than `strip` or a pattern."""
+    return text.isascii() and not text.encode().translate(None, letters)
+
+
 def packing_of(target: Source) -> str | None:
     """Return the compression that the name of an output asks for."""
     return next((x for x in _PACKINGS if os.fspath(target).endswith(f".{x}")), None)

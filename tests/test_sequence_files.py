@@ -6,6 +6,8 @@ import pytest
 
 import pymagic as pm
 from pymagic import text
+from pymagic.io import structures
+from pymagic.io.labels import read_records
 
 from .samples import LETTERS, MATRIX, SAVES, SEQUENCES, written
 
@@ -116,3 +118,36 @@ def test_matrices_by_name_and_as_priors():
     assert model.fit([("ACD", "ACD")], prior=prior, l2=1e6).weights == pytest.approx(
         prior, abs=1e-3
     )
+
+
+@pytest.mark.parametrize("width", [60, 300_000])
+def test_a_first_read_may_outlast_the_start_of_the_file(tmp_path, width):
+    read_ = "ACGT" * 75_000
+    wrapped = "".join(f"{read_[k : k + width]}\n" for k in range(0, len(read_), width))
+    path = written(tmp_path, f"@long\n{wrapped}+\n{'I' * len(read_)}\n\ufeff@b\nAC\n+\nII\n")
+    assert read(path) == [("long", read_), ("b", "AC")]
+
+
+def test_one_labelled_record_among_plain_ones_is_named(tmp_path):
+    residues, labels = "MKVLAAGIDEFHNPQRSTWYCMK", "CCCHHHHHHHHHCCEEEEEECCC"
+    plain = f">plain\n{residues * 3}\n" * 5000
+    path = written(tmp_path, f"{plain}>stray x\n{residues}\n{labels}\n\n{plain}")
+    with pytest.raises(pm.InputError, match="record 'stray x': its second line seems to be labels"):
+        read(path)
+    with pytest.raises(pm.InputError, match="record 'stray x': this seems to have labels"):
+        read_records(path, None, "ioM")
+    # Another record that wraps at this width explains it.
+    path = written(tmp_path, f"{plain}>a\n{residues}\n{labels}\n>b\n{residues}\nMK\n")
+    assert read(path)[-2] == ("a", residues + labels)
+    assert read_records(path, None, "ioM")[-2].sequence == residues + labels
+
+
+@pytest.mark.parametrize("first", [">a", '">a"'])
+def test_every_task_tidies_fasta_alike(tmp_path, first):
+    path = written(
+        tmp_path, f'{first}\nGGGAAACCC\n">b, ""x"""\nGGG\u200bAAAC\n\ufeff>c\nGGAC\n\x1a'
+    )
+    expected = [("a", "GGGAAACCC"), ('b, "x"', "GGGAAAC"), ("c", "GGAC")]
+    assert [(x.header, x.sequence) for x in pm.read_sequences(path)] == expected
+    assert [(x.name, x.sequence) for x in structures.read_sequences(path)] == expected
+    assert [(x.name, x.sequence) for x in read_records(path, None, "ioM")] == expected

@@ -72,7 +72,7 @@ PM_INLINE void run(const pm_layer *layer, const int vectors, const uint8_t *lett
     }
 }
 
-/* A layer's outputs are a multiple of 16, and so may be one of the widest vectors. */
+/* Outputs are a multiple of 16, which need not fill a pair of AVX-512 vectors. */
 static void convolve(const pm_layer *layer, const uint8_t *letters, const float *in,
                      const float *keep, int length, float *out) {
     if (LANES == 16 && layer->outputs % (PAIR * LANES)) run(layer, 1, letters, in, keep, length, out);

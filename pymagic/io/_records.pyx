@@ -86,3 +86,20 @@ def split_plain(str block, Py_ssize_t done, type record):
             line = stop + (stop < ahead)
         found.append(make(record, header, sequence, done + len(found) + 1))
     return found
+
+
+def halved_widths(str block):
+    """Return the width of the first line of each record that is about twice as long as that."""
+    cdef Py_ssize_t size
+    cdef const char *line = PyUnicode_AsUTF8AndSize(block, &size)
+    cdef const char *end = line + size
+    cdef const char *ahead
+    cdef set widths = set()
+    while line < end:
+        line = find(line, end, c'\n')
+        ahead = find(line, end, c'>')
+        size = find(line + (line < ahead), ahead, c'\n') - line - 1
+        if size > 0 and 0 < ahead - line - 2 * size < 8:
+            widths.add(size)
+        line = ahead
+    return widths

@@ -4,7 +4,7 @@ import io
 import re
 import warnings
 from collections.abc import Iterable, Iterator
-from operator import itemgetter
+from operator import attrgetter
 
 from Bio import AlignIO
 
@@ -62,7 +62,7 @@ def read_alignments(
 
 
 def _reference(records: list[Record], source: str, form: str | None) -> Reference:
-    names, rows = (tuple(map(itemgetter(field), records)) for field in (0, 2))
+    names, rows = (tuple(map(attrgetter(field), records)) for field in ("name", "sequence"))
     lengths = list(map(len, rows))
     if form == "fasta" and len(set(lengths)) > 1:
         rows = _expand_a3m(rows)

@@ -8,8 +8,9 @@ from string import ascii_letters
 from typing import NamedTuple
 
 from pymagic.errors import InputError
-from pymagic.io.fasta import WRAP_WIDTHS, ambiguous_wrapping, without_positions
-from pymagic.rna.structure import Structure, check_sequence, label, only
+from pymagic.io.fasta import WRAP_WIDTHS, ambiguous_wrapping, tidy, without_positions
+from pymagic.rna.structure import Structure, check_sequence, label
+from pymagic.text import only
 
 _NUMBER = r"\s*(?:score\s*=\s*)?[-+−]?(?:\d[\d.,]*|inf)"
 _ENERGY = re.compile(rf"\s*\({_NUMBER}[^()]*\)$|(?:\s{_NUMBER})+$")
@@ -104,7 +105,6 @@ def _without_title(numbered: Iterator[tuple[int, str]]) -> Iterator[tuple[int, s
 def _records(lines: Iterator[tuple[int, str]]) -> Iterator[_Record]:
     record, annotated = _Record(), False
     for number, line in _without_title(lines):
-        line = line.strip().removeprefix("\ufeff")
         after = bool(record.structures) and record.missing <= 0 and not line.startswith(">")
         marks = (
             "".join(_ENERGY.sub("", line).split())
@@ -176,14 +176,15 @@ def _are_plain(lines: list[str]) -> bool:
 def read(texts: Iterable[str]) -> Iterator[Entry]:
     """Give an entry for each structure, and one for each sequence that has none.
 
-    A text that starts with a header must end with a whole record, and any other with a whole line.
+    The texts are cut before headers, or if there are none, between lines. They are taken in bulk
+    while they are plain, and line by line from the first that is not.
     """
     groups, first = (text.removesuffix("\n").split("\n") for text in texts), 1
     for lines in groups:
         if not _are_plain(lines):
-            rest = enumerate(chain(lines, chain.from_iterable(groups)), first)
+            rest = enumerate(map(tidy, chain(lines, chain.from_iterable(groups))), first)
             yield from (entry for record in _records(rest) for entry in record.entries())
             return
-        names = (header[1:].strip() for header in lines[::3])
+        names = (tidy(header)[1:].strip() for header in lines[::3])
         yield from map(Entry, names, lines[1::3], lines[2::3], count(first, 3))
         first += len(lines)

@@ -47,9 +47,11 @@ def parse_fasta(blocks: Iterable[str]) -> Iterator[list[Record]]:
         raise InputError("not FASTA: no line starts with '>'")
 
 
-def numbered(entries: Iterable[tuple[str, ...]], done: int) -> list[Record]:
+def numbered(entries: Iterable[tuple[str, str]], done: int) -> list[Record]:
     """Make records of headers and sequences that come after `done` others."""
-    return [make(Record, x[0], x[1], number) for number, x in enumerate(entries, done + 1)]
+    return [
+        make_record(header, letters, k) for k, (header, letters) in enumerate(entries, done + 1)
+    ]
 
 
 def _split_untidy(block: str) -> Iterator[tuple[str, str]]:
@@ -68,13 +70,16 @@ def _split_untidy(block: str) -> Iterator[tuple[str, str]]:
 
 
 def content_lines(text: str) -> Iterator[str]:
-    """Yield the lines that are neither blank nor comments, without a spreadsheet's additions."""
-    for raw in text.translate(_INVISIBLE).split("\n"):
-        line = raw.strip()
-        if len(line) > 1 and line[0] == line[-1] == '"':
-            line = line[1:-1].replace('""', '"').strip()
-        if line and line[0] not in ";#":
-            yield line
+    """Yield the tidied lines that are neither blank nor comments."""
+    return (line for line in map(tidy, text.split("\n")) if line and line[0] not in ";#")
+
+
+def tidy(line: str) -> str:
+    """Strip a line, and drop the marks and quotes that editors and spreadsheets add."""
+    line = (line if line.isascii() and "\x1a" not in line else line.translate(_INVISIBLE)).strip()
+    if len(line) > 1 and line[0] == line[-1] == '"':
+        return line[1:-1].replace('""', '"').strip()
+    return line
 
 
 def _letters(lines: list[str]) -> list[str]:

@@ -28,7 +28,8 @@ _SIGNATURE = re.compile(
     r"^[ \t\ufeff]*+(?:"
     r"(?P<pir>>(?:P1|F1|DL|DC|RL|RC|N1|N3|XX);)"
     r'|(?P<fasta>"?>)'
-    r"|(?P<fastq>@.*+\n(?:[A-Za-z.*-]*+[ \t]*+\n)++\+)"
+    r"|(?P<fastq>@.*+\n(?:(?:[A-Za-z.*-]*+[ \t]*+\n)++\+"
+    r"|\s*+[A-Za-z]{50}[A-Za-z.*\s-]{100000,}+\Z))"  # a read that outlasts the start of the text
     r"|(?P<genbank>LOCUS {2}.{0,200} (?:bp|aa)\b)"
     r"|(?P<swiss>ID {3}.{0,200} AA\.)"
     r"|(?P<embl>ID {3}.{0,200} BP\.)"

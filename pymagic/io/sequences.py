@@ -9,11 +9,11 @@ from typing import TextIO, TypeAlias
 from pymagic.errors import InputError
 from pymagic.io.fasta import MAX_RECORD, Record, numbered, parse_bare, parse_fasta
 from pymagic.io.formats import TITLES, parsing, recognise, sniff
-from pymagic.io.glance import refuse_labels
+from pymagic.io.glance import without_labels
 from pymagic.text import Source, blocks, chunks, list_files, reading, whole
 
-Entries: TypeAlias = list[tuple[str, ...]]
-"""Each starts with a header and its sequence."""
+Entries: TypeAlias = list[tuple[str, str]]
+"""Headers with their sequences."""
 
 _FIRST_LINES = {"genbank": "LOCUS", "embl": "ID   ", "swiss": "ID   "}
 _TITLE_ROOM = 10_000  # where another format may start; only FASTQ shows by more than a line
@@ -48,10 +48,10 @@ def read_groups(source: Source, encoding: str | None) -> Iterator[list[Record]]:
     """Yield the records of one file, a bounded amount of text at a time."""
     with reading(source, encoding) as stream:
         form, pieces = sniff(stream)
-        head = next(pieces)
         if form == "fasta":
-            refuse_labels(head)
-        yield from parse_sequences(form, chain([head], pieces))
+            yield from parse_fasta(without_labels(blocks(pieces, ">", MAX_RECORD, "record")))
+        else:
+            yield from parse_sequences(form, pieces)
 
 
 def looks_nucleic(sequence: str) -> bool:
@@ -116,7 +116,7 @@ class _Lines(io.TextIOBase):
     """The lines that are not blank, as the stream that Biopython's FASTQ parser wants."""
 
     def __init__(self, texts: Iterable[str]) -> None:
-        lines = chain.from_iterable(text.split("\n") for text in texts)
+        lines = chain.from_iterable(text.replace("\ufeff", "").split("\n") for text in texts)
         self.readline = partial(next, filter(None, map(str.strip, lines)), "")  # type: ignore[method-assign]
 
     def read(self, size: int | None = -1) -> str:
@@ -129,7 +129,7 @@ def _fastq(texts: Iterable[str]) -> Iterator[Entries]:
     entries = FastqGeneralIterator(_Lines(texts))
     while True:
         with parsing("fastq"):
-            found = list(islice(entries, 50))
+            found = [(header, sequence) for header, sequence, _ in islice(entries, 50)]
         if not found:
             return
         yield found
@@ -142,7 +142,7 @@ def _flat_file(text: str, form: str) -> Entries:
         raise InputError(f"a {TITLES[form]} record does not end with '//'; is it cut short?")
     tidy = "".join(f"{line.rstrip()}\n" for line in text.split("\n") if line.strip())
     with parsing(form):
-        entries: Entries = [
+        entries = [
             (f"{x.id} {x.description}", str(x.seq) if x.seq.defined else "")
             for x in SeqIO.parse(io.StringIO(tidy), form)
         ]

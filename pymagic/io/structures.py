@@ -75,7 +75,7 @@ def _entries(stream: TextIO) -> Iterator[Entry | Structure]:
     if "#" in head and (start := re.search(r"(?im)^[ \t]*# ?STOCKHOLM.*", head)):
         if re.search(r"^[ \t]*[^#\s]", head[: start.start()], re.MULTILINE):
             raise InputError("only comments may come before the line # STOCKHOLM 1.0")
-        entries = _stockholm("# STOCKHOLM 1.0" + whole(pieces)[start.end() :])
+        entries = _stockholm("# STOCKHOLM 1.0" + whole(pieces)[start.end() :].replace("\ufeff", ""))
     elif pairtables.has_rows(head):
         entries = pairtables.read(whole(pieces).split("\n"))
     else:

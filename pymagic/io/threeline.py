@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Collection, Iterator, Sequence
-from itertools import compress, dropwhile, groupby, islice, pairwise
+from itertools import dropwhile, islice, pairwise
 from typing import NamedTuple, TypeAlias
 
 from pymagic.errors import InputError
+from pymagic.io.fasta import tidy
+from pymagic.io.glance import is_simpler, stray_labels
 from pymagic.label.examples import UNKNOWN, Labeled
 
 _COMMENTS = ("#", ";")
@@ -16,7 +18,7 @@ _Splits: TypeAlias = dict[str, tuple[str, Sequence[str]]]
 
 def is_fasta(lines: list[str]) -> bool:
     """Whether a header comes early, rather than a token such as ">" among columns."""
-    filled = filter(None, map(str.strip, lines))
+    filled = filter(None, map(tidy, lines))
     head = list(islice(dropwhile(lambda line: line.startswith(_COMMENTS), filled), 20))
     if head and _NAMED_HEADER.match(head[0]):
         return True
@@ -90,7 +92,7 @@ class ThreeLine:
 
 def _records(lines: list[str], first_line: int) -> Iterator[_Record]:
     record = None
-    for number, line in enumerate(map(str.strip, lines), first_line):
+    for number, line in enumerate(map(tidy, lines), first_line):
         if line.startswith(">"):
             if record:
                 yield record
@@ -161,19 +163,16 @@ def _have_labels(records: list[_Record], splits: list[_Splits], known: set[str])
             f"{records[0].name}: cannot tell whether this is a wrapped sequence or has another "
             "model's labels; give the sequence alone, on one line"
         )
-    for record, found in compress(zip(records, splits, strict=True), marks):
-        if any(len(labels) > 10 and set(labels) <= telling for _, labels in found.values()):
+    stray = stray_labels([record.body for record in records])
+    for place, found in enumerate(splits):
+        own = (len(labels) > 10 and set(labels) <= telling for _, labels in found.values())
+        if place == stray or (marks[place] and any(own)):
             raise InputError(
-                f"{record.name}: this seems to have labels, and most records have none; remove "
-                "them, or put each sequence on one line and give the others a line of ?"
+                f"{records[place].name}: this seems to have labels, and most records have none; "
+                "remove them, or put each sequence on one line and give the others a line of ?"
             )
     return False
 
 
 def _half_is_simpler(found: _Splits) -> bool:
-    """Whether what would be the labels has half the runs, or half the letters, of the residues."""
-    return any(
-        2 * len(list(groupby(labels))) < len(list(groupby(residues)))
-        or 2 * len(set(labels)) <= len(set(residues))
-        for residues, labels in found.values()
-    )
+    return any(is_simpler(labels, residues) for residues, labels in found.values())

@@ -183,6 +183,7 @@ cdef class Vocabulary:
         self.names.append(name)
         return len(self.names) - 1
 
+    @cython.boundscheck(True)
     def joined(self, const int64_t[::1] numbers):
         """Return the names with these numbers as one text, and the length of each."""
         cdef list chosen = [self.names[numbers[k]] for k in range(numbers.shape[0])]
@@ -473,6 +474,7 @@ cdef class Templates:
             keys[template] = key
 
     cdef str name_at(self, int template, object tokens, Py_ssize_t t, uint32_t *room):
+        """`room` must hold the template's name, and `LONGEST` + 1 letters for each term."""
         cdef Token read
         cdef const uint32_t *letters
         cdef uint32_t *end = spell(self.names[template], room)

@@ -20,7 +20,7 @@ cdef enum:
     KINDS = 30
     NO_MARK = 2 * KINDS
     UNPAIRED = NO_MARK + 1
-    SHARED = 512  # pairs below this are made once, so that many structures take little memory
+    SHARED = 512  # a pair that ends before this position is made once, to save memory
 
 cdef PyObject *shared[SHARED][SHARED]
 

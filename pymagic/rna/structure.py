@@ -12,6 +12,7 @@ from pymagic.rna._brackets import layers as layers
 from pymagic.rna._brackets import read_brackets as read_brackets
 from pymagic.rna._brackets import write_brackets
 from pymagic.rna.engine import Codes
+from pymagic.text import only
 
 Pair: TypeAlias = tuple[int, int]
 
@@ -19,11 +20,6 @@ _AMBIGUOUS = "RYSWKMBDHV"
 _NO_BASE = re.compile(f"[^ACGUTNX{_AMBIGUOUS}]", re.IGNORECASE | re.ASCII)
 _CODES = bytes("ACGU".find(chr(byte).upper().replace("T", "U")) % 5 for byte in range(128))
 _CODES = _CODES.ljust(256)
-
-
-def only(text: str, letters: bytes) -> bool:
-    """Whether a text has no other letters; this is many times faster than `strip` or a pattern."""
-    return text.isascii() and not text.encode().translate(None, letters)
 
 
 def check_sequence(sequence: str) -> None:
