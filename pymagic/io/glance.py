@@ -7,6 +7,7 @@ from itertools import groupby
 from pymagic.errors import InputError
 from pymagic.io._records import halved_widths
 from pymagic.io.fasta import WRAP_WIDTHS
+from pymagic.text import gathered
 
 _GLANCE, _RECORDS = 50_000, 20
 _WIDEST_WRAP = 120
@@ -54,7 +55,7 @@ def stray_labels(records: list[list[str]]) -> int | None:
 
 def without_labels(blocks: Iterable[str]) -> Iterator[str]:
     """Pass on blocks of whole records, but refuse labels, which would pass for residues."""
-    for number, block in enumerate(blocks):
+    for number, block in enumerate(gathered(blocks, _GLANCE)):  # enough to show the wrapping
         if not number and _mostly_labelled(block):
             raise InputError(f"a line of labels or a structure follows each sequence; {_REMEDY}")
         if halved_widths(block).difference(WRAP_WIDTHS):
