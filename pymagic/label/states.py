@@ -97,7 +97,7 @@ class States:
                 rows.index(check_choice("label in forbid", before, rows)),
                 columns.index(check_choice("label in forbid", after, columns)),
             ] = False
-        owner, step = np.append(label, count), np.append(depth, 0)
+        owner, step = np.append(label, [count]), np.append(depth, 0)
         may_leave = np.append(depth + 1 >= np.array(least)[label], True)
         onward = np.minimum(step + 1, np.append(self.depths, 1)[owner] - 1)
         stays = owner[:, None] == owner

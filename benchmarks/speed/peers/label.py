@@ -5,8 +5,6 @@ import sys
 from functools import lru_cache
 from pathlib import Path
 
-import pycrfsuite
-
 
 @lru_cache(1 << 16)
 def shape(word):
@@ -48,7 +46,9 @@ FEATURES = {"words": of_words, "residues": of_residues}
 
 def train(examples, path, algorithm="lbfgs", **settings):
     """Train, write the model unless `path` is empty, and return the last loss."""
-    trainer = pycrfsuite.Trainer(algorithm, verbose=False)
+    from pycrfsuite import Trainer  # the features above are also used where it has no wheel
+
+    trainer = Trainer(algorithm, verbose=False)
     for x, y in examples:
         trainer.append(x, y)
     penalty = {"c2": 1.0} if algorithm == "lbfgs" else {}
@@ -58,7 +58,9 @@ def train(examples, path, algorithm="lbfgs", **settings):
 
 
 def tagger_in(path):
-    tagger = pycrfsuite.Tagger()
+    from pycrfsuite import Tagger
+
+    tagger = Tagger()
     tagger.open(path)
     return tagger
 
