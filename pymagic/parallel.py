@@ -105,6 +105,11 @@ def _enlist(work: Callable[[], None], count: int, enlisted: "list[Future[None]]"
     try:
         for _ in range(count):
             enlisted.append(_pool(os.getpid(), size).submit(work))
+    except KeyboardInterrupt:
+        # A thread may have started that the pool has not listed, and would not stop at exit.
+        _pool(os.getpid(), size).shutdown(wait=False)
+        _pool.cache_clear()
+        raise
     except RuntimeError as error:
         if "shutdown" not in str(error):
             raise

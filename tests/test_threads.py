@@ -72,3 +72,21 @@ def test_the_products_of_long_histories_are_right_on_any_threads(size):
     exact = rows[:3].astype(float) @ (rows[3] + rows[0])
     assert found[0] == pytest.approx(exact, abs=2e-6 * exact[0])
     assert found[0].tobytes() == found[1].tobytes() == found[2].tobytes()
+
+
+def test_ctrl_c_as_a_thread_starts_neither_hangs_the_exit_nor_spoils_the_pool():
+    program = """
+import threading
+start = threading.Thread.start
+def interrupted(thread):
+    start(thread)
+    raise KeyboardInterrupt
+threading.Thread.start = interrupted
+try:
+    spread(abs, [1, 2], 2)
+except KeyboardInterrupt:
+    threading.Thread.start = start
+    both = threading.Barrier(2, timeout=20)
+    print(sorted(spread(lambda _: both.wait(), [1, 2], 2)))
+"""
+    assert output_of(program) == "[0, 1]\n"
