@@ -86,6 +86,12 @@ def test_the_marked_z_score_is_that_of_the_exact_moments():
     assert sampled == pytest.approx(mean, abs=0.2 * deviation)
 
 
+def test_too_many_draws_are_refused_before_any_is_made(monkeypatch):
+    monkeypatch.setattr("pymagic.align.tempered.spread_of", lambda *_: pytest.fail("it drew"))
+    with pytest.raises(pm.InputError, match="100,000 alignments of this length are too many"):
+        pm.plot.scores(pm.load("protein"), "MKV" * 10, "MKL" * 10_000, samples=100_000)
+
+
 def test_the_marked_z_score_is_that_of_significance_or_is_refused_with_it():
     folder, rna = pm.load("rna"), "GGGGCGAAAGCCCCAUAGC"
     label = pm.plot.scores(folder, rna, samples=50, decoder="best").axes[0].lines[-1].get_label()

@@ -18,7 +18,7 @@ from pymagic.align.embeddings import Embedder
 from pymagic.align.encoders import VectorEncoder, encoder_for
 from pymagic.align.esm import ESM
 from pymagic.align.kinds import Layout
-from pymagic.align.limits import MAX_SAMPLED_LETTERS, MAX_SCORES, check_cells
+from pymagic.align.limits import MAX_SCORES, check_cells, check_draws
 from pymagic.align.locality import local_credit
 from pymagic.align.predictor import Predictor
 from pymagic.align.references import Pair, as_references, draw_pairs
@@ -247,8 +247,7 @@ class Aligner(Model):
         """Draw `count` alignments, each with probability proportional to exp(score)."""
         scoring = self._predictor.scoring
         first, second, traits = self._predictor.pair(a, b, "posterior")
-        if check_count("count", count) * (len(first) + len(second) + 200) > MAX_SAMPLED_LETTERS:
-            raise InputError(f"{count:,} alignments of this length are too many for one call")
+        check_draws(check_count("count", count), len(first), len(second))
         seeds = generator(seed).integers(2**64, size=1, dtype=np.uint64)
         problems = _kernels.Problems([first], [second], None, traits)
         return _kernels.Paths(scoring, problems, "sample", 0, seeds, count).alignments([a], [b])
@@ -270,8 +269,7 @@ class Aligner(Model):
         a, b = self._one_input("significance", inputs)
         first, second, _ = self._predictor.pair(a, b, "matrix")
         most = max(check_count("samples", samples), check_count("shuffles", shuffles, least=0))
-        if most * (len(first) + len(second) + 200) > MAX_SAMPLED_LETTERS:
-            raise InputError(f"{most:,} samples or shuffles of this length are too many")
+        check_draws(most, len(first), len(second), "samples or shuffles")
         result = super().significance(*inputs, score=score, samples=samples, seed=seed)
         if not shuffles or isinstance(self.embedder, Mapping):
             return result
@@ -391,6 +389,7 @@ class Aligner(Model):
         from pymagic.align.tempered import spread_of
 
         a, b, traits = self._predictor.pair(inputs[0], inputs[1], "matrix")
+        check_draws(samples, len(a), len(b))
         theta = self._fitted()[: len(self._layout.names)]
         return spread_of(self._layout, theta, self._rank, (a, b, traits or []), samples, rng)
 

@@ -23,3 +23,8 @@ def check_cells(n: int, m: int, work: str, label: str = "") -> None:
             f"{label}{label and ': '}{n:,} by {m:,} letters is past the limit of "
             f"{MAX_CELLS[work]:,} cells for {_WORK[work]}"
         )
+
+
+def check_draws(count: int, n: int, m: int, what: str = "alignments") -> None:
+    if count * (n + m + 200) > MAX_SAMPLED_LETTERS:
+        raise InputError(f"{count:,} {what} of this length are too many for one call")
