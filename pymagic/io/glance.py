@@ -6,7 +6,7 @@ from itertools import groupby
 
 from pymagic.errors import InputError
 from pymagic.io._records import halved_widths
-from pymagic.io.fasta import WRAP_WIDTHS
+from pymagic.io.fasta import WRAP_WIDTHS, content_lines
 from pymagic.text import gathered
 
 _GLANCE, _RECORDS = 50_000, 20
@@ -17,10 +17,10 @@ _REMEDY = "give the sequences alone, each on one line, or tell split with --as"
 def _records(text: str) -> list[list[str]]:
     """Return each header, followed by its lines."""
     found: list[list[str]] = [[]]
-    for line in filter(None, map(str.strip, text.split("\n"))):
+    for line in content_lines(text):
         if line[0] == ">":
             found.append([line[1:].strip()])
-        elif line[0] not in "#;":
+        else:
             found[-1].append(line)
     return found[1:]
 
