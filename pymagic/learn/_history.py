@@ -8,7 +8,6 @@ where R holds sᵢ·yⱼ for i no later than j, and D is its diagonal. That leav
 a tall matrix, which threads share.
 """
 
-from operator import call
 from typing import Any
 
 import numpy as np
@@ -83,9 +82,8 @@ def newton_step(state: State, slope: Floats, inverse: Scaling, threads: int) -> 
     shares[order] = alphas = dtrsv(crossed, _products(moved, vector, threads)[order])
     along(reduce, size, threads)
     latest = changed[order[-1]]
-    jobs = [lambda: inverse(vector), lambda: np.dot(latest, inverse(latest))]
-    scaled, curving = spread(call, jobs, threads if size > _LONG else 1)
-    stretch = np.float32(crossed[-1, -1] / max(curving, 1e-30))
+    scaled, scaled_latest = spread(inverse, [vector, latest], threads if size > _LONG else 1)
+    stretch = np.float32(crossed[-1, -1] / max(latest @ scaled_latest, 1e-30))
     products = stretch * _products(changed, scaled, threads)
     shares[order] = dtrsv(crossed, products[order] - crossed.diagonal() * alphas, trans=1)
     along(finish, size, threads)
