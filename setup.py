@@ -21,7 +21,7 @@ from setuptools.command.build_ext import build_ext
 
 # A task's package, and the folder of its kernels.
 KERNELS = {"align": "csrc/align", "rna": "csrc/grammar", "label": "csrc/chain"}
-KERNELS["network"] = "csrc/network"
+KERNELS["nn"] = "csrc/network"
 
 AVX2 = ["-mavx2", "-mfma", "-mbmi2"]
 AVX512 = [*AVX2, "-mavx512f", "-mavx512bw", "-mavx512dq", "-mavx512vl"]
@@ -107,7 +107,7 @@ class BuildVariants(build_ext):
                 )
             return target
 
-        with ThreadPoolExecutor(os.cpu_count()) as pool:
+        with ThreadPoolExecutor(os.process_cpu_count()) as pool:
             jobs = [(source, variant) for source in sources for variant in self.variants]
             ext.extra_objects = list(pool.map(compile_variant, jobs))
         super().build_extension(ext)

@@ -10,7 +10,7 @@ import numpy as np
 import pymagic as pm
 from benchmarks.paper_tables import table
 from benchmarks.timing import DATA
-from pymagic.validation import Validation
+from pymagic.selection.cross_validation import Validation
 
 PAPER = {  # sensitivity and precision of its constrained Z-score
     "RF00032": (100, 96.0),

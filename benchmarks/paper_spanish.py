@@ -11,7 +11,7 @@ import numpy as np
 import pymagic as pm
 from benchmarks.label_data import read
 from benchmarks.paper_tables import table
-from pymagic.validation import Validation
+from pymagic.selection.cross_validation import Validation
 
 METHODS = ("zscore", "soda", "margin", "perceptron", "likelihood")
 

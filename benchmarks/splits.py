@@ -14,7 +14,7 @@ from scipy.sparse.csgraph import connected_components
 
 import pymagic as pm
 from benchmarks.timing import DATA, machine
-from pymagic.splitting.homologues import SIGNIFICANT, Search
+from pymagic.homology.homologues import SIGNIFICANT, Search
 
 BANDS = [0, 20, 25, 30, 35, 40, 50, 70, 101]
 

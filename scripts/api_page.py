@@ -10,15 +10,15 @@ from typing import Any
 
 import pymagic
 from pymagic.align.references import Reference
-from pymagic.exporting import Export
+from pymagic.core.model import Model, Moments
+from pymagic.io.export import Export
 from pymagic.io.fasta import Record
 from pymagic.io.structures import write_structures
 from pymagic.label.decoding import Labeling, Segment
 from pymagic.label.examples import Labeled
-from pymagic.model import Model, Moments
 from pymagic.rna.structure import Structure
-from pymagic.significance import Bounds, Significance
-from pymagic.validation import Validation
+from pymagic.selection.cross_validation import Validation
+from pymagic.selection.significance import Bounds, Significance
 
 PAGE = Path(__file__).parent.parent / "docs" / "api.md"
 RESULTS = [Record, Reference, Structure, Labeled, Labeling, Segment, Moments, Significance]
@@ -86,7 +86,7 @@ def page() -> str:
     faults = [cls for cls in classes if issubclass(cls, Exception)]
     shared = "`Aligner`, `Folder` and `Labeler` have these, and `.kind`, `.decoder`, `.training`."
     parts = [OPENING, section("Every model", members(Model), shared)]
-    for cls in (cls for cls in classes if cls not in faults):
+    for cls in (cls for cls in classes if cls not in [*faults, *RESULTS, Model]):
         made = call(f"pm.{cls.__name__}", cls), summary(cls)
         parts.append(section(cls.__name__, [made, *members(cls)]))
     writer = call(f"{write_structures.__module__}.write_structures", write_structures)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from pymagic import _runtime
+from pymagic.core import _runtime
 
 ROOT = Path(__file__).parent.parent
 

@@ -5,12 +5,11 @@ import ast
 from .conftest import ROOT
 
 LAYERS = [
-    {"errors", "files", "text", "parallel", "space"},
-    {"learn", "remote", "network"},
-    {"model"},
+    {"dp", "nn"},
+    {"learn", "remote"},
     {"align", "rna", "label"},
     {"io"},
-    {"splitting", "exporting", "plot", "datasets", "loading"},
+    {"plot", "datasets"},
     {"cli"},
 ]
 HEIGHTS = {name: height for height, layer in enumerate(LAYERS) for name in layer}

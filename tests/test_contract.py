@@ -61,7 +61,7 @@ def test_covariance_and_its_products(case, isa, spread):
     expected = [moments(x.features, theta) for x in listings]
     total = sum(s * e[2] for s, e in zip(scale, expected, strict=True))
     close(space.covariance(theta, scale), total, case.tolerance * scale.sum())
-    product = space.product(theta, vector)
+    product = space.covariance_times(theta, vector)
     close(product.expected, [e[1] @ vector for e in expected], case.tolerance)
     close(dense(product.covariance), [e[2] @ vector for e in expected], case.tolerance)
 
@@ -69,7 +69,7 @@ def test_covariance_and_its_products(case, isa, spread):
 def test_accuracy_as_a_direction(case, isa):
     _, space, listings = prepared(case)
     theta = weights(space)
-    product = space.product(theta, "accuracy")
+    product = space.covariance_times(theta, "accuracy")
     for x, expected, row in zip(listings, product.expected, dense(product.covariance), strict=True):
         _, mean, covariance = moments(np.c_[x.features, x.accuracy], np.r_[theta, 0])
         close(expected, mean[-1], case.tolerance)
@@ -135,11 +135,11 @@ def test_the_papers_learners_solve_its_equations(case, method):
     matrix, right = 2.0 * np.eye(space.dimension), 0
     completing = case.model().fit(case.examples(), prior={}).weights
     references = dense(space.features(np.array(list(completing.values()))))
-    for x, reference, importance in zip(listings, references, space.importance, strict=True):
+    for x, reference, sample_weight in zip(listings, references, space.sample_weight, strict=True):
         _, mean, covariance = moments(x.features, np.zeros(space.dimension))
         b = reference - mean
-        matrix = matrix + importance * (covariance + (method == "soda") * np.outer(b, b))
-        right = right + importance * b
+        matrix = matrix + sample_weight * (covariance + (method == "soda") * np.outer(b, b))
+        right = right + sample_weight * b
     options = {"scaled": False} if method == "soda" else {}
     model = case.model().fit(case.examples(), method, prior={}, l2=2.0, tolerance=1e-6, **options)
     close(list(model.weights.values()), np.linalg.solve(matrix, right), 1e-3)

@@ -74,7 +74,7 @@ def test_entropy_is_that_of_the_outputs(case):
     _, space, listings = prepared(case)
     theta = weights(space)
     each = [entropy_of(softmax(x.features @ theta)) for x in listings]
-    close(entropy.objective(space)(theta)[0], space.importance @ each, 1e-9)
+    close(entropy.objective(space)(theta)[0], space.sample_weight @ each, 1e-9)
 
 
 @each_task
@@ -162,9 +162,12 @@ def test_the_fast_perceptron_makes_the_same_steps(kind, isa):
         rng = np.random.default_rng(0)
         examples = [([{str(w): rng.normal(), "b": 1} for w in x], y) for x, y in examples]
     space = pm.Labeler(kind)._training_space(examples, 1)
-    space.importance = np.linspace(1, 2, len(space))
+    space.sample_weight = np.linspace(1, 2, len(space))
     theta, order = weights(space), np.arange(len(space))[::-1]
-    fast, plain = space.correct(theta, order, 0.7), perceptron.sweep(space, theta, order, 0.7)
+    fast, plain = (
+        space.perceptron_pass(theta, order, 0.7),
+        perceptron.sweep(space, theta, order, 0.7),
+    )
     assert fast.mistakes == plain.mistakes > 0
     close(fast.weights, plain.weights, 1e-9)
     close(fast.mean, plain.mean, 1e-9)
@@ -204,7 +207,7 @@ def test_risk_for_rna_measures_f1_of_expected_pairs():
     model.weights = dict(zip(model._names(), theta := weights(space), strict=True))
     p = model.posterior("GGGAAAUCC")
     f1 = (2 * (p[0, 8] + p[1, 7] + p[2, 6]) + 1) / (p.sum() / 2 + 3 + 1)
-    close(space.shortfall(theta)[0], 1 - f1, 1e-5)
+    close(space.expected_loss(theta)[0], 1 - f1, 1e-5)
 
 
 @pytest.mark.parametrize("kind", ["text", "window"])
@@ -227,9 +230,9 @@ def test_risk_for_entities_measures_f1_of_expected_entities(kind):
         p = softmax(features @ theta)
         hits += p @ [len(spans(each) & spans(y)) for each in every]
         calls += p @ [len(spans(each)) for each in every]
-    close(space.shortfall(theta)[0], 2 * (1 - (2 * hits + 1) / (calls + 4 + 1)), 1e-9)
-    check_gradient(space.shortfall, space, 1e-9)
-    check_gradient(space.take(np.array([1])).shortfall, space, 1e-9)
+    close(space.expected_loss(theta)[0], 2 * (1 - (2 * hits + 1) / (calls + 4 + 1)), 1e-9)
+    check_gradient(space.expected_loss, space, 1e-9)
+    check_gradient(space.take(np.array([1])).expected_loss, space, 1e-9)
 
 
 def test_risk_trains_for_either_decoder():

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import pymagic as pm
-from pymagic import modelfile
+from pymagic.core import modelfile
 
 from .conftest import ROOT
 

@@ -1,5 +1,6 @@
 import io
 import re
+import subprocess
 import sys
 from itertools import combinations
 from xml.etree import ElementTree
@@ -87,7 +88,9 @@ def test_the_marked_z_score_is_that_of_the_exact_moments():
 
 
 def test_too_many_draws_are_refused_before_any_is_made(monkeypatch):
-    monkeypatch.setattr("pymagic.align.tempered.spread_of", lambda *_: pytest.fail("it drew"))
+    monkeypatch.setattr(
+        "pymagic.align.tempered.score_distribution", lambda *_: pytest.fail("it drew")
+    )
     with pytest.raises(pm.InputError, match="100,000 alignments of this length are too many"):
         pm.plot.scores(pm.load("protein"), "MKV" * 10, "MKL" * 10_000, samples=100_000)
 
@@ -155,12 +158,12 @@ def test_two_models_are_refused(run, command):
     assert "name the model once" in result.stderr
 
 
-def test_the_command_says_what_is_missing(run, tmp_path, monkeypatch):
+def test_the_command_says_what_is_missing(run, tmp_path):
     arguments = "plot", "structure", EXAMPLES / "trna.dbn", "-o", tmp_path / "x.png"
     assert "no record 'nobody'" in run(*arguments, "--record", "nobody").stderr
-    monkeypatch.delitem(sys.modules, "pymagic.plot._figure", raising=False)
-    monkeypatch.setitem(sys.modules, "matplotlib.axes", None)
-    assert "pip install matplotlib" in run(*arguments).stderr
+    without = "import sys; sys.modules['matplotlib'] = None; import pymagic.__main__"
+    result = subprocess.run([sys.executable, "-c", without, *arguments], capture_output=True)
+    assert b"pip install matplotlib" in result.stderr
     assert not list(tmp_path.iterdir())
 
 

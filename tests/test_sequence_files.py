@@ -5,7 +5,7 @@ import lzma
 import pytest
 
 import pymagic as pm
-from pymagic import text
+from pymagic.core import text
 from pymagic.io import structures
 from pymagic.io.labels import read_records
 

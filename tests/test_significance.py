@@ -5,7 +5,7 @@ import pytest
 
 import pymagic as pm
 from pymagic.align import tempered
-from pymagic.significance import pac_bound
+from pymagic.selection.significance import pac_bound
 
 from .conftest import ROOT
 from .test_contract import close, prepared, weights
@@ -107,7 +107,7 @@ def test_traits_are_part_of_the_score():
     for each in traits:
         each[:, rank + 2] = each[:, rank + 1]
     a, b = (layout.alphabet.encode(x, "") for x in ("ACGTTGCA", "AGTTCA"))
-    spread = tempered.spread_of(layout, theta, rank, (a, b, traits), 20_000, rng)
+    spread = tempered.score_distribution(layout, theta, rank, (a, b, traits), 20_000, rng)
     assert spread.best >= spread.draws.max() - 1e-4
     assert spread.mean == pytest.approx(spread.draws.mean(), abs=0.03 * spread.draws.std())
     assert spread.variance == pytest.approx(spread.draws.var(), rel=0.05)
@@ -121,8 +121,10 @@ def test_differences_of_log_z_give_three_digits():
     (pair,) = space.pairs
     for traits in pair.traits:
         traits[:] = 0
-    spread = tempered.spread_of(layout, theta, rank, (pair.a, pair.b, list(pair.traits)), 1, rng)
-    mean, covariance = space.product(0 * theta, theta)
+    spread = tempered.score_distribution(
+        layout, theta, rank, (pair.a, pair.b, list(pair.traits)), 1, rng
+    )
+    mean, covariance = space.covariance_times(0 * theta, theta)
     close([spread.mean, spread.variance], [mean[0], covariance[0] @ theta], 1e-3)
 
 

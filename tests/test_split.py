@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import pymagic as pm
-from pymagic.splitting import homologues
+from pymagic.homology import homologues
 
 from .conftest import ROOT
 from .samples import written

@@ -5,8 +5,8 @@ import gzip
 import pytest
 
 import pymagic as pm
-from pymagic import text
 from pymagic.cli import fold
+from pymagic.core import text
 from pymagic.io import labels
 
 from .conftest import ROOT

@@ -7,31 +7,31 @@ import time
 import numpy as np
 import pytest
 
-from pymagic import parallel
+from pymagic.core import parallel
 from pymagic.learn import _history
 
 from .conftest import ROOT
 
 
 def output_of(program):
-    command = [sys.executable, "-c", f"from pymagic.parallel import spread\n{program}"]
+    command = [sys.executable, "-c", f"from pymagic.core.parallel import thread_map\n{program}"]
     result = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=60)
     assert (result.returncode, result.stderr) == (0, "")
     return result.stdout
 
 
-@pytest.mark.parametrize("before", ["", "spread(abs, [1, 2], 2)"])
+@pytest.mark.parametrize("before", ["", "thread_map(abs, [1, 2], 2)"])
 def test_a_thread_may_outlive_the_main_one(before):
     program = f"""{before}
 from threading import Thread, main_thread
-Thread(target=lambda: main_thread().join() or print(spread(abs, [-1, -2], 2))).start()"""
+Thread(target=lambda: main_thread().join() or print(thread_map(abs, [-1, -2], 2))).start()"""
     assert output_of(program) == "[1, 2]\n"
 
 
 def test_many_short_batches_leave_few_threads():
     program = """import os, threading
 for _ in range(3000):
-    spread(abs, [1, 2], 2)
+    thread_map(abs, [1, 2], 2)
 print(threading.active_count() <= 2 * os.cpu_count())"""
     assert output_of(program) == "True\n"
 
@@ -41,7 +41,7 @@ def test_a_forked_process_has_threads_of_its_own():
 warnings.simplefilter("ignore", DeprecationWarning)
 def meet():
     barrier = threading.Barrier(3)
-    return sorted(spread(barrier.wait, [20] * 3, 3))
+    return sorted(thread_map(barrier.wait, [20] * 3, 3))
 meet()
 print(meet()) if not os.fork() else os.wait()"""
     assert output_of(program) == "[0, 1, 2]\n"
@@ -60,7 +60,7 @@ def test_ctrl_c_while_threads_start_stops_the_batch(monkeypatch):
 
     monkeypatch.setattr(ThreadPoolExecutor, "submit", only_once)
     with pytest.raises(KeyboardInterrupt):
-        parallel.spread(lambda job: done.append(time.sleep(0.01)), range(200), 3)
+        parallel.thread_map(lambda job: done.append(time.sleep(0.01)), range(200), 3)
     assert started[0].done()
     assert len(done) < 200
 
@@ -83,10 +83,10 @@ def interrupted(thread):
     raise KeyboardInterrupt
 threading.Thread.start = interrupted
 try:
-    spread(abs, [1, 2], 2)
+    thread_map(abs, [1, 2], 2)
 except KeyboardInterrupt:
     threading.Thread.start = start
     both = threading.Barrier(2, timeout=20)
-    print(sorted(spread(lambda _: both.wait(), [1, 2], 2)))
+    print(sorted(thread_map(lambda _: both.wait(), [1, 2], 2)))
 """
     assert output_of(program) == "[0, 1]\n"

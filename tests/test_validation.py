@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import pymagic as pm
-from pymagic.validation import Validation
+from pymagic.selection.cross_validation import Validation
 
 from .conftest import ROOT
 from .test_learners import each_task

@@ -5,7 +5,7 @@ from Bio.Align import Alignment
 from numpy.typing import NDArray
 
 from pymagic.align.network import Traits
-from pymagic.space import Floats
+from pymagic.core.space import Floats
 
 class Scoring:
     def __init__(

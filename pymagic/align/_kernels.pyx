@@ -5,7 +5,7 @@ from libc.stdint cimport int32_t, int64_t, intptr_t, uint8_t, uint64_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memset
 
-from pymagic._runtime cimport borrow_arena, isa_level, pm_arena, return_arena
+from pymagic.core._runtime cimport borrow_arena, isa_level, pm_arena, return_arena
 
 import numpy as np
 from Bio.Align import Alignment

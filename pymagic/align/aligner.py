@@ -1,12 +1,10 @@
 """The `Aligner`: a model that scores, finds and learns pairwise alignments."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
 from string import ascii_uppercase
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 from Bio.Align import Alignment, PairwiseAligner, substitution_matrices
@@ -25,13 +23,14 @@ from pymagic.align.references import Pair, as_references, draw_pairs
 from pymagic.align.scoring import rounded
 from pymagic.align.shuffled import shuffled, z_among
 from pymagic.align.space import AlignmentSpace
-from pymagic.errors import InputError, check_count, check_list
-from pymagic.model import Model, generator, rough_length
+from pymagic.core.errors import InputError, check_count, check_list
+from pymagic.core.model import Model, rough_length
+from pymagic.core.seeds import generator
+from pymagic.core.space import Floats, Space
 from pymagic.remote import Scheduler
-from pymagic.space import Floats, Space
-
-if TYPE_CHECKING:
-    from pymagic.significance import Significance, Spread
+lazy from pymagic.align.tempered import score_distribution
+lazy from pymagic.align.trait_space import TraitSpace
+lazy from pymagic.selection.significance import ScoreDistribution, Significance
 
 LOCAL_THRESHOLD = 0.1
 
@@ -363,8 +362,6 @@ class Aligner(Model):
         pairs = draw_pairs(as_references(examples), layout.alphabet)
         if not self._encoder or not pairs:
             return AlignmentSpace(layout, pairs, layout.prior(), threads)
-        from pymagic.align.trait_space import TraitSpace
-
         self._encoder, inputs, start = self._encoder.for_training(pairs)
         prior = np.concatenate([layout.prior(), start])
         return TraitSpace(layout, pairs, prior, threads, self._encoder.network, inputs)
@@ -383,15 +380,15 @@ class Aligner(Model):
         usual = set(self._layout.alphabet.letters) <= set(ascii_uppercase)
         return as_references(examples) if usual else None
 
-    def _all_scores(self, inputs: Any, samples: int, rng: np.random.Generator) -> Spread:
+    def _all_scores(self, inputs: Any, samples: int, rng: np.random.Generator) -> ScoreDistribution:
         if not self._encoder:
             return super()._all_scores(inputs, samples, rng)
-        from pymagic.align.tempered import spread_of
-
         a, b, traits = self._predictor.pair(inputs[0], inputs[1], "matrix")
         check_draws(samples, len(a), len(b))
         theta = self._fitted()[: len(self._layout.names)]
-        return spread_of(self._layout, theta, self._rank, (a, b, traits or []), samples, rng)
+        return score_distribution(
+            self._layout, theta, self._rank, (a, b, traits or []), samples, rng
+        )
 
     def _state(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
         settings = {name: getattr(self, name) for name in ("kind", "alphabet", "mode", "end_gaps")}

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Iterable
 from difflib import get_close_matches
-from typing import Any, TypeAlias
+from typing import Any
 
 from Bio.Seq import MutableSeq, Seq, UndefinedSequenceError
 from Bio.SeqRecord import SeqRecord
 
-from pymagic.errors import InputError
+from pymagic.core.errors import InputError
 
-Sequence: TypeAlias = str | Seq | MutableSeq | SeqRecord
+type Sequence = str | Seq | MutableSeq | SeqRecord
 
 MAX_LENGTH = 1_000_000
 GAPS = "-.~"

@@ -2,17 +2,15 @@
 
 from collections.abc import Callable
 from itertools import product
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
 from pymagic.align import _kernels
 from pymagic.align.encoders import TraitsOf
 from pymagic.align.space import pair_chunks
-from pymagic.parallel import chunks, spread
-from pymagic.space import Floats
-
-Result = TypeVar("Result")
+from pymagic.core.parallel import chunks, thread_map
+from pymagic.core.space import Floats
 
 _TARGET_GROUP = 32  # the most lanes in any vector
 _SCORE_CHUNK_CELLS = 3e8
@@ -29,7 +27,7 @@ def lengths(codes: list[bytes]) -> Floats:
     return np.fromiter(map(len, codes), float, len(codes))
 
 
-def map_pairs(
+def map_pairs[Result](
     work: Callable[[_kernels.Problems, slice], Result],
     sequences: Sequences,
     threads: int | None,
@@ -46,7 +44,7 @@ def map_pairs(
 
     n, m = lengths(firsts), lengths(seconds)
     cells = 12 * n * m + 1000 * (n + m) if sequences.traits else n * m
-    return spread(run, pair_chunks(cells), threads)
+    return thread_map(run, pair_chunks(cells), threads)
 
 
 def score_all(
@@ -69,5 +67,5 @@ def score_all(
         chosen = columns[tile[1].start * _TARGET_GROUP : tile[1].stop * _TARGET_GROUP]
         _kernels.fill_scores(scoring, *down, rows[tile[0]], *across, chosen, out)
 
-    spread(work, list(product(row_chunks, column_chunks)), threads)
+    thread_map(work, list(product(row_chunks, column_chunks)), threads)
     return out

@@ -8,9 +8,9 @@ from Bio.Align import PairwiseAligner, substitution_matrices
 
 from pymagic.align.alphabet import Alphabet
 from pymagic.align.kinds import LINEAR_KINDS, MODES, Layout, gap_parts
-from pymagic.errors import InputError
-from pymagic.model import MAX_WEIGHT
-from pymagic.space import Floats
+from pymagic.core.errors import InputError
+from pymagic.core.model import MAX_WEIGHT
+from pymagic.core.space import Floats
 
 _GAP_ATTRIBUTES = [f"{cost}_{place}_{step}_score" for cost, _, step, place in gap_parts()]
 _ANY_LETTER = string.ascii_uppercase + "*"

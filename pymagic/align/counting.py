@@ -3,7 +3,7 @@
 import numpy as np
 
 from pymagic.align.kinds import Layout
-from pymagic.space import Floats
+from pymagic.core.space import Floats
 
 
 def log_odds(layout: Layout, counts: Floats) -> Floats:

@@ -1,15 +1,15 @@
 """Per-letter vectors from the user or from a language model, for the `embedding` kind."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from pymagic.errors import InputError
-from pymagic.parallel import chunks
+from pymagic.core.errors import InputError
+from pymagic.core.parallel import chunks
 
-Embedder: TypeAlias = Callable[[list[str]], Iterable[ArrayLike]] | Mapping[str, ArrayLike]
+type Embedder = Callable[[list[str]], Iterable[ArrayLike]] | Mapping[str, ArrayLike]
 """Gives an array with a row per letter for each of a list of sequences, or maps each to one."""
 
 MAX_WIDTH = 16_384

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from threading import Lock
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,17 +14,17 @@ from pymagic.align.kinds import Layout
 from pymagic.align.network import Network, context_layers, embedding_layers
 from pymagic.align.network import Traits as Traits
 from pymagic.align.references import Pair
-from pymagic.errors import InputError
-from pymagic.network import Layer, bounded
-from pymagic.space import Floats
+from pymagic.core.errors import InputError
+from pymagic.core.space import Floats
+from pymagic.nn import Layer, bounded
 
-Inputs: TypeAlias = Callable[[Pair], tuple[Any, Any]]
+type Inputs = Callable[[Pair], tuple[Any, Any]]
 """Gives what the network reads of a pair's two sequences."""
-TraitsOf: TypeAlias = Callable[[slice], list[Traits]]
+type TraitsOf = Callable[[slice], list[Traits]]
 """Gives the traits of a run of some sequences. Threads may call it."""
-Reader: TypeAlias = Callable[[list[bytes], list[Any]], TraitsOf]
+type Reader = Callable[[list[bytes], list[Any]], TraitsOf]
 """Takes sequences, both encoded and as they were given."""
-Arrays: TypeAlias = dict[str, NDArray[Any]]
+type Arrays = dict[str, NDArray[Any]]
 
 REMEMBERED_LETTERS = 1_000_000
 MAX_TRAIT = 1e6
@@ -150,7 +150,7 @@ class VectorEncoder:
         return replace(self, shaped=(network, standard.astype(np.float32)))
 
 
-Encoder: TypeAlias = LetterEncoder | VectorEncoder
+type Encoder = LetterEncoder | VectorEncoder
 
 
 def encoder_for(layout: Layout) -> Encoder | None:

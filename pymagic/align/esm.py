@@ -5,15 +5,18 @@ import os
 import sys
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+lazy import torch
+lazy import transformers
 
-from pymagic.errors import InputError
-from pymagic.files import replacing
-from pymagic.parallel import chunks
+from pymagic.core.errors import InputError
+from pymagic.core.files import replacing
+from pymagic.core.parallel import chunks
 
 DEFAULT_MODEL = "facebook/esm2_t12_35M_UR50D"
 WINDOW = 1022
@@ -83,18 +86,15 @@ class ESM:
     def _recall(self, text: str) -> NDArray[np.float16] | None:
         try:
             return np.load(path) if (path := self._path(text)) else None
-        except (FileNotFoundError, ValueError, EOFError):  # a damaged entry is made again
+        except FileNotFoundError, ValueError, EOFError:  # a damaged entry is made again
             return None
 
     @cached_property
     def _loaded(self) -> tuple[Any, Any, list[int]]:
-        try:
-            import torch
-            import transformers
-        except ImportError:
+        if not (find_spec("torch") and find_spec("transformers")):
             raise InputError(
                 'ESM-2 needs PyTorch and transformers: in the clone, run pip install ".[esm]"'
-            ) from None
+            )
         if not sys.stderr.isatty():
             transformers.logging.disable_progress_bar()
         verbosity = transformers.logging.get_verbosity()
@@ -123,8 +123,6 @@ class ESM:
 
     def _run(self, windows: list[str]) -> list[NDArray[np.float32]]:
         tokenizer, model, layers = self._loaded
-        import torch
-
         codes, outputs = tokenizer.get_vocab(), []
         budget = BATCH_RESIDUES["cpu" if model.device.type == "cpu" else "gpu"]
         for chunk in chunks([len(window) + 2 for window in windows], budget):

@@ -5,10 +5,11 @@ from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
+lazy from Bio.Align import substitution_matrices
 
 from pymagic.align.alphabet import AMINO_ACIDS, Alphabet
-from pymagic.errors import InputError, check_choice
-from pymagic.space import Floats
+from pymagic.core.errors import InputError, check_choice
+from pymagic.core.space import Floats
 
 LINEAR_KINDS = ("simple", "affine", "substitution", "substitution-affine", "asymmetric")
 KINDS = (*LINEAR_KINDS, "context", "embedding")
@@ -100,7 +101,7 @@ class Layout:
 
     def scores(self, theta: Floats) -> Floats:
         """Return the score of each part."""
-        return np.append(theta[: len(self.names)], 0.0)[self.weight_of]
+        return np.append(theta[: len(self.names)], 0.0).take(self.weight_of)
 
     def features(self, counts: Floats) -> Floats:
         """Add up rows of counts by part into rows of counts by weight."""
@@ -120,8 +121,6 @@ class Layout:
         pairs, gaps = self.names[: self.pair_weights], self.names[self.pair_weights :]
         prior = dict.fromkeys(self.names, 0.0)
         if self.alphabet.is_protein and self.pair_weights > 2:
-            from Bio.Align import substitution_matrices
-
             blosum = substitution_matrices.load("BLOSUM62") * HALF_BIT
             prior |= {x: blosum[x[0], x[1]] for x in pairs if set(x) <= set(AMINO_ACIDS)}
             prior |= {name: _BLOSUM_GAPS[name.rpartition("_")[2]] for name in gaps}

@@ -1,6 +1,6 @@
 """How large a pair each operation takes, in cells: the product of the two lengths."""
 
-from pymagic.errors import InputError
+from pymagic.core.errors import InputError
 
 MAX_CELLS = {
     "best": 10_000_000_000,

@@ -7,7 +7,7 @@ import numpy as np
 
 from pymagic.align.alphabet import AMINO_ACIDS
 from pymagic.align.kinds import Layout
-from pymagic.space import Floats
+from pymagic.core.space import Floats
 
 FLANK_SHARE = 0.5
 CHANCE_COLUMNS = 40

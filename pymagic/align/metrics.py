@@ -3,9 +3,10 @@
 from typing import Any
 
 import numpy as np
+lazy from scipy.cluster.hierarchy import DisjointSet
 
 from pymagic.align.references import Pair
-from pymagic.space import Floats, Indices
+from pymagic.core.space import Floats, Indices
 
 BANDS = {"under 15": 0, "15 to 20": 15, "20 to 30": 20, "30 to 50": 30, "50 and over": 50}
 RESAMPLES = 2000
@@ -13,11 +14,11 @@ RESAMPLES = 2000
 
 def summarise(pairs: list[Pair], q: Floats, baseline: Floats | None) -> dict[str, Any]:
     """Average Q over all pairs and within bands of identity, with 95% intervals."""
-    importance = np.array([pair.importance for pair in pairs])
+    sample_weight = np.array([pair.sample_weight for pair in pairs])
     groups = _groups(pairs)
 
     def summary(chosen: Indices) -> dict[str, Any]:
-        weights, members = importance[chosen], groups[chosen]
+        weights, members = sample_weight[chosen], groups[chosen]
         result = {
             "pairs": len(chosen),
             "q": float(np.average(q[chosen], weights=weights)),
@@ -44,8 +45,6 @@ def _identity(pair: Pair) -> float:
 
 def _groups(pairs: list[Pair]) -> Indices:
     """Join the pairs that share a reference or a sequence, since they are not independent."""
-    from scipy.cluster.hierarchy import DisjointSet
-
     sets = DisjointSet(key for pair in pairs for key in (pair.family, pair.a, pair.b))
     for pair in pairs:
         sets.merge(pair.family, pair.a)

@@ -6,16 +6,15 @@ score.
 
 from collections.abc import Iterator
 from itertools import product
-from typing import TypeAlias
 
 import numpy as np
 
-from pymagic import network
-from pymagic.errors import InputError
-from pymagic.network import Layer, Singles
-from pymagic.space import Floats
+from pymagic import nn as network
+from pymagic.core.errors import InputError
+from pymagic.core.space import Floats
+from pymagic.nn import Layer, Singles
 
-Traits: TypeAlias = Singles
+type Traits = Singles
 
 EXTRA_TRAITS = 4
 MAX_RANK = 256

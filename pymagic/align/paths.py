@@ -5,8 +5,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from pymagic.errors import InputError
-from pymagic.space import Indices
+from pymagic.core.errors import InputError
+from pymagic.core.space import Indices
 
 MATCH, DELETE, INSERT = range(3)
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import cached_property
 from itertools import chain
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from Bio.Align import Alignment
@@ -16,10 +16,10 @@ from pymagic.align.limits import check_cells
 from pymagic.align.paths import Path
 from pymagic.align.references import Pair
 from pymagic.align.scoring import prepare
-from pymagic.errors import InputError
-from pymagic.space import Floats
+from pymagic.core.errors import InputError
+from pymagic.core.space import Floats
 
-Encoded: TypeAlias = tuple[bytes, bytes, list[Traits] | None]
+type Encoded = tuple[bytes, bytes, list[Traits] | None]
 """Two sequences, with their traits if the model has a network."""
 
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from pymagic.align.alphabet import GAPS, Alphabet, text_of
 from pymagic.align.limits import check_cells
-from pymagic.errors import InputError, InputWarning
+from pymagic.core.errors import InputError, InputWarning
 
 PAIR_BUDGET = 4000
 """Families share this many pairs evenly, but each may give at least `LEAST_PAIR_CAP`."""
@@ -62,7 +62,7 @@ class Pair(NamedTuple):
     b: bytes
     marks: NDArray[np.int32]
     """For each letter of a, the position from 1 of its trusted partner in b, or 0."""
-    importance: float = 1.0
+    sample_weight: float = 1.0
     family: int = 0
     texts: tuple[str, ...] = ()
     """The two sequences as they were written."""
@@ -124,7 +124,7 @@ def draw_pairs(references: list[Reference], alphabet: Alphabet) -> list[Pair]:
                 found.append(pair._replace(texts=(texts[first], texts[second])))
         if not found:
             unused.append(f"{reference.source}, record {reference.names[0]}")
-        pairs += [x._replace(importance=min(1.0, (len(codes) - 1) / len(found))) for x in found]
+        pairs += [x._replace(sample_weight=min(1.0, (len(codes) - 1) / len(found))) for x in found]
     if unused:
         cause = f"no upper-case letters are aligned in {len(unused):,} of {len(references):,}"
         if not pairs:

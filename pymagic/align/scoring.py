@@ -7,7 +7,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from pymagic.align._kernels import Scoring
 from pymagic.align.kinds import Layout
-from pymagic.space import Floats
+from pymagic.core.space import Floats
 
 # Scaled odds are tried only while a few rows of the largest score stay well within the type.
 _LARGEST_FOR = {np.float32: 12.0, np.float64: 80.0}

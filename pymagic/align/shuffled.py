@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pymagic.space import Floats
+from pymagic.core.space import Floats
 
 
 def shuffled(letters: str, count: int, seed: int) -> list[str]:

@@ -1,10 +1,8 @@
 """Pairs of sequences under the contract that the learners use."""
 
-from __future__ import annotations
-
 import copy
 from collections.abc import Callable, Iterator
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,22 +13,22 @@ from pymagic.align.kinds import Layout
 from pymagic.align.network import Traits
 from pymagic.align.references import Pair
 from pymagic.align.scoring import prepare
-from pymagic.parallel import chunks, spread
-from pymagic.space import (
+from pymagic.core.parallel import chunks, thread_map
+from pymagic.core.space import (
+    CovarianceProduct,
     Direction,
     Expectation,
     Floats,
     Indices,
     Outputs,
-    Product,
     Rows,
     Space,
     Tuning,
 )
 
-Work: TypeAlias = Callable[[_kernels.Problems, slice], tuple[Floats, Floats]]
+type Work = Callable[[_kernels.Problems, slice], tuple[Floats, Floats]]
 """Runs a kernel on a chunk, giving totals (a column per pair) and counts by part (a row each)."""
-Counted: TypeAlias = tuple[Floats, Rows]
+type Counted = tuple[Floats, Rows]
 
 CHUNK_CELLS = 4e6
 
@@ -55,30 +53,30 @@ class AlignmentSpace(Space):
     ) -> None:
         self.layout, self.prior, self.threads, self.exact = layout, prior, threads, exact
         self.rank = 0
-        self._hold(pairs, np.array([pair.importance for pair in pairs]))
+        self._hold(pairs, np.array([pair.sample_weight for pair in pairs]))
         # A few pairs say much about gaps, and little about any one entry of a matrix.
-        stiffness = np.full(self.dimension, 0.02)
+        penalty_scale = np.full(self.dimension, 0.02)
         if layout.pair_weights > 2:
-            stiffness[: layout.pair_weights] = 1.0 if layout.alphabet.is_protein else 0.05
+            penalty_scale[: layout.pair_weights] = 1.0 if layout.alphabet.is_protein else 0.05
         self.tuning = Tuning(
-            l2=20.0, stiffness=stiffness, tolerance=1e-4, iterations=200, dense=True
+            l2=20.0, penalty_scale=penalty_scale, tolerance=1e-4, iterations=200, dense=True
         )
 
-    def _hold(self, pairs: list[Pair], importance: Floats) -> None:
-        self.pairs, self.importance = pairs, importance
+    def _hold(self, pairs: list[Pair], sample_weight: Floats) -> None:
+        self.pairs, self.sample_weight = pairs, sample_weight
         self.trusted = np.array([np.count_nonzero(pair.marks) for pair in pairs], float)
         self.chunks = pair_chunks(self.costs(), self.chunk_cells)
 
     def costs(self) -> Floats:
         return np.array([len(pair.a) * len(pair.b) for pair in self.pairs], float)
 
-    def contents(self) -> Iterator[Any]:
+    def fingerprint(self) -> Iterator[Any]:
         for pair in self.pairs:
             yield from (pair.a, pair.b, pair.marks)
 
     def take(self, indices: Indices) -> Self:
         part = copy.copy(self)
-        part._hold([self.pairs[index] for index in indices], self.importance[indices])
+        part._hold([self.pairs[index] for index in indices], self.sample_weight[indices])
         return part
 
     def features(self, theta: Floats) -> Rows:
@@ -94,7 +92,7 @@ class AlignmentSpace(Space):
         totals, mean = self._sums(theta, self._prepare(theta), agree, marked=agree)
         return Expectation(totals[0], mean)
 
-    def product(self, theta: Floats, direction: Direction) -> Product:
+    def covariance_times(self, theta: Floats, direction: Direction) -> CovarianceProduct:
         if isinstance(direction, str):
             scale = 1 / np.maximum(self.trusted, 1)
             scoring = self._prepare(theta, direction=0 * theta, bonus_slope=1.0)
@@ -102,7 +100,7 @@ class AlignmentSpace(Space):
             scale = np.full(len(self), np.abs(direction).max() or 1.0)
             scoring = self._prepare(theta, direction=direction / scale[0])
         totals, covariance = self._sums(theta, scoring, False, isinstance(direction, str), scale)
-        return Product(totals[1] * scale, covariance)
+        return CovarianceProduct(totals[1] * scale, covariance)
 
     def sizes(self) -> Floats:
         return self.trusted
@@ -126,13 +124,15 @@ class AlignmentSpace(Space):
             )
 
         if count:
-            ordered = sum(spread(work, self.chunks, self.threads), np.zeros((count, count)))
+            ordered = sum(thread_map(work, self.chunks, self.threads), np.zeros((count, count)))
             mean = precise.expect(theta).mean[:, :count]
             squares = ordered + ordered.T + np.diag(scale @ mean)
             matrix[:count, :count] = squares - mean.T * scale @ mean
         for other in range(count, self.dimension):
             unit = np.eye(1, self.dimension, other)[0]
-            matrix[other] = matrix[:, other] = scale @ precise.product(theta, unit).covariance
+            matrix[other] = matrix[:, other] = (
+                scale @ precise.covariance_times(theta, unit).covariance
+            )
         return np.asarray((matrix + matrix.T) / 2)
 
     def _prepare(self, theta: Floats, **changes: Any) -> _kernels.Scoring:
@@ -178,7 +178,7 @@ class AlignmentSpace(Space):
             totals, counts = work(self._problems(chunk, marked, traits), chunk)
             return totals, self.layout.features(counts)
 
-        totals, features = zip(*spread(run, self.chunks, self.threads), strict=True)
+        totals, features = zip(*thread_map(run, self.chunks, self.threads), strict=True)
         rows = np.concatenate(features)
         return np.concatenate(totals, axis=-1), rows if scale is None else rows * scale[:, None]
 

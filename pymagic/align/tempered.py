@@ -13,20 +13,20 @@ from pymagic.align import _kernels
 from pymagic.align.kinds import Layout
 from pymagic.align.network import Traits
 from pymagic.align.scoring import prepare
-from pymagic.significance import Spread
-from pymagic.space import Floats
+from pymagic.core.space import Floats
+from pymagic.selection.significance import ScoreDistribution
 
 _TINY = 2.0**-30
 
 
-def spread_of(
+def score_distribution(
     layout: Layout,
     theta: Floats,
     rank: int,
     pair: tuple[bytes, bytes, list[Traits]],
     samples: int,
     rng: np.random.Generator,
-) -> Spread:
+) -> ScoreDistribution:
     a, b, (first, second) = pair
 
     def tempered(beta: float) -> tuple[_kernels.Scoring, _kernels.Problems]:
@@ -48,4 +48,6 @@ def spread_of(
     )
     best = float(scores(_kernels.Paths(*tempered(1.0), "best"))[0])
     mean, variance = (high - low) / (2 * step), (high - 2 * middle + low) / step**2
-    return Spread(best, mean, variance, draws, matched=False)  # a draw takes its best gap pieces
+    return ScoreDistribution(
+        best, mean, variance, draws, matched=False
+    )  # a draw takes its best gap pieces

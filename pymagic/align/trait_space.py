@@ -11,13 +11,13 @@ from pymagic.align.kinds import Layout
 from pymagic.align.network import Network, Traits
 from pymagic.align.references import Pair
 from pymagic.align.space import AlignmentSpace, Counted, Work
-from pymagic.errors import InputError
-from pymagic.network import BoundNetwork, Pass
-from pymagic.parallel import spread
-from pymagic.space import Direction, Floats, Product, Tuning
+from pymagic.core.errors import InputError
+from pymagic.core.parallel import thread_map
+from pymagic.core.space import CovarianceProduct, Direction, Floats, Tuning
+from pymagic.nn import BoundNetwork, Pass
 
 _NETWORK_TUNING = {"context": (12.0, 2 / 15), "embedding": (3.0, 0.07)}
-"""The stiffness and the relative step length of the network's weights."""
+"""The penalty_scale and the relative step length of the network's weights."""
 DROPOUT = 0.35
 STEPS = 300
 """The fewest minibatch steps in training."""
@@ -44,21 +44,24 @@ class TraitSpace(AlignmentSpace):
         super().__init__(layout, pairs, prior, threads)
         self.network, self.inputs, self.rank = network, inputs, network.rank
         direct = len(layout.names)
-        stiffness, rates = (np.full(self.dimension, x) for x in _NETWORK_TUNING[layout.kind])
-        stiffness[:direct], rates[:direct] = np.asarray(self.tuning.stiffness)[:direct], 1 / 3
+        penalty_scale, rates = (np.full(self.dimension, x) for x in _NETWORK_TUNING[layout.kind])
+        penalty_scale[:direct], rates[:direct] = (
+            np.asarray(self.tuning.penalty_scale)[:direct],
+            1 / 3,
+        )
         epochs = min(max(4, STEPS * 32 // max(len(pairs), 1)), 60)
-        self.tuning = Tuning(l2=20.0, stiffness=stiffness, iterations=0, epochs=epochs)
+        self.tuning = Tuning(l2=20.0, penalty_scale=penalty_scale, iterations=0, epochs=epochs)
         self.rates = rates
 
-    def contents(self) -> Iterator[Any]:
-        yield from super().contents()
+    def fingerprint(self) -> Iterator[Any]:
+        yield from super().fingerprint()
         seen: set[str] = set()
         for pair in self.pairs:
             if not seen.issuperset(pair.texts):
                 seen.update(pair.texts)
                 yield from self.inputs(pair)
 
-    def perturbed(self, rng: np.random.Generator) -> Self:
+    def with_dropout(self, rng: np.random.Generator) -> Self:
         """Drop some dimensions of each sequence's vectors, so that the network leans on none."""
         if self.layout.kind != "embedding":
             return self
@@ -73,12 +76,12 @@ class TraitSpace(AlignmentSpace):
         batch.inputs = inputs
         return batch
 
-    def surprise(self, theta: Floats) -> tuple[float, Floats]:
+    def negative_log_likelihood(self, theta: Floats) -> tuple[float, Floats]:
         """Both sums credit the same traits, so the network runs once each way."""
         scoring, network = self._prepare(theta), self._bind(theta)
 
         def work(chunk: slice) -> tuple[float, Floats]:
-            forward, importance = self._forward(network, chunk), self.importance[chunk]
+            forward, sample_weight = self._forward(network, chunk), self.sample_weight[chunk]
             every, agreeing = (
                 self._credit(self._summing(scoring, agree), forward, chunk, agree)
                 for agree in (False, True)
@@ -86,17 +89,17 @@ class TraitSpace(AlignmentSpace):
             totals, counts = every[0] - agreeing[0], every[1] - agreeing[1]
             credit = every[2] - agreeing[2]
             rows = self.layout.features(counts)
-            return importance @ totals[0], self._pull_back(
-                network, forward, rows, credit, importance
+            return sample_weight @ totals[0], self._pull_back(
+                network, forward, rows, credit, sample_weight
             )
 
-        values, gradients = zip(*spread(work, self.chunks, self.threads), strict=True)
+        values, gradients = zip(*thread_map(work, self.chunks, self.threads), strict=True)
         return float(sum(values)), np.sum(gradients, axis=0)
 
-    def product(self, theta: Floats, direction: Direction) -> Product:
+    def covariance_times(self, theta: Floats, direction: Direction) -> CovarianceProduct:
         if not isinstance(direction, str):
             self._refuse()
-        return super().product(theta, direction)
+        return super().covariance_times(theta, direction)
 
     def covariance(self, theta: Floats, scale: Floats) -> NoReturn:
         self._refuse()
@@ -117,7 +120,7 @@ class TraitSpace(AlignmentSpace):
             )
             return totals, self.layout.features(counts), credit
 
-        results = spread(run, self.chunks, self.threads)
+        results = thread_map(run, self.chunks, self.threads)
 
         def combine(coefficients: Floats) -> Floats:
             coefficients = coefficients.ravel() * (1 if scale is None else scale)
@@ -127,7 +130,7 @@ class TraitSpace(AlignmentSpace):
                 forward = self._forward(network, chunk)
                 return self._pull_back(network, forward, rows, credit.copy(), coefficients[chunk])
 
-            return np.asarray(sum(spread(pull, range(len(results)), self.threads)))
+            return np.asarray(sum(thread_map(pull, range(len(results)), self.threads)))
 
         rows = LinearOperator((self.dimension, len(self)), combine, dtype=np.float64).T
         return np.concatenate([result[0] for result in results], axis=-1), rows

@@ -18,11 +18,11 @@ from typing import Any, NoReturn
 
 import click
 
-from pymagic._version import VERSION
 from pymagic.cli.interrupts import stopping_promptly
 from pymagic.cli.outputs import protect_inputs
-from pymagic.errors import InputError
-from pymagic.tasks import TASKS
+from pymagic.core.errors import InputError
+from pymagic.core.tasks import TASKS
+from pymagic.core.version import VERSION
 
 
 class LazyGroup(click.Group):

@@ -20,11 +20,12 @@ from pymagic.cli.common import (
 )
 from pymagic.cli.embedding import apply_embedder, embedding_options, take_embedder
 from pymagic.cli.pairing import Pairing
-from pymagic.errors import InputError
+from pymagic.core.errors import InputError
+from pymagic.core.parallel import thread_map
 from pymagic.io import pairwise
+from pymagic.io.models import is_matrix
 from pymagic.io.sequences import looks_nucleic
-from pymagic.loading import is_matrix
-from pymagic.parallel import spread
+lazy from pymagic.io.alignments import read_alignments
 
 gap_options = options(
     click.option("--gap-open", type=float, help="With a matrix. [default: -11]"),
@@ -137,7 +138,7 @@ def _add_confidence(model: Aligner, alignments: list[Any], threads: int | None) 
         paired = model.confidence(alignment)[(alignment.indices >= 0).all(axis=0)]
         alignment.confidence = float(paired.mean()) if len(paired) else 0.0
 
-    spread(add, [x for x in alignments if not hasattr(x, "confidence")], threads)
+    thread_map(add, [x for x in alignments if not hasattr(x, "confidence")], threads)
 
 
 @click.command()
@@ -192,8 +193,6 @@ def train(
 def read_references(
     model: Aligner, paths: tuple[str, ...], encoding: str | None, pairs: bool
 ) -> list[Reference]:
-    from pymagic.io.alignments import read_alignments
-
     return read_alignments(paths, pairs=pairs, encoding=encoding)
 
 

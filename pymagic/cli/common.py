@@ -4,25 +4,24 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from os.path import realpath
-from typing import Any, TextIO, TypeVar
+from typing import Any, TextIO
 
 import click
 
 from pymagic.cli import training
 from pymagic.cli.skipping import Skipper, skip_option
-from pymagic.errors import InputError
-from pymagic.files import check_writable
+from pymagic.core.errors import InputError
+from pymagic.core.files import check_writable
+from pymagic.core.model import Model
+from pymagic.core.text import writing
+from pymagic.io.models import load
 from pymagic.learn import DECODERS, choose, methods
-from pymagic.loading import load
-from pymagic.model import Model
 from pymagic.remote import Scheduler, connected
-from pymagic.text import writing
-
-Command = TypeVar("Command", bound=Callable[..., Any])
-SomeModel = TypeVar("SomeModel", bound=Model)
 
 
-def options(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
+def options[Command: Callable[..., Any]](
+    *decorators: Callable[[Any], Any],
+) -> Callable[[Command], Command]:
     """Join click options into one decorator, in the order given."""
 
     def decorate(command: Command) -> Command:
@@ -44,7 +43,9 @@ scheduler_option = click.option(
 )
 
 
-def decoder_option(decoders: Sequence[str] = DECODERS) -> Callable[[Command], Command]:
+def decoder_option[Command: Callable[..., Any]](
+    decoders: Sequence[str] = DECODERS,
+) -> Callable[[Command], Command]:
     return click.option("--decoder", type=click.Choice(decoders), help="[default: the model's own]")
 
 
@@ -75,7 +76,7 @@ training_options = options(
 )
 
 
-def load_for(cls: type[SomeModel], name: str) -> SomeModel:
+def load_for[SomeModel: Model](cls: type[SomeModel], name: str) -> SomeModel:
     """Load a model, and refuse one of another task."""
     model = load(name)
     if not isinstance(model, cls):

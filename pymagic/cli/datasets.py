@@ -1,11 +1,12 @@
 """`pymagic datasets`."""
 
 import click
+lazy import pooch
 
 from pymagic import datasets as sets
 from pymagic.cli.common import output_option, threads_option
+from pymagic.core.text import writing
 from pymagic.datasets.downloads import downloadable
-from pymagic.text import writing
 
 
 @click.command()
@@ -32,8 +33,6 @@ def datasets(
                 print(f"{key:11}{source:10}{description.credit}", file=stream)
             return
         if folder is None:
-            import pooch
-
             pooch.get_logger().setLevel("WARNING")
         stream.writelines(f"{path}\n" for path in sets.files(name, folder, part=part or None))
     click.echo(f"credit: {sets.SETS[name.lower()].credit}", err=True)

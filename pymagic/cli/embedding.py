@@ -3,15 +3,15 @@
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
+lazy import numpy as np
 
 from pymagic.cli.common import options
-from pymagic.errors import InputError
-
-if TYPE_CHECKING:
-    from pymagic.align.embeddings import Embedder
+from pymagic.core.errors import InputError
+lazy from pymagic.align.embeddings import Embedder
+lazy from pymagic.align.esm import ESM
 
 embedding_options = options(
     click.option("--embeddings", metavar="FILE", help="Vectors: a .npz, keyed by sequence."),
@@ -20,7 +20,7 @@ embedding_options = options(
 )
 
 
-def take_embedder(settings: dict[str, Any], current: "Embedder | None") -> "Embedder | None":
+def take_embedder(settings: dict[str, Any], current: Embedder | None) -> Embedder | None:
     """Remove `embedding_options` from `settings`, and return `current` as they change it."""
     path, name, cache = (settings.pop(key) for key in ("embeddings", "esm", "cache"))
     if path and (name or cache):
@@ -29,8 +29,6 @@ def take_embedder(settings: dict[str, Any], current: "Embedder | None") -> "Embe
         return _archive(path)
     if not name and not cache:
         return current
-    from pymagic.align.esm import ESM
-
     if isinstance(current, ESM):
         return ESM(name or current.model, layers=current.layers, cache=cache)
     if not name:
@@ -68,14 +66,12 @@ class _Archive(Mapping[str, Any]):
         return len(self.names)
 
 
-def _archive(path: str) -> "Embedder":
-    import numpy as np
-
+def _archive(path: str) -> Embedder:
     try:
         archive = np.load(path)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
-    except (ValueError, EOFError, zipfile.BadZipFile):
+    except ValueError, EOFError, zipfile.BadZipFile:
         archive = None
     if not isinstance(archive, Mapping):
         raise InputError(f"{path}: not a NumPy .npz archive")

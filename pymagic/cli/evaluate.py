@@ -8,9 +8,9 @@ import click
 from pymagic.align.kinds import MODES
 from pymagic.cli.common import input_options
 from pymagic.cli.embedding import apply_embedder, embedding_options
-from pymagic.errors import InputError
-from pymagic.loading import load
-from pymagic.text import writing
+from pymagic.core.errors import InputError
+from pymagic.core.text import writing
+from pymagic.io.models import load
 
 
 @click.command()

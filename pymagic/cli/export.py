@@ -2,10 +2,10 @@
 
 import click
 
-from pymagic import exporting
 from pymagic.cli.align import gap_options, load_aligner
 from pymagic.cli.common import output_option, threads_option
 from pymagic.cli.naming import model_argument
+from pymagic.io import export as exporting
 
 
 @click.command()

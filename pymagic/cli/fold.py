@@ -16,14 +16,14 @@ from pymagic.cli.common import (
     training_options,
 )
 from pymagic.cli.skipping import Skipper
-from pymagic.errors import InputError
+from pymagic.core.errors import InputError
+from pymagic.core.text import list_files, source_name
 from pymagic.io.dotbracket import Entry
 from pymagic.io.reactivities import read_reactivities
 from pymagic.io.structures import FORMATS, formatted, read_sequences, read_structures
 from pymagic.rna.folder import DECODERS, Folder
 from pymagic.rna.kinds import KINDS
 from pymagic.rna.structure import Structure, check_marks, label
-from pymagic.text import list_files, source_name
 
 BATCH = 5000
 

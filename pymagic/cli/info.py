@@ -9,10 +9,10 @@ import click
 import pymagic
 from pymagic.cli.common import output_option, threads_option
 from pymagic.cli.naming import model_argument
-from pymagic.errors import InputError
-from pymagic.loading import load, shipped_models
-from pymagic.parallel import thread_count
-from pymagic.text import writing
+from pymagic.core.errors import InputError
+from pymagic.core.parallel import thread_count
+from pymagic.core.text import writing
+from pymagic.io.models import load, shipped_models
 
 
 def _lines(facts: Mapping[str, Any], indent: str = "") -> Iterator[str]:

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from pymagic.files import discard_drafts
+from pymagic.core.files import discard_drafts
 
 GRACE_SECONDS = 0.3
 

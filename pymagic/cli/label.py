@@ -16,14 +16,14 @@ from pymagic.cli.common import (
     predicting_options,
     training_options,
 )
-from pymagic.errors import InputError
+from pymagic.core.errors import InputError
+from pymagic.core.text import list_files
 from pymagic.io._rows import as_cell
 from pymagic.io.columns import Columns
 from pymagic.io.labels import read_documents, read_labels, read_records
 from pymagic.label.decoding import Labeling
 from pymagic.label.examples import Labeled
 from pymagic.label.labeler import Labeler
-from pymagic.text import list_files
 
 rule_options = options(
     click.option(

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from pymagic.cli.common import options
-from pymagic.errors import InputError
+from pymagic.core.errors import InputError
 
 
 def model_argument(default: str | None = None) -> Callable[[Callable[..., Any]], Any]:

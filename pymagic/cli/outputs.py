@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import click
 
-from pymagic.errors import InputError
+from pymagic.core.errors import InputError
 
 
 def protect_inputs(command: click.Command) -> None:

@@ -4,7 +4,6 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import chain, combinations, islice
-from typing import TypeAlias
 
 import numpy as np
 from Bio.Seq import reverse_complement, reverse_complement_rna
@@ -12,13 +11,13 @@ from Bio.Seq import reverse_complement, reverse_complement_rna
 from pymagic.align.aligner import Aligner
 from pymagic.align.limits import check_cells
 from pymagic.cli.skipping import Skipper
-from pymagic.errors import InputError
+from pymagic.core.errors import InputError
+from pymagic.core.text import source_name
 from pymagic.io.fasta import Record, in_pairs
 from pymagic.io.sequences import looks_nucleic, read_groups
 from pymagic.remote import Scheduler
-from pymagic.text import source_name
 
-Job: TypeAlias = tuple[Record, Record, bool]
+type Job = tuple[Record, Record, bool]
 """Two records, and whether the first has been turned into its reverse complement."""
 
 BATCH_LETTERS = 1_000_000

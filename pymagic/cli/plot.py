@@ -9,13 +9,20 @@ from itertools import islice
 from typing import Any
 
 import click
+lazy from Bio.Seq import Seq
+lazy from Bio.SeqRecord import SeqRecord
 
 import pymagic
 from pymagic.cli.common import encoding_option, load_for, options, threads_option
 from pymagic.cli.naming import model_argument
-from pymagic.errors import InputError, check_choice
-from pymagic.files import check_writable, replacing
-from pymagic.text import source_name
+from pymagic.core.errors import InputError, check_choice
+from pymagic.core.files import check_writable, replacing
+from pymagic.core.text import source_name
+lazy from pymagic.cli.label import check_format
+lazy from pymagic.io.labels import read_records
+lazy from pymagic.io.structures import read_sequences
+lazy from pymagic.plot._rna import check_length
+lazy from pymagic.rna.structure import Structure
 
 _FORMATS = ("png", "svg", "pdf")
 
@@ -103,9 +110,6 @@ def _inputs(
     if second and model.task != "align":
         raise InputError("only an alignment takes a second file")
     if model.task == "align":
-        from Bio.Seq import Seq
-        from Bio.SeqRecord import SeqRecord
-
         if second and len(records) not in (0, 2):
             raise InputError("give --record twice for this picture, once for each file")
         choices = (
@@ -119,16 +123,9 @@ def _inputs(
                 pair.append(SeqRecord(Seq(record.sequence), record.name))
         return pair
     if model.task == "fold":
-        from pymagic.io.structures import read_sequences
-        from pymagic.plot._rna import check_length
-        from pymagic.rna.structure import Structure
-
         (entry,) = _choose(read_sequences(file, encoding), file, records, 1)
         check_length(entry.sequence)
         return [Structure(entry.sequence, [], entry.name)]
-    from pymagic.cli.label import check_format
-    from pymagic.io.labels import read_records
-
     (example,) = _choose(
         read_records(file, encoding, model.labels, model.columns or 0), file, records, 1
     )

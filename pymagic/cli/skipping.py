@@ -2,14 +2,11 @@
 
 import sys
 from collections.abc import Callable
-from typing import Self, TypeVar
+from typing import Self
 
 import click
 
-from pymagic.errors import InputError
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
+from pymagic.core.errors import InputError
 
 skip_option = click.option(
     "--skip-bad", is_flag=True, help="Skip records that cannot be used, and list them."
@@ -28,7 +25,7 @@ class Skipper:
         self.count += 1
         print("pymagic: skipped:", *str(fault).splitlines(), file=sys.stderr)
 
-    def results(
+    def results[Item, Result](
         self, work: Callable[[list[Item]], list[Result]], items: list[Item]
     ) -> list[Result | None]:
         """Return `work(items)`, with None for each item on which it fails, found by halving."""

@@ -10,11 +10,11 @@ import click
 import numpy as np
 
 from pymagic.cli.common import encoding_option, threads_option
-from pymagic.errors import InputError
+from pymagic.core.errors import InputError
+from pymagic.core.text import list_files, writing
 from pymagic.io._rows import as_cell
 from pymagic.io.examples import CONTENTS, Content, guess_content
-from pymagic.splitting import sets
-from pymagic.text import list_files, writing
+from pymagic.selection import splits as sets
 
 
 @click.command()

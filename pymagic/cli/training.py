@@ -5,9 +5,10 @@ from typing import Any
 
 import click
 
-from pymagic.errors import InputError
-from pymagic.model import Model
-from pymagic.text import reading
+from pymagic.core.errors import InputError
+from pymagic.core.model import Model
+from pymagic.core.text import reading
+lazy from pymagic.selection.cross_validation import cross_validate, tune
 
 METHOD_OPTIONS = (
     click.option(
@@ -59,8 +60,6 @@ def train(
         if groups:
             raise InputError("--groups is for --folds or --choose")
         return model.fit(examples, **options)
-    from pymagic.validation import cross_validate, tune
-
     examples, grid, names = list(examples), dict(map(_values, choose)) or None, None
     if len(grid or ()) < len(choose):
         raise InputError("--choose names an option twice; give its values together, as in l2=1,10")

@@ -16,9 +16,9 @@ from pathlib import Path
 from typing import Any
 
 import pymagic
+from pymagic.core.errors import InputError, InputWarning, check_choice
 from pymagic.datasets.catalogue import SETS, Description
 from pymagic.datasets.downloads import fetch
-from pymagic.errors import InputError, InputWarning, check_choice
 
 __all__ = ["SETS", "Dataset", "fetch", "files", "load"]
 

@@ -3,7 +3,9 @@
 import os
 from pathlib import Path
 
-from pymagic.errors import InputError
+lazy import pooch
+
+from pymagic.core.errors import InputError
 
 TABLE = Path(__file__).with_name("downloads.tsv")
 
@@ -34,8 +36,6 @@ def fetch(
     OSError
         If a file cannot be fetched or has the wrong checksum. Only whole, checked files are kept.
     """
-    import pooch
-
     name = str(name).lower()
     if name not in downloadable():
         raise InputError(

@@ -1,6 +1,6 @@
-from typing import Any, TypeAlias
+from typing import Any
 
-Row: TypeAlias = tuple[str, ...]
+type Row = tuple[str, ...]
 
 def split_fields(lines: list[str], at_spaces: bool) -> list[Row]: ...
 def widths(rows: list[Row]) -> dict[int, int]: ...

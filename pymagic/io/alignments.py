@@ -9,12 +9,12 @@ from operator import attrgetter
 from Bio import AlignIO
 
 from pymagic.align.references import Reference, settle_case
-from pymagic.errors import InputError, InputWarning
+from pymagic.core.errors import InputError, InputWarning
+from pymagic.core.text import MAX_WHOLE, Source, blocks, list_files, reading, source_name
 from pymagic.io.balibase import parse_rsf, parse_xml
 from pymagic.io.fasta import Record, in_pairs
 from pymagic.io.formats import TITLES, check_padded, parsing, sniff
 from pymagic.io.sequences import ANNOTATED, parse_sequences
-from pymagic.text import MAX_WHOLE, Source, blocks, list_files, reading, source_name
 
 # HH-suite keeps secondary structure as rows of their own.
 _NOT_SEQUENCES = {"ss_pred", "ss_conf", "ss_dssp", "sa_dssp", "aa_dssp", "aa_pred"}

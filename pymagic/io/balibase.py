@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from xml.etree import ElementTree
 
-from pymagic.errors import InputError
+from pymagic.core.errors import InputError
 from pymagic.io.fasta import Record, make_record
 from pymagic.io.formats import check_padded, parsing
 

@@ -5,13 +5,12 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from itertools import islice, repeat
 from operator import contains
-from typing import TypeAlias
 
-from pymagic.errors import InputError
+from pymagic.core.errors import InputError
 from pymagic.io import _fields
 from pymagic.label.examples import UNKNOWN, Labeled
 
-Row: TypeAlias = tuple[str, ...]
+type Row = tuple[str, ...]
 
 _TOKEN_TITLES = {"word", "words", "token", "tokens", "form", "residue", "symbol", "text"}
 _OTHER_TITLES = {"label", "labels", "tag", "tags", "ner", "ne", "chunk", "class", "pos", "entity"}

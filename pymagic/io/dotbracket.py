@@ -7,10 +7,10 @@ from itertools import chain, count, islice, repeat
 from string import ascii_letters
 from typing import NamedTuple
 
-from pymagic.errors import InputError
+from pymagic.core.errors import InputError
+from pymagic.core.text import only
 from pymagic.io.fasta import WRAP_WIDTHS, ambiguous_wrapping, tidy, without_positions
 from pymagic.rna.structure import Structure, check_sequence, label
-from pymagic.text import only
 
 _NUMBER = r"\s*(?:score\s*=\s*)?[-+−]?(?:\d[\d.,]*|inf)"
 _ENERGY = re.compile(rf"\s*\({_NUMBER}[^()]*\)$|(?:\s{_NUMBER})+$")

@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import pymagic
-from pymagic.errors import InputError
+from pymagic.core.errors import InputError
+from pymagic.core.text import Source, reading
 from pymagic.io.formats import sniff
 from pymagic.io.glance import bodies, seem_labelled
 from pymagic.io.sequences import ANNOTATED
-from pymagic.text import Source, reading
 
 
 class Content(NamedTuple):

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import NamedTuple
 
-from pymagic.errors import InputError
+from pymagic.core.errors import InputError
 from pymagic.io._records import make, split_plain
 
 MAX_RECORD = 20_000_000

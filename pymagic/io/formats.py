@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from itertools import chain
 from typing import TextIO
 
-from pymagic.errors import InputError
-from pymagic.text import MAX_WHOLE, chunks
+from pymagic.core.errors import InputError
+from pymagic.core.text import MAX_WHOLE, chunks
 
 TITLES = {
     "fasta": "FASTA",
@@ -86,7 +86,7 @@ def parsing(form: str) -> Iterator[None]:
     except UnicodeEncodeError as error:
         letters = error.object[error.start : error.end]
         raise InputError(f"not valid {TITLES[form]}: a sequence has {letters!r:.30}") from None
-    except (InputError, UnicodeError, MemoryError):
+    except InputError, UnicodeError, MemoryError:
         raise
     except Exception as error:
         plain = isinstance(error, ValueError | SyntaxError) and str(error)

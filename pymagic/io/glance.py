@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 
-from pymagic.errors import InputError
+from pymagic.core.errors import InputError
+from pymagic.core.text import gathered
 from pymagic.io._records import halved_widths
 from pymagic.io.fasta import WRAP_WIDTHS, content_lines
-from pymagic.text import gathered
 
 _GLANCE, _RECORDS = 50_000, 20
 _WIDEST_WRAP = 120

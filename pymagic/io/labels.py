@@ -2,13 +2,13 @@
 
 from collections.abc import Collection, Iterable, Iterator
 
-from pymagic.errors import InputError
+from pymagic.core.errors import InputError
+from pymagic.core.text import Source, blocks, gathered, list_files, reading, source_name, whole
 from pymagic.io.columns import Columns
 from pymagic.io.fasta import MAX_RECORD
 from pymagic.io.sequences import peek_fasta
 from pymagic.io.threeline import ThreeLine, is_fasta
 from pymagic.label.examples import Labeled
-from pymagic.text import Source, blocks, gathered, list_files, reading, source_name, whole
 
 PART = 4_000_000
 """The least characters in a part of a FASTA file, which is plenty to tell its layout from."""

@@ -7,12 +7,13 @@ from os.path import isfile
 
 import numpy as np
 from Bio.Align import PairwiseAligner, substitution_matrices
+lazy from scipy.optimize import brentq
 
 from pymagic.align.aligner import Aligner
 from pymagic.align.alphabet import Alphabet
-from pymagic.errors import InputError
-from pymagic.space import Floats
-from pymagic.text import Source, chunks, reading, whole
+from pymagic.core.errors import InputError
+from pymagic.core.space import Floats
+from pymagic.core.text import Source, chunks, reading, whole
 
 MAX_CHARACTERS = 1_000_000
 
@@ -149,8 +150,6 @@ def frequencies(letters: str) -> Floats:
 
 def nats_per_unit(scores: Floats, background: Floats) -> float:
     """Return Karlin and Altschul's λ > 0, for which Σ p_a p_b exp(λ s_ab) = 1."""
-    from scipy.optimize import brentq
-
     chance = np.outer(background, background)
     if (chance * scores).sum() > -1e-6 * np.abs(scores).max() or scores.max() <= 0:
         raise InputError(

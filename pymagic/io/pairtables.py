@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from pymagic.errors import InputError
+from pymagic.core.errors import InputError
 from pymagic.rna.structure import Structure, label
 
 _FIRST_ROW = re.compile(  # a search for "\n" skips ahead, and one for "^" does not

@@ -7,6 +7,7 @@ from Bio.Align import Alignment
 
 from pymagic.io._rows import spell, table_row, text_blocks
 from pymagic.io.fasta import Record
+lazy from pymagic.io import writers
 
 TSV_COLUMNS = (
     *("first", "second", "score", "identity", "cigar", "confidence", "strand"),
@@ -42,8 +43,6 @@ def write(batches: Iterable[list[Result]], stream: TextIO, form: str, queries: b
     """Write the batches as they come. `queries` says that each second record is a target."""
     spelled = {"text": text_blocks, "fasta": _fasta, "tsv": table_row}.get(form)
     if spelled is None:
-        from pymagic.io import writers
-
         writers.write((x for batch in batches for x in batch), stream, form, queries)
         return
     lead = "\t".join(TSV_COLUMNS) + "\n" if form == "tsv" else ""

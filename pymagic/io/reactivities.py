@@ -5,10 +5,10 @@ from itertools import takewhile
 
 import numpy as np
 
-from pymagic.errors import InputError
+from pymagic.core.errors import InputError
+from pymagic.core.space import Floats
+from pymagic.core.text import Source, reading
 from pymagic.rna.structure import encode
-from pymagic.space import Floats
-from pymagic.text import Source, reading
 
 _ROW = re.compile(r'(?![\d.]+S |[35]\'|[35]′)"?[-+.]?\d|"?[A-Za-z]\W+\d')
 """A line that is no title, as "16S rRNA" and "5' UTR" are."""
@@ -101,7 +101,7 @@ def _row(line: str, sequence: str) -> tuple[int, float]:
         value = np.nan if written.lower() in _MISSING else float(written)
         if not place.is_integer():
             raise ValueError
-    except (IndexError, ValueError):
+    except IndexError, ValueError:
         raise InputError(f"expected a position and a reactivity, not {line!r:.60}") from None
     position = int(place)
     if not 1 <= position <= len(sequence):

@@ -4,15 +4,18 @@ import io
 from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import chain, islice
-from typing import TextIO, TypeAlias
+from typing import TextIO
 
-from pymagic.errors import InputError
+lazy from Bio import SeqIO
+lazy from Bio.SeqIO.QualityIO import FastqGeneralIterator
+
+from pymagic.core.errors import InputError
+from pymagic.core.text import Source, blocks, chunks, list_files, reading, whole
 from pymagic.io.fasta import MAX_RECORD, Record, numbered, parse_bare, parse_fasta
 from pymagic.io.formats import TITLES, parsing, recognise, sniff
 from pymagic.io.glance import without_labels
-from pymagic.text import Source, blocks, chunks, list_files, reading, whole
 
-Entries: TypeAlias = list[tuple[str, str]]
+type Entries = list[tuple[str, str]]
 """Headers with their sequences."""
 
 _FIRST_LINES = {"genbank": "LOCUS", "embl": "ID   ", "swiss": "ID   "}
@@ -102,8 +105,6 @@ def parse_sequences(form: str | None, pieces: Iterable[str]) -> Iterator[list[Re
 
 
 def _pir(text: str) -> Entries:
-    from Bio import SeqIO
-
     lines = [line.strip(" \t\ufeff") for line in text.split("\n")]
     kept = "\n".join(line for line in lines if not line.startswith(("C;", "R;", "#")))
     with parsing("pir"):
@@ -124,8 +125,6 @@ class _Lines(io.TextIOBase):
 
 
 def _fastq(texts: Iterable[str]) -> Iterator[Entries]:
-    from Bio.SeqIO.QualityIO import FastqGeneralIterator
-
     entries = FastqGeneralIterator(_Lines(texts))
     while True:
         with parsing("fastq"):
@@ -136,8 +135,6 @@ def _fastq(texts: Iterable[str]) -> Iterator[Entries]:
 
 
 def _flat_file(text: str, form: str) -> Entries:
-    from Bio import SeqIO
-
     if not text.rstrip().endswith("//"):
         raise InputError(f"a {TITLES[form]} record does not end with '//'; is it cut short?")
     tidy = "".join(f"{line.rstrip()}\n" for line in text.split("\n") if line.strip())

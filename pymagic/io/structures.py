@@ -6,14 +6,16 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import TextIO
 
-from pymagic.errors import InputError, check_choice
+lazy from Bio import AlignIO
+
+from pymagic.core.errors import InputError, check_choice
+from pymagic.core.text import Source, blocks, list_files, reading, whole, writing
 from pymagic.io import dotbracket, pairtables
 from pymagic.io.dotbracket import Entry
 from pymagic.io.fasta import MAX_RECORD
 from pymagic.io.formats import recognise
 from pymagic.io.sequences import peek_fasta
 from pymagic.rna.structure import Structure, as_references, check_sequence, label, read_brackets
-from pymagic.text import Source, blocks, list_files, reading, whole, writing
 
 FORMATS = ("dbn", "ct", "bpseq")
 
@@ -88,8 +90,6 @@ def _entries(stream: TextIO) -> Iterator[Entry | Structure]:
 
 def _stockholm(text: str) -> Iterator[Entry | Structure]:
     """Give each row its own structure, or else the consensus pairs whose bases it has."""
-    from Bio import AlignIO
-
     if not text.rstrip().endswith("//"):
         raise InputError("the Stockholm alignment does not end with //; is the file cut short?")
     try:

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Collection, Iterator, Sequence
 from itertools import dropwhile, islice, pairwise
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
-from pymagic.errors import InputError
+from pymagic.core.errors import InputError
 from pymagic.io.fasta import tidy
 from pymagic.io.glance import is_simpler, stray_labels
 from pymagic.label.examples import UNKNOWN, Labeled
@@ -13,7 +13,7 @@ from pymagic.label.examples import UNKNOWN, Labeled
 _COMMENTS = ("#", ";")
 _NAMED_HEADER = re.compile(r">[^\s,;>=]")
 
-_Splits: TypeAlias = dict[str, tuple[str, Sequence[str]]]
+type _Splits = dict[str, tuple[str, Sequence[str]]]
 
 
 def is_fasta(lines: list[str]) -> bool:
@@ -143,7 +143,7 @@ def _have_labels(records: list[_Record], splits: list[_Splits], known: set[str])
             return True
         return len(last) > len(first) or (len(last) >= 20 and set(last) <= telling)
 
-    marks = list(map(labelled, records, splits))
+    marks = list(map(labelled, records, splits, strict=False))
     if 2 * sum(marks) >= len(records):
         return True
     # Another model's labels: wrapping would have given all lines but the last the same length.

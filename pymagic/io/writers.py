@@ -12,7 +12,7 @@ from Bio import Align
 from Bio.Seq import Seq, reverse_complement
 from Bio.SeqRecord import SeqRecord
 
-from pymagic.errors import InputError, InputWarning
+from pymagic.core.errors import InputError, InputWarning
 from pymagic.io.fasta import Record
 from pymagic.io.pairwise import Result
 

@@ -1,10 +1,10 @@
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-_Ints: TypeAlias = NDArray[np.int32]
-_Longs: TypeAlias = NDArray[np.int64]
+type _Ints = NDArray[np.int32]
+type _Longs = NDArray[np.int64]
 
 MAX_VALUE: float
 VIEWS: dict[str, int]

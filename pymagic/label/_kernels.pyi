@@ -1,13 +1,12 @@
-from typing import Any, Literal, TypeAlias, TypeVar
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-_Ints: TypeAlias = NDArray[np.int32]
-_Longs: TypeAlias = NDArray[np.int64]
-_Floats: TypeAlias = NDArray[np.float64]
-_Scores: TypeAlias = tuple[_Floats, _Ints | None, _Floats | None]
-_List = TypeVar("_List", bound=list[str])
+type _Ints = NDArray[np.int32]
+type _Longs = NDArray[np.int64]
+type _Floats = NDArray[np.float64]
+type _Scores = tuple[_Floats, _Ints | None, _Floats | None]
 
 MOST_STATES: int
 
@@ -68,7 +67,7 @@ def run(
     weights: _Scores | None = None,
     **arrays: Any,
 ) -> _Floats: ...
-def correct(
+def perceptron_pass(
     chain: Chain,
     inputs: Inputs,
     which: _Longs,
@@ -79,6 +78,6 @@ def correct(
     delayed: _Floats,
 ) -> int: ...
 def add_at(target: _Floats, to: _Ints, source: _Floats, origin: _Ints) -> None: ...
-def name_paths(
-    cls: type[_List], batch: object, names: tuple[str, ...], path: _Ints, starts: _Longs
-) -> list[_List]: ...
+def name_paths[Labels: list[str]](
+    cls: type[Labels], batch: object, names: tuple[str, ...], path: _Ints, starts: _Longs
+) -> list[Labels]: ...

@@ -6,7 +6,7 @@ from cpython.ref cimport Py_INCREF
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 from libc.string cimport memcmp, memset
 
-from pymagic._runtime cimport borrow_arena, isa_level, pm_arena, return_arena
+from pymagic.core._runtime cimport borrow_arena, isa_level, pm_arena, return_arena
 
 cnp.import_array()
 
@@ -296,7 +296,7 @@ cdef void nudge_path(
                 nudge(tally, row * chain.width + path[t], amount)
 
 
-def correct(
+def perceptron_pass(
     Chain chain not None, Inputs inputs not None, const int64_t[::1] which,
     const double[::1] rates, reference, const uint8_t[::1] weighted, parts, delayed,
 ):

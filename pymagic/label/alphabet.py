@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from pymagic.errors import InputError
+from pymagic.core.errors import InputError
 from pymagic.label._encoding import encode_letters
 from pymagic.label.examples import BadSequence, as_letters
 from pymagic.label.states import Codes, Starts
@@ -62,7 +62,7 @@ class Alphabet:
         self._counts_up = self.symbols == [str(number) for number in range(self.other)]
 
     @classmethod
-    def of(cls, sequences: Sequence[Any], kept: Sequence[str]) -> "Alphabet":
+    def of(cls, sequences: Sequence[Any], kept: Sequence[str]) -> Alphabet:
         """Add their symbols to `kept`. Among letters, a digit or a sign is taken for a slip."""
         found: set[str] = set()
         letters: Counter[str] = Counter()

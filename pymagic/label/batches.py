@@ -1,20 +1,18 @@
 """Many sequences at once, spread over threads."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
-from pymagic import parallel
-from pymagic.errors import InputError
+from pymagic.core import parallel
+from pymagic.core.errors import InputError
 from pymagic.label._kernels import Inputs
 from pymagic.label.examples import BadSequence
 from pymagic.label.kind import Kind
 
 CHUNK_POSITIONS = 10_000
 
-Result = TypeVar("Result")
 
-
-def map_records(
+def map_records[Result](
     work: Callable[[Inputs], Iterable[Result]],
     kind: Kind,
     records: Sequence[Any],
@@ -40,4 +38,4 @@ def map_records(
     chunks = [slice(0, 1)]
     if len(sequences) != 1:
         chunks = parallel.chunks([len(sequence) + 1 for sequence in sequences], CHUNK_POSITIONS)
-    return [result for part in parallel.spread(run, chunks, threads) for result in part]
+    return [result for part in parallel.thread_map(run, chunks, threads) for result in part]

@@ -1,21 +1,19 @@
 """Predictions under fixed weights, and the labellings that come of them."""
 
-from __future__ import annotations
-
 from functools import cached_property
 from itertools import groupby
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from pymagic.core.space import IMPOSSIBLE, Floats
 from pymagic.label import _kernels, entities
 from pymagic.label._kernels import Inputs
 from pymagic.label.examples import BadSequence
 from pymagic.label.layout import Layout
 from pymagic.label.states import Codes, Starts, first_positions
-from pymagic.space import IMPOSSIBLE, Floats
 
-Scores: TypeAlias = tuple[Floats, Codes | None, Floats | None]
+type Scores = tuple[Floats, Codes | None, Floats | None]
 """Parts, and perhaps a mark per position with a table of the bonus that each mark adds."""
 
 

@@ -2,12 +2,12 @@
 
 import copy
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pymagic.errors import InputError, check_choice, check_count
+from pymagic.core.errors import InputError, check_choice, check_count
 from pymagic.label import references
 from pymagic.label.examples import naming, split_all
 from pymagic.label.kind import Kind
@@ -15,9 +15,7 @@ from pymagic.label.layout import Layout, emissions_named, labels_named
 from pymagic.label.listed import Given, Text
 from pymagic.label.states import Rules, States, least_lengths
 from pymagic.label.windows import Hmm, Window
-
-if TYPE_CHECKING:
-    from pymagic.label.space import ChainSpace
+lazy from pymagic.label.space import ChainSpace
 
 KINDS: dict[str, type[Kind]] = {"hmm": Hmm, "window": Window, "text": Text, "given": Given}
 
@@ -44,7 +42,7 @@ class Design:
         normalises: str = "output",
         kept: Sequence[str] = (),
         threads: int = 1,
-    ) -> tuple[Layout, "ChainSpace | None"]:
+    ) -> tuple[Layout, ChainSpace | None]:
         """Fix the labels, rules and attributes; also return the space if there are examples.
 
         `kept` names weights that the model must have, even if the examples lack them.
@@ -67,8 +65,6 @@ class Design:
             layout = trained = Layout(kind, states)
             if not records:
                 return layout, None
-            from pymagic.label.space import ChainSpace
-
             # A model that is normalised in parts leaves minimum lengths to decoding.
             if not whole and rules.min_length:
                 trained = Layout(kind, States(labels, rules._replace(min_length={})))

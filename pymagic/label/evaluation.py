@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from pymagic.errors import InputError, InputWarning
+from pymagic.core.errors import InputError, InputWarning
 from pymagic.label import metrics, references
 from pymagic.label.batches import map_records
 from pymagic.label.decoding import Predictor

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pymagic.errors import InputError
+from pymagic.core.errors import InputError
 
 UNKNOWN = "?"
 """The label of a position about which nothing is known; so is None."""
@@ -44,7 +44,7 @@ class BadSequence(Exception):
         self.index, self.position, self.cause = index, position, cause
 
     @classmethod
-    def at(cls, place: int, starts: Any, cause: str) -> "BadSequence":
+    def at(cls, place: int, starts: Any, cause: str) -> BadSequence:
         """Locate a position that is counted through the whole batch."""
         index = int(np.searchsorted(starts, place, side="right")) - 1
         return cls(index, int(place - starts[index]), cause)

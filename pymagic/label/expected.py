@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pymagic.core.space import Floats, Indices
 from pymagic.label import _kernels, entities
 from pymagic.label._kernels import Inputs
 from pymagic.label.layout import Layout
 from pymagic.label.states import Codes, Starts, first_positions
-from pymagic.space import Floats, Indices
 
 
 class Copies(NamedTuple):
@@ -38,7 +38,12 @@ def _copy(inputs: Inputs, which: Indices) -> Copies:
 
 
 def entity_f1(
-    layout: Layout, inputs: Inputs, codes: Codes, which: Indices, importance: Floats, theta: Floats
+    layout: Layout,
+    inputs: Inputs,
+    codes: Codes,
+    which: Indices,
+    sample_weight: Floats,
+    theta: Floats,
 ) -> tuple[float, Floats]:
     """Return F = (2H + 1) / (C + W + 1) over the sequences `which`, and its gradient.
 
@@ -72,13 +77,13 @@ def entity_f1(
     calls, slopes = np.empty(len(which)), [layout.blank() for _ in range(3)]
     direction = np.zeros(chain.size), np.zeros(batch.positions, np.int32), opens
     job = {"direction": direction, "expected": calls, "gradient": slopes[0]}
-    totals = _kernels.run("sums", chain, batch, free, coefficients=importance, **job)
-    hits = importance[holders] * np.exp(
+    totals = _kernels.run("sums", chain, batch, free, coefficients=sample_weight, **job)
+    hits = sample_weight[holders] * np.exp(
         _kernels.run("sums", chain, held, holding) - totals[holders]
     )
     _kernels.run("sums", chain, held, holding, coefficients=hits, gradient=slopes[1])
     summed = np.bincount(holders, hits, len(which)).astype(float)
     _kernels.run("sums", chain, batch, free, coefficients=summed, gradient=slopes[2])
-    whole = importance @ calls + importance[holders].sum() + 1
+    whole = sample_weight @ calls + sample_weight[holders].sum() + 1
     f1 = float((2 * hits.sum() + 1) / whole)
     return f1, layout.gather(2 * (slopes[1] - slopes[2]) - f1 * slopes[0]) / whole

@@ -2,17 +2,17 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
-from typing import Any, ClassVar, NamedTuple, Self, TypeAlias
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from pymagic.core.space import Floats, Tuning
 from pymagic.label._kernels import Inputs
 from pymagic.label.examples import BadSequence, Labeled
 from pymagic.label.states import Codes, States
-from pymagic.space import Floats, Tuning
 
-Kept: TypeAlias = Sequence[tuple[str, int]]
+type Kept = Sequence[tuple[str, int]]
 """Attributes that must have a weight for a label, since a prior names them."""
 
 
@@ -25,7 +25,7 @@ class Emissions(NamedTuple):
     """The attributes below this get a whole row in the kernels."""
     phases: NDArray[np.int32] | None = None
     """The one phase that each weight is for, or -1 for all of them."""
-    stiffness: Floats | float = 1.0
+    penalty_scale: Floats | float = 1.0
 
 
 class Kind(ABC):

@@ -1,17 +1,18 @@
 """The `Labeler`: learn to give each position of a sequence a label."""
 
-from __future__ import annotations
-
 import copy
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from pymagic import learn
-from pymagic.errors import InputError, check_choice, check_count, check_list
+from pymagic.core.errors import InputError, check_choice, check_count, check_list
+from pymagic.core.model import MAX_DENSE_WEIGHTS, Model, Moments, rough_length
+from pymagic.core.seeds import generator
+from pymagic.core.space import Floats, Space
 from pymagic.label import _kernels, evaluation, markov, references
 from pymagic.label._kernels import Inputs
 from pymagic.label.batches import map_records
@@ -20,17 +21,11 @@ from pymagic.label.design import Design
 from pymagic.label.examples import BadSequence, as_letters, is_pair, naming, split_all
 from pymagic.label.layout import Layout
 from pymagic.label.states import Rules, States
-from pymagic.model import MAX_DENSE_WEIGHTS, Model, Moments, generator, rough_length
 from pymagic.remote import Scheduler
-from pymagic.space import Floats, Space
-
-if TYPE_CHECKING:
-    from pymagic.label.space import ChainSpace
-    from pymagic.significance import Spread
+lazy from pymagic.label.space import ChainSpace
+lazy from pymagic.selection.significance import ScoreDistribution
 
 MAX_SAMPLED_LABELS = 1_000_000_000
-
-Result = TypeVar("Result")
 
 
 class Labeler(Model):
@@ -274,7 +269,7 @@ class Labeler(Model):
         """Learn the weights from pairs (sequence, labels), and return the model.
 
         The labels are a string or a list, where "?" or None is unknown. The methods and their
-        options are those of `pymagic.model.Model.fit`. The labels and attributes that a `prior`
+        options are those of `Model.fit`. The labels and attributes that a `prior`
         names are kept, even if the examples lack them.
         """
         trained = copy.copy(self)
@@ -314,8 +309,6 @@ class Labeler(Model):
         return space
 
     def _input_space(self, *inputs: Any) -> ChainSpace:
-        from pymagic.label.space import ChainSpace
-
         def space_of(encoded: Inputs) -> list[ChainSpace]:
             unknown = np.full(encoded.positions, -1, np.int32)
             space = ChainSpace(self._laid_out(), encoded, unknown, 1, self._normalises == "step")
@@ -336,7 +329,7 @@ class Labeler(Model):
             codes = references.encode_labels(wanted, starts, references.labels_in(wanted))
         return list(np.diff(np.r_[0, np.cumsum(codes >= 0)][starts]) == 0)
 
-    def _all_scores(self, inputs: Any, samples: int, rng: np.random.Generator) -> Spread:
+    def _all_scores(self, inputs: Any, samples: int, rng: np.random.Generator) -> ScoreDistribution:
         if self._normalises == "step":
             raise InputError("a Z-score is not for a model that is normalised step by step")
         return super()._all_scores(inputs, samples, rng)
@@ -378,7 +371,9 @@ class Labeler(Model):
             raise InputError("this model has no labels yet: fit it, or give it `labels`")
         return self._layout
 
-    def _alone(self, work: Callable[[Inputs], Iterable[Result]], sequence: Any) -> list[Result]:
+    def _alone[Result](
+        self, work: Callable[[Inputs], Iterable[Result]], sequence: Any
+    ) -> list[Result]:
         return map_records(work, self._laid_out().kind, [sequence], 1)
 
     def _label_run(

@@ -2,19 +2,19 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pymagic.errors import InputError
+from pymagic.core.errors import InputError
+from pymagic.core.parallel import map_slices
+from pymagic.core.space import Floats, Indices
 from pymagic.label import _kernels
 from pymagic.label.kind import Kept, Kind
 from pymagic.label.states import END, START, States
-from pymagic.parallel import along
-from pymagic.space import Floats, Indices
 
-Links: TypeAlias = NDArray[np.int32]
+type Links = NDArray[np.int32]
 
 MAX_PARTS = 200_000_000
 
@@ -98,10 +98,10 @@ class Layout(Sequence[str]):
     def _add(self, target: Floats, to: Links, source: Floats, origin: Links, threads: int) -> None:
         """Set the target to the sum of what the links bring it."""
         cut = self._alone
-        along(lambda part: target[part].fill(0), len(target), threads)
+        map_slices(lambda part: target[part].fill(0), len(target), threads)
         _kernels.add_at(target, to[:cut], source, origin[:cut])
         to, origin = to[cut:], origin[cut:]
-        along(
+        map_slices(
             lambda part: _kernels.add_at(target, to[part], source, origin[part]), len(to), threads
         )
 
@@ -123,10 +123,10 @@ class Layout(Sequence[str]):
         return np.isinf(self.gather(self.parts(np.zeros(self.dimension))))
 
     @cached_property
-    def stiffness(self) -> Floats | float:
-        if isinstance(self._emissions.stiffness, float):
-            return self._emissions.stiffness
-        return np.concatenate([np.full(self._first_emission, 0.01), self._emissions.stiffness])
+    def penalty_scale(self) -> Floats | float:
+        if isinstance(self._emissions.penalty_scale, float):
+            return self._emissions.penalty_scale
+        return np.concatenate([np.full(self._first_emission, 0.01), self._emissions.penalty_scale])
 
     def spanning(self) -> NDArray[np.bool_]:
         """Mark the weights that look at more than one label: moves, and the emissions of phases."""

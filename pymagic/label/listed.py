@@ -10,14 +10,14 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from pymagic.errors import InputError, check_choice, check_count
+from pymagic.core.errors import InputError, check_choice, check_count
+from pymagic.core.space import Tuning
 from pymagic.label import _encoding
 from pymagic.label._encoding import Vocabulary
 from pymagic.label._kernels import Inputs
 from pymagic.label.examples import as_letters
 from pymagic.label.kind import Emissions, Kept, Kind
 from pymagic.label.states import Codes, States
-from pymagic.space import Tuning
 
 MAX_OFFSET = 100
 

@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pymagic.errors import InputError
+from pymagic.core.errors import InputError
+from pymagic.core.space import IMPOSSIBLE, Floats
 from pymagic.label.layout import Layout
-from pymagic.space import IMPOSSIBLE, Floats
 
 
 def _sums_to_one(table: Floats) -> bool:
@@ -19,7 +19,7 @@ def weights_of(
     try:
         first, moves, emits = (np.asarray(x, float) for x in (start, transitions, emissions))
         count, symbols = emits.shape
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError("start, transitions and emissions must be tables of numbers") from None
     if (first.shape, moves.shape) != ((count,), (count, count)):
         raise InputError("start, transitions and emissions differ in their number of labels")

@@ -3,17 +3,17 @@
 import warnings
 from collections.abc import Sequence
 from itertools import chain, repeat
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
-from pymagic.errors import InputError, InputWarning
+from pymagic.core.errors import InputError, InputWarning
 from pymagic.label import entities
 from pymagic.label._encoding import encode_letters
 from pymagic.label.examples import UNKNOWN, BadSequence
 from pymagic.label.states import Codes, Starts, States, broken_moves, first_positions
 
-References: TypeAlias = Sequence[Sequence[str | None] | None]
+type References = Sequence[Sequence[str | None] | None]
 
 
 def labels_in(references: References) -> list[str]:

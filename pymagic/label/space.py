@@ -9,7 +9,18 @@ from typing import Any, Self
 import numpy as np
 from scipy.sparse.linalg import LinearOperator
 
-from pymagic import parallel
+from pymagic.core import parallel
+from pymagic.core.space import (
+    CovarianceProduct,
+    Direction,
+    Expectation,
+    Floats,
+    Indices,
+    Objective,
+    Outputs,
+    PerceptronPass,
+    Space,
+)
 from pymagic.label import _kernels
 from pymagic.label._kernels import Inputs
 from pymagic.label.decoding import Predictor, Scores
@@ -18,17 +29,6 @@ from pymagic.label.expected import entity_f1
 from pymagic.label.kind import Kind
 from pymagic.label.layout import Layout
 from pymagic.label.states import Codes, States
-from pymagic.space import (
-    Direction,
-    Expectation,
-    Floats,
-    Indices,
-    Objective,
-    Outputs,
-    Product,
-    Space,
-    Sweep,
-)
 
 CHUNK_COST = 3e7
 """In multiply-adds: about 10 ms."""
@@ -42,7 +42,7 @@ class Masses(LinearOperator):  # type: ignore[misc]
     """Rows that are never stored: each product with them runs a kernel over the batch again."""
 
     def __init__(
-        self, space: "ChainSpace", kernel: str, scale: Floats | float = 1.0, **job: Any
+        self, space: ChainSpace, kernel: str, scale: Floats | float = 1.0, **job: Any
     ) -> None:
         super().__init__(np.float64, (len(space), space.dimension))
         self.space, self.kernel, self.scale, self.job = space, kernel, scale, job
@@ -52,7 +52,7 @@ class Masses(LinearOperator):  # type: ignore[misc]
         """Return the totals, and on the way take the product that was last asked of the space."""
         coefficients = self.space.last_coefficients
         if coefficients is None:
-            coefficients = self.space.importance
+            coefficients = self.space.sample_weight
         totals, product = self.space.run(
             self.kernel, coefficients * self.scale, **self.job, **outputs
         )
@@ -87,10 +87,10 @@ class ChainSpace(Space):
         block = min(int(15 * np.cbrt(inputs.positions)), inputs.positions // 8, 1200) + 1
         # Under uniform moments a move is rarer than a label by the number of labels, and so gets
         # that much more weight: left alone, the commonest label would take every position.
-        ridge = layout.kind.tuning.ridge * layout.stiffness
+        ridge = layout.kind.tuning.ridge * layout.penalty_scale
         ridge = ridge + 3 * inputs.positions * layout.spanning()
         self.tuning = replace(
-            layout.kind.tuning, stiffness=layout.stiffness, ridge=ridge, block=block
+            layout.kind.tuning, penalty_scale=layout.penalty_scale, ridge=ridge, block=block
         )
         self.prior = np.zeros(layout.dimension)
         self.groups = layout.groups() if layout.kind.generative else None
@@ -110,17 +110,17 @@ class ChainSpace(Space):
         assert self._whole is self
         kind, arrays = self.layout.kind, {x: getattr(self.inputs, x) for x in _INPUT_ARRAYS}
         pieces = type(kind), kind.state(), self.layout.states, arrays, self._codes, self._stepwise
-        return _rebuilt, pieces, {"prior": self.prior, "importance": self.importance}
+        return _rebuilt, pieces, {"prior": self.prior, "sample_weight": self.sample_weight}
 
-    def contents(self) -> Iterator[Any]:
+    def fingerprint(self) -> Iterator[Any]:
         yield from (self._codes, *(getattr(self.inputs, name) for name in _INPUT_ARRAYS))
 
     def costs(self) -> Floats:
         return np.diff(self._places).astype(float)
 
-    def _select(self, which: Indices, importance: Floats) -> None:
+    def _select(self, which: Indices, sample_weight: Floats) -> None:
         starts, chain = self.inputs.starts, self.layout.chain
-        self._which, self.importance = which, importance
+        self._which, self.sample_weight = which, sample_weight
         self._origins = starts[which]
         lengths = starts[which + 1] - self._origins
         self._places = np.concatenate([[0], np.cumsum(lengths)])
@@ -146,7 +146,7 @@ class ChainSpace(Space):
 
     def take(self, indices: Indices) -> Self:
         part = copy.copy(self)
-        part._select(self._which[indices], self.importance[indices])
+        part._select(self._which[indices], self.sample_weight[indices])
         return part
 
     def run(self, kernel: Any, coefficients: Floats | None, **job: Any) -> tuple[Floats, Floats]:
@@ -168,7 +168,7 @@ class ChainSpace(Space):
             totals = _kernels.run(kernel, chain, self.inputs, gradient=gradient, **arrays, **job)
             return totals, gradient
 
-        results = parallel.spread(work, self._chunks, self.threads)
+        results = parallel.thread_map(work, self._chunks, self.threads)
         totals = np.concatenate([np.empty(0), *(totals for totals, _ in results)])
         if coefficients is None or not results:
             return totals, np.zeros(self.dimension)
@@ -178,7 +178,7 @@ class ChainSpace(Space):
             for _, gradient in results[1:]:
                 masses[stretch] += gradient[stretch]
 
-        parallel.along(add_up, len(masses), self.threads)
+        parallel.map_slices(add_up, len(masses), self.threads)
         return totals, self.layout.gather(masses, self.threads)
 
     def _scores(self, theta: Floats) -> Scores:
@@ -226,9 +226,9 @@ class ChainSpace(Space):
         return Masses(self, "count", path=self._best_path(scores)[1])
 
     def known_counts(self) -> Floats:
-        if self._counted is None or not np.array_equal(self._counted[0], self.importance):
-            counts = self.run("count", self.importance, path=self._path)[1]
-            self._counted = self.importance.copy(), counts
+        if self._counted is None or not np.array_equal(self._counted[0], self.sample_weight):
+            counts = self.run("count", self.sample_weight, path=self._path)[1]
+            self._counted = self.sample_weight.copy(), counts
         return self._counted[1]
 
     def best(self, theta: Floats, loss: float = 0.0) -> Outputs:
@@ -242,53 +242,53 @@ class ChainSpace(Space):
         mean = Masses(self, "sums", weights=scores)
         return Expectation(mean.run_ahead(), mean)
 
-    def surprise(self, theta: Floats) -> tuple[float, Floats]:
+    def negative_log_likelihood(self, theta: Floats) -> tuple[float, Floats]:
         if not self._complete:
-            return super().surprise(theta)
+            return super().negative_log_likelihood(theta)
         counts = self.known_counts()
-        totals, gradient = self.run("sums", self.importance, weights=self._scores(theta))
+        totals, gradient = self.run("sums", self.sample_weight, weights=self._scores(theta))
         gradient -= counts
-        return float(self.importance @ totals - counts @ theta), gradient
+        return float(self.sample_weight @ totals - counts @ theta), gradient
 
     def sizes(self) -> Floats:
         return self._known
 
-    def shortfall(self, theta: Floats) -> tuple[float, Floats]:
+    def expected_loss(self, theta: Floats) -> tuple[float, Floats]:
         """For valid entities with every label known, the measure is their F1 over the batch."""
         if not self.pools_measure:
-            return super().shortfall(theta)
-        batch = self.inputs, self._codes, self._which, self.importance
+            return super().expected_loss(theta)
+        batch = self.inputs, self._codes, self._which, self.sample_weight
         f1, slope = entity_f1(self.layout, *batch, theta)
-        count = self.importance.sum()
+        count = self.sample_weight.sum()
         return float(count * (1 - f1)), -count * slope
 
-    def correct(self, theta: Floats, order: Indices, rate: float) -> Sweep | None:
+    def perceptron_pass(self, theta: Floats, order: Indices, rate: float) -> PerceptronPass | None:
         """Work on the parts directly, where the attributes are listed and no weight is tied."""
         layout, states = self.layout, self.layout.states
         if self.inputs.window is not None or len(states) > len(states.labels) or not self._complete:
             return None
         parts, delayed = layout.parts(theta), np.zeros(layout.chain.size)
-        which, rates = self._which[order], rate * self.importance[order]
-        mistakes = _kernels.correct(
+        which, rates = self._which[order], rate * self.sample_weight[order]
+        mistakes = _kernels.perceptron_pass(
             layout.chain, self.inputs, which, rates, self._path, layout.weighted, parts, delayed
         )
         parts[layout.chain.moves :][layout.barred < 0] = 0
         # A forbidden move keeps its weight, which is in no score.
         last = np.where(layout.forbidden, theta, layout.gather(parts))
-        return Sweep(last, last - layout.gather(delayed) / len(order), mistakes)
+        return PerceptronPass(last, last - layout.gather(delayed) / len(order), mistakes)
 
-    def stepwise(self, memory: bool) -> Objective | None:
+    def locally_normalised(self, memory: bool) -> Objective | None:
         if len(self.layout.states) > len(self.layout.states.labels):
             return None
 
         def evaluate(theta: Floats) -> tuple[float, Floats]:
             job = {"weights": self._scores(theta), "path": self._path, "memoryless": not memory}
-            losses, gradient = self.run("steps", self.importance, **job)
-            return float(self.importance @ losses), gradient
+            losses, gradient = self.run("steps", self.sample_weight, **job)
+            return float(self.sample_weight @ losses), gradient
 
         return evaluate
 
-    def product(self, theta: Floats, direction: Direction) -> Product:
+    def covariance_times(self, theta: Floats, direction: Direction) -> CovarianceProduct:
         scale: Floats | float = 1.0
         if isinstance(direction, str):
             values = self._against_reference(np.zeros(self.layout.chain.size), 1, 0)
@@ -298,7 +298,7 @@ class ChainSpace(Space):
         covariance = Masses(self, "sums", scale, weights=self._scores(theta), direction=values)
         expected = np.empty(len(self))
         covariance.run_ahead(expected=expected)
-        return Product(expected * scale, covariance)
+        return CovarianceProduct(expected * scale, covariance)
 
     def covariance(self, theta: Floats, scale: Floats) -> Floats:
         return self.covariance_among(theta, scale, np.arange(self.dimension))
@@ -331,9 +331,9 @@ class ChainSpace(Space):
     def variances(self, theta: Floats) -> Floats:
         """The positions are taken as independent."""
         job = {"weights": self._scores(theta), "squares": True}
-        return np.maximum(self.run("sums", self.importance, **job)[1], 0)
+        return np.maximum(self.run("sums", self.sample_weight, **job)[1], 0)
 
-    def rough_covariance(self, theta: Floats, weights: Indices) -> Floats:
+    def covariance_block(self, theta: Floats, weights: Indices) -> Floats:
         """Two draws differ in separate stretches, and each stretch's difference d in φ is
         uncorrelated with the others'. So Cov[φ] is half the expected sum of d dᵀ.
         """
@@ -359,7 +359,7 @@ class ChainSpace(Space):
             "spans": np.stack(
                 [first[kept] - places[item], stop - places[item], draw[kept]], axis=1
             ),
-            "coefficients": np.sqrt(part.importance[item]),
+            "coefficients": np.sqrt(part.sample_weight[item]),
         }
         job: dict[str, Any] = {"samples": drawn, "links": self.layout.links(weights)}
 
@@ -374,7 +374,7 @@ class ChainSpace(Space):
 
         runs = parallel.chunks(np.ones(len(kept)), 2500)
         total = np.zeros((len(weights),) * 2, np.float32)
-        for block in parallel.spread(squares, runs, self.threads):
+        for block in parallel.thread_map(squares, runs, self.threads):
             total += block
         share = len(kept) / max(len(first), 1) * positions / max(self._places[-1], 1)
         return np.asarray(total / (2 * (draws - 1) * (share or 1)), float)

@@ -1,19 +1,19 @@
 """The states of the chain, which count their way into a segment, and the moves between them."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pymagic.errors import InputError, check_choice, check_count
+from pymagic.core.errors import InputError, check_choice, check_count
 from pymagic.label import entities
 from pymagic.label._kernels import MOST_STATES
 
-Codes: TypeAlias = NDArray[np.int32]
+type Codes = NDArray[np.int32]
 """A label or a state for each position of a batch; -1 is unknown."""
 
-Starts: TypeAlias = NDArray[np.int64]
+type Starts = NDArray[np.int64]
 """Where each sequence of a batch starts, and then where the last one stops."""
 
 START, END = "<start>", "<end>"
@@ -27,7 +27,7 @@ class Rules(NamedTuple):
     bio: bool | None
 
     @classmethod
-    def checked(cls, forbid: Any, min_length: Any, bio: Any) -> "Rules":
+    def checked(cls, forbid: Any, min_length: Any, bio: Any) -> Rules:
         pairs = list(forbid) if isinstance(forbid, Iterable) else [forbid]
         for pair in pairs:
             if not (

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from pymagic.errors import InputError, check_count
+from pymagic.core.errors import InputError, check_count
+from pymagic.core.space import Floats, Tuning
 from pymagic.label import _kernels
 from pymagic.label._encoding import MAX_VALUE
 from pymagic.label._kernels import Inputs
@@ -16,7 +17,6 @@ from pymagic.label.alphabet import Alphabet, plain_symbols
 from pymagic.label.examples import BadSequence, is_pair
 from pymagic.label.kind import Emissions, Kept, Kind
 from pymagic.label.states import Codes, States
-from pymagic.space import Floats, Tuning
 
 MAX_RADIUS = 1000
 MAX_ATTRIBUTES = 20_000_000
@@ -268,14 +268,14 @@ class Window(Windowed):
 
     def emissions(self, states: States) -> Emissions:
         templates = [pattern for pattern in self.patterns for _ in pattern.shifts]
-        stiffness = [p.stiffness for p in templates] + [0.02] * len(self.boxes) + [0.1]
+        penalty_scale = [p.stiffness for p in templates] + [0.02] * len(self.boxes) + [0.1]
         phased = np.repeat(
             [p.phased for p in templates] + [False] * (len(self.boxes) + 1), self._runs
         )
         has = np.zeros((len(phased), len(states.labels), states.phases), bool)
         has[:, :, 0], has[phased] = True, True
         attributes, labels, phases = np.array(has.nonzero(), np.int32)
-        stiffnesses = np.repeat(stiffness, self._runs)[attributes] * np.where(phases, 3, 1)
+        stiffnesses = np.repeat(penalty_scale, self._runs)[attributes] * np.where(phases, 3, 1)
         return Emissions(attributes, labels, len(phased), phases - 1, stiffnesses)
 
     def restore(self, settings: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> None:

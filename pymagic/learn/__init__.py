@@ -1,4 +1,4 @@
-"""The learners. Each is one module here, written against `pymagic.space` alone.
+"""The learners. Each is one module here, written against `pymagic.core.space` alone.
 
 A module's name is its method's name. It defines `DECODER`, the decoder that it trains for, and
 `learn(space, report, *, options...) -> Fit`. If its probabilities do not sum to 1 over whole
@@ -18,13 +18,15 @@ from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
+lazy from tqdm import tqdm
 
-from pymagic._version import VERSION
-from pymagic.errors import InputError, check_choice, check_count
+from pymagic.core.errors import InputError, check_choice, check_count
+from pymagic.core.parallel import serial_blas
+from pymagic.core.space import Floats, Space
+from pymagic.core.version import VERSION
 from pymagic.learn._report import Report as Report
 from pymagic.learn._report import State as State
-from pymagic.parallel import serial_blas
-from pymagic.space import Floats, Space
+lazy from pymagic.learn._checkpoint import Checkpoint
 
 DECODERS = ("posterior", "best")
 NORMALISES = ("output", "groups", "step", "position")
@@ -55,8 +57,6 @@ class Learner(NamedTuple):
         model: Iterable[Any] = (),
     ) -> Fit:
         """Learn. A checkpoint belongs to the space, the options and the facts in `model`."""
-        from tqdm import tqdm
-
         plain = {
             key: v.item() if isinstance(v, np.generic) else v
             for key, v in sorted(options.items())
@@ -64,12 +64,10 @@ class Learner(NamedTuple):
         }
         saved = None
         if checkpoint is not None:
-            from pymagic.learn._checkpoint import Checkpoint
-
             settings = [float(x) if isinstance(x, Real) else x for x in plain.values()]
             method = [VERSION, self.name, self.decoder, *plain, *settings]
-            facts = [*model, *method, space.prior, space.importance]
-            saved = Checkpoint(checkpoint, chain(facts, space.contents()))
+            facts = [*model, *method, space.prior, space.sample_weight]
+            saved = Checkpoint(checkpoint, chain(facts, space.fingerprint()))
         if progress is None:
             progress = sys.stderr.isatty() or "ipykernel" in sys.modules
         layout = "{desc}: step {n} [{elapsed}{postfix}]"

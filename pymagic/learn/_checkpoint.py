@@ -13,8 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from pymagic.errors import InputError
-from pymagic.files import check_writable, replacing
+from pymagic.core.errors import InputError
+from pymagic.core.files import check_writable, replacing
 
 LEAST_SECONDS = 1.0
 """Between saves."""

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from pymagic.errors import InputError
-from pymagic.space import IMPOSSIBLE, Floats, Indices, Space
+from pymagic.core.errors import InputError
+from pymagic.core.space import IMPOSSIBLE, Floats, Indices, Space
 
 
 def require_groups(space: Space, method: str) -> Indices:

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg, optimize
 
+from pymagic.core.space import Floats, Objective, Space
 from pymagic.learn import Report
-from pymagic.space import Floats, Objective, Space
 
 CURVATURE_EXAMPLES = 96
 
@@ -22,16 +22,16 @@ def thinned(space: Space, count: int) -> Space:
     if len(space) <= count:
         return space
     part = space.take(np.linspace(0, len(space) - 1, count).astype(np.intp))
-    part.importance = part.importance * (space.importance.sum() / part.importance.sum())
+    part.sample_weight = part.sample_weight * (space.sample_weight.sum() / part.sample_weight.sum())
     return part
 
 
 def curvature(space: Space, theta: Floats, ridge: Floats | float) -> Floats:
-    """Estimate Σ importance · Cov[φ] + ridge: as a matrix if that is cheap, else its diagonal."""
+    """Estimate Σ sample_weight · Cov[φ] + ridge: a matrix if that is cheap, else its diagonal."""
     diagonal = ridge * np.ones(space.dimension)
     if space.tuning.dense:
         part = thinned(space, CURVATURE_EXAMPLES)
-        matrix = part.covariance(theta, part.importance)
+        matrix = part.covariance(theta, part.sample_weight)
         # A rare feature may be missing from the part, and a covariance is singular anyway.
         floor = 1e-4 * np.median(np.diag(matrix)) + 1e-8 * np.trace(matrix) + 1e-12
         return np.asarray(matrix + np.diag(diagonal + floor))

@@ -4,8 +4,8 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import LinearOperator
 
-from pymagic.errors import InputError
-from pymagic.space import Floats, Rows, Space
+from pymagic.core.errors import InputError
+from pymagic.core.space import Floats, Rows, Space
 
 MAX_DRAWS = 20_000_000
 _CHUNK_DRAWS = 20_000

@@ -13,10 +13,10 @@ from typing import Any
 import numpy as np
 from scipy.linalg.blas import dtrsv
 
+from pymagic.core.parallel import map_slices, thread_map
+from pymagic.core.space import Floats
 from pymagic.learn import State
 from pymagic.learn._scaling import Scaling
-from pymagic.parallel import along, spread
-from pymagic.space import Floats
 
 HISTORY = 10
 _LONG = 100_000  # weights, from which a second thread pays
@@ -40,7 +40,7 @@ def remember(
         for rows, (after, before) in ((state.moved, weights), (state.changed, gradients)):
             np.subtract(after[part], before[part], out=rows[row, part])
 
-    along(subtract, len(weights[0]), threads)
+    map_slices(subtract, len(weights[0]), threads)
     state.crossed[:used, row] = _products(state.moved[:used], state.changed[row], threads)
     if state.crossed[row, row] > 1e-30:
         state.order = [*state.order, row][-HISTORY:]
@@ -58,7 +58,7 @@ def _products(rows: Any, vector: Any, threads: int) -> Any:
         x = slice((part.start or 0) // _BLOCK, (part.stop or end) // _BLOCK)
         np.vecdot(blocks[:, x], pieces[x], out=sums[:, x])
 
-    along(work, end, threads)
+    map_slices(work, end, threads)
     return sums.sum(axis=1) + rows[:, end:] @ vector[end:]
 
 
@@ -78,13 +78,13 @@ def newton_step(state: State, slope: Floats, inverse: Scaling, threads: int) -> 
     def finish(part: slice) -> None:
         direction[part] = shares @ moved[:, part] - stretch * scaled[part]
 
-    along(lambda part: np.copyto(vector[part], slope[part]), size, threads)
+    map_slices(lambda part: np.copyto(vector[part], slope[part]), size, threads)
     shares[order] = alphas = dtrsv(crossed, _products(moved, vector, threads)[order])
-    along(reduce, size, threads)
+    map_slices(reduce, size, threads)
     latest = changed[order[-1]]
-    scaled, scaled_latest = spread(inverse, [vector, latest], threads if size > _LONG else 1)
+    scaled, scaled_latest = thread_map(inverse, [vector, latest], threads if size > _LONG else 1)
     stretch = np.float32(crossed[-1, -1] / max(latest @ scaled_latest, 1e-30))
     products = stretch * _products(changed, scaled, threads)
     shares[order] = dtrsv(crossed, products[order] - crossed.diagonal() * alphas, trans=1)
-    along(finish, size, threads)
+    map_slices(finish, size, threads)
     return direction

@@ -2,24 +2,24 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from scipy import linalg
 from scipy.sparse.linalg import aslinearoperator
 
+from pymagic.core.space import Floats, Rows, Space
 from pymagic.learn import Report, State
 from pymagic.learn._descent import thinned
 from pymagic.learn._draws import Draws
 from pymagic.learn._references import completing
 from pymagic.learn._scaling import scaling
-from pymagic.space import Floats, Rows, Space
 
 RIDGES = 10.0 ** np.arange(-3, 2.1, 0.5)
 """The ridges to try, as multiples of the matrix's mean diagonal."""
 JUDGING_EXAMPLES = 1000
 
-Linear: TypeAlias = Callable[[Floats], Floats]
+type Linear = Callable[[Floats], Floats]
 
 
 class Solution(NamedTuple):
@@ -36,7 +36,7 @@ class Solution(NamedTuple):
 def training_loss(space: Space, theta: Floats) -> float:
     """Return the summed loss of the best outputs, on a part of a large batch."""
     judges = thinned(space, JUDGING_EXAMPLES)
-    return float(judges.importance @ judges.best(theta).loss)
+    return float(judges.sample_weight @ judges.best(theta).loss)
 
 
 class MomentSystem:
@@ -76,24 +76,24 @@ class MomentSystem:
         """Return θᵀCᵢθ for each example."""
         if self.draws:
             return self.draws.variances(theta)
-        return np.asarray(self.space.product(self.uniform, theta).covariance @ theta)
+        return np.asarray(self.space.covariance_times(self.uniform, theta).covariance @ theta)
 
     def solve(
         self, spread: Floats, outer: Floats, right: Floats, shift: Floats | float = 0.0
     ) -> Solution:
-        """Solve for the coefficients c, o and r, each multiplied by the example's importance.
+        """Solve for the coefficients c, o and r, each multiplied by the example's sample_weight.
 
         `shift` is added to the right-hand side.
         """
-        importance = self.space.importance
+        sample_weight = self.space.sample_weight
         solver = self._directly if self.space.tuning.dense else self._iteratively
-        target = self.margins.T @ (right * importance) + shift
-        return solver(spread * importance, outer * importance, target)
+        target = self.margins.T @ (right * sample_weight) + shift
+        return solver(spread * sample_weight, outer * sample_weight, target)
 
     def _spread(self, vector: Floats, scale: Floats) -> Floats:
         if self.draws:
             return self.draws.multiply(vector, scale)
-        return np.asarray(self.space.product(self.uniform, vector).covariance.T @ scale)
+        return np.asarray(self.space.covariance_times(self.uniform, vector).covariance.T @ scale)
 
     def _directly(self, spread: Floats, outer: Floats, target: Floats) -> Solution:
         space, identity = self.space, np.eye(self.space.dimension)

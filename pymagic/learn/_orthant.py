@@ -6,11 +6,11 @@ a million weights outweighs the objective's.
 
 import numpy as np
 
+from pymagic.core.parallel import map_slices
+from pymagic.core.space import Floats, Objective, Space
 from pymagic.learn import Report, State
 from pymagic.learn._history import newton_step, remember, start_history
 from pymagic.learn._scaling import scaling
-from pymagic.parallel import along
-from pymagic.space import Floats, Objective, Space
 
 RESCALE_AT = (0, 3, 8, 16, 32, 80, 200)
 SMALL_BLOCK = 180
@@ -74,7 +74,7 @@ def descend_orthants(
             state.scaled_at, inverse = (theta, theta != start if l1 else gradient != 0), None
         if inverse is None:
             centre, free = state.scaled_at
-            inverse = scaling(space, centre, 2 * l2 * space.tuning.stiffness, free)
+            inverse = scaling(space, centre, 2 * l2 * space.tuning.penalty_scale, free)
         slope = _steepest(gradient, theta - start, l1) if l1 else gradient
         if not search(theta, slope, newton_step(state, slope, inverse, space.threads)):
             state.done = True
@@ -93,13 +93,13 @@ def _survey(direction: Floats, slope: Floats, threads: int) -> tuple[float, floa
         some = direction[part]
         return float(np.dot(some, slope[part])), float(max(some.max(), -some.min()))
 
-    slopes, magnitudes = zip(*along(work, len(slope), threads), strict=True)
+    slopes, magnitudes = zip(*map_slices(work, len(slope), threads), strict=True)
     return sum(slopes), max(magnitudes)
 
 
 def _moved(theta: Floats, size: float, direction: Floats, threads: int) -> Floats:
     out = np.empty(len(theta))
-    along(lambda x: np.add(theta[x], size * direction[x], out=out[x]), len(theta), threads)
+    map_slices(lambda x: np.add(theta[x], size * direction[x], out=out[x]), len(theta), threads)
     return out
 
 

@@ -6,10 +6,11 @@ That has the same optimum as a slack for each example, and bounds the size of th
 
 import numpy as np
 from scipy import sparse
+lazy import clarabel
 
+from pymagic.core.space import Floats, Space
 from pymagic.learn import Report, State
 from pymagic.learn._moments import Linear
-from pymagic.space import Floats, Space
 
 SMALL = 300
 """With no more weights than this, the programme is solved over all of them."""
@@ -19,7 +20,7 @@ _IDLE_ROUNDS = 6
 
 
 class Planes:
-    """Minimises ½ δᵀAδ + cost · Σ importanceᵢ ξᵢ over θ = centre + δ, where for every output y
+    """Minimises ½ δᵀAδ + cost · Σ sample_weightᵢ ξᵢ over θ = centre + δ, where for every output y
 
         θ·φ(referenceᵢ) − θ·φ(y) ≥ margin · loss(y) − ξᵢ,
 
@@ -44,7 +45,7 @@ class Planes:
         count = min(len(space), _BLOCKS if self.small else _WIDE_BLOCKS)
         self.blocks = [space.take(np.arange(k, len(space), count)) for k in range(count)]
         completing = space.prior if completing is None else completing
-        self.wanted = [x.features(completing).T @ x.importance for x in self.blocks]
+        self.wanted = [x.features(completing).T @ x.sample_weight for x in self.blocks]
         self.state = state = State(added=0, rounds=0, basis=[])
         # A row for each constraint: its normal, also in the basis, and its block, bound and age.
         state.normals = sparse.csr_array((0, space.dimension))
@@ -100,8 +101,8 @@ class Planes:
         state, needed, normals, facts = self.state, 0.0, [], []
         for number, (block, wanted) in enumerate(zip(self.blocks, self.wanted, strict=True)):
             rivals = block.best(theta, self.margin)
-            normal = wanted - rivals.features.T @ block.importance
-            bound = self.margin * (block.importance @ rivals.loss)
+            normal = wanted - rivals.features.T @ block.sample_weight
+            bound = self.margin * (block.sample_weight @ rivals.loss)
             violation = bound - normal @ theta
             needed += max(violation, 0)
             if violation > slacks[number] + 1e-9 * (np.abs(normal) @ np.abs(theta)):
@@ -122,8 +123,6 @@ class Planes:
 
         Also return the normals times their multipliers, which sum to Aδ at the true optimum.
         """
-        import clarabel
-
         state = self.state
         size, count = len(state.basis), len(self.blocks)
         owners, bounds, ages = state.facts.T

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from pymagic.errors import InputError
+from pymagic.core.errors import InputError
+from pymagic.core.space import Floats, Space
 from pymagic.learn import Report, likelihood, require_linear
-from pymagic.space import Floats, Space
 
 
 def referenced(space: Space, method: str) -> Space:

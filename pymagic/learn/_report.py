@@ -9,14 +9,11 @@ import math
 from collections.abc import Callable, Iterator
 from itertools import count
 from types import SimpleNamespace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from pymagic.space import Floats, Objective
-
-if TYPE_CHECKING:
-    from pymagic.learn._checkpoint import Checkpoint
+from pymagic.core.space import Floats, Objective
+lazy from pymagic.learn._checkpoint import Checkpoint
 
 
 class State(SimpleNamespace):
@@ -35,7 +32,7 @@ class Report:
     """Call it after each step of training, with a few words on where that stands."""
 
     def __init__(
-        self, show: Callable[[str], None] | None = None, checkpoint: "Checkpoint | None" = None
+        self, show: Callable[[str], None] | None = None, checkpoint: Checkpoint | None = None
     ) -> None:
         self._show, self._checkpoint = show, checkpoint
 

@@ -7,14 +7,14 @@ geometric mean of their own variance and the largest among them.
 """
 
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from scipy import linalg
 
-from pymagic.space import Floats, Space
+from pymagic.core.space import Floats, Space
 
-Scaling: TypeAlias = Callable[[Any], Any]
+type Scaling = Callable[[Any], Any]
 """Multiplies a vector by the approximate inverse."""
 
 OVERLAP = 2.5
@@ -36,7 +36,7 @@ def scaling(space: Space, theta: Floats, ridge: Floats | float, free: Any = True
     if not len(top):
         return lambda vector: vector * inverse
 
-    block = space.rough_covariance(theta, top)
+    block = space.covariance_block(theta, top)
     # The estimate may have missed a feature, and may be rounded to single precision.
     diagonal = np.where(np.diag(block) > 0, np.diag(block) * (1 + 3e-5), variances[top])
     np.fill_diagonal(block, diagonal + ridge[top] * spare)

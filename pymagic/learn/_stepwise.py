@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 
-from pymagic.errors import InputError
+from pymagic.core.errors import InputError
+from pymagic.core.space import Space
 from pymagic.learn import Fit, Report
 from pymagic.learn._orthant import descend_orthants
 from pymagic.learn.likelihood import penalised
-from pymagic.space import Space
 
 
 def learner(memory: bool) -> Callable[..., Fit]:
@@ -21,13 +21,13 @@ def learner(memory: bool) -> Callable[..., Fit]:
         iterations: int | None = None,
         tolerance: float | None = None,
     ) -> Fit:
-        surprise, tuning = space.stepwise(memory), space.tuning
-        if surprise is None:
+        negative_log_likelihood, tuning = space.locally_normalised(memory), space.tuning
+        if negative_log_likelihood is None:
             raise InputError("this method needs a task that makes its output one step at a time")
         l2 = tuning.l2 if l2 is None else l2
         tolerance = tuning.tolerance if tolerance is None else tolerance
         result = descend_orthants(
-            penalised(surprise, space, l2),
+            penalised(negative_log_likelihood, space, l2),
             space,
             report,
             l2=l2,

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
+from pymagic.core.space import Floats, Objective, Space
 from pymagic.learn import Report, State
-from pymagic.space import Floats, Objective, Space
 
 BATCH = 32
 RATE = 0.03
@@ -41,8 +41,8 @@ def descend(
         if not index:
             state.order, state.total = state.rng.permutation(len(space)), 0.0
         batch = space.take(state.order[places[index]])
-        batch.importance = batch.importance * batches
-        value, gradient = objective_of(batch.perturbed(state.rng))(state.theta)
+        batch.sample_weight = batch.sample_weight * batches
+        value, gradient = objective_of(batch.with_dropout(state.rng))(state.theta)
         state.total += value
         adam_step(state, gradient, step + 1, rates * (1 - step / (epochs * batches)))
         report(f"pass {epoch + 1} of {epochs}, objective {state.total / (index + 1):.6g}")

@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from pymagic.errors import InputError
+from pymagic.core.errors import InputError
+from pymagic.core.space import Floats, Objective, Space
 from pymagic.learn import Fit, Report, likelihood, require_linear
 from pymagic.learn._orthant import descend_orthants
-from pymagic.space import Floats, Objective, Space
 
 
 def learn_with(

@@ -7,11 +7,11 @@ Unless it is given, the cost rises for as long as the training loss falls.
 
 import numpy as np
 
+from pymagic.core.space import Space
 from pymagic.learn import Fit, Report
 from pymagic.learn._moments import MomentSystem, training_loss
 from pymagic.learn._planes import Planes
 from pymagic.learn._references import referenced
-from pymagic.space import Space
 
 DECODER = "best"
 
@@ -32,7 +32,7 @@ def learn(
     ones = np.ones(len(space))
     system = MomentSystem(space, report, l2, 1000, 1e-3)
     plain = system.solve(ones, 0 * ones, ones)
-    total = system.margins.T @ space.importance
+    total = system.margins.T @ space.sample_weight
     scale = float(total @ plain.weights)
     if not scale > 0:  # no output differs from its reference
         return Fit(plain.weights, True, 0, dict(plain.settings))

@@ -7,10 +7,10 @@ not zero. Otherwise it starts from the known counts, with noise to tell alike st
 
 import numpy as np
 
-from pymagic.errors import InputError
+from pymagic.core.errors import InputError
+from pymagic.core.space import IMPOSSIBLE, Space
 from pymagic.learn import Fit, Report, State
 from pymagic.learn._counts import log_shares, require_groups
-from pymagic.space import IMPOSSIBLE, Space
 
 DECODER = "best"
 NORMALISES = "groups"
@@ -36,11 +36,11 @@ def learn(
         log_partition, mean = space.expect(theta, agree=True)
         if log_partition.min() < IMPOSSIBLE / 2:
             raise InputError(f"example {log_partition.argmin() + 1} is impossible under the prior")
-        likelihood = float(space.importance @ log_partition)
+        likelihood = float(space.sample_weight @ log_partition)
         report(f"log-likelihood {likelihood:.8g}")
         # Smoothing is a Dirichlet prior, and it is the posterior that no step can lower.
         now = likelihood + smoothing * float(theta[(theta > IMPOSSIBLE) & (groups >= 0)].sum())
-        state.theta = log_shares(mean.T @ space.importance + smoothing, groups, theta)
+        state.theta = log_shares(mean.T @ space.sample_weight + smoothing, groups, theta)
         state.done, state.objective = (
             step > 1 and now - state.objective <= tolerance * abs(now),
             now,

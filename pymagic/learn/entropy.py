@@ -4,18 +4,18 @@ The entropy of an example is log Z − E[θ·φ], and its gradient is −Cov[φ]
 unlabelled examples together count a tenth as much as the labelled ones.
 """
 
+from pymagic.core.space import Floats, Objective, Space
 from pymagic.learn import Fit, Report
 from pymagic.learn._unlabelled import learn_with
-from pymagic.space import Floats, Objective, Space
 
 DECODER = "posterior"
 
 
 def objective(space: Space) -> Objective:
     def evaluate(theta: Floats) -> tuple[float, Floats]:
-        expected, covariance = space.product(theta, theta)
+        expected, covariance = space.covariance_times(theta, theta)
         entropies = space.expect(theta).log_partition - expected
-        return float(space.importance @ entropies), -(covariance.T @ space.importance)
+        return float(space.sample_weight @ entropies), -(covariance.T @ space.sample_weight)
 
     return evaluate
 

@@ -10,10 +10,10 @@ from functools import partial
 import numpy as np
 from scipy.special import rel_entr
 
-from pymagic.errors import InputError
+from pymagic.core.errors import InputError
+from pymagic.core.space import Floats, Objective, Space
 from pymagic.learn import Fit, Report
 from pymagic.learn._unlabelled import learn_with
-from pymagic.space import Floats, Objective, Space
 
 DECODER = "posterior"
 
@@ -24,7 +24,7 @@ def objective(space: Space, expectations: Floats) -> Objective:
     """Return the summed divergence. `expectations` is NaN for a feature that is left free."""
     places = np.flatnonzero(~np.isnan(expectations))
     wanted, units = expectations[places], (np.eye(1, space.dimension, int(k))[0] for k in places)
-    most = np.array([space.importance @ (space.best(unit).features @ unit) for unit in units])
+    most = np.array([space.sample_weight @ (space.best(unit).features @ unit) for unit in units])
     if not (most > 0).all():
         raise InputError(
             f"{np.count_nonzero(most <= 0):,} of the {len(most):,} expectations name a feature "
@@ -32,11 +32,13 @@ def objective(space: Space, expectations: Floats) -> Objective:
         )
 
     def evaluate(theta: Floats) -> tuple[float, Floats]:
-        counts = (space.expect(theta).mean.T @ space.importance)[places]
+        counts = (space.expect(theta).mean.T @ space.sample_weight)[places]
         share, direction = np.clip(counts / most, _EDGE, 1 - _EDGE), np.zeros(len(theta))
         direction[places] = ((1 - wanted) / (1 - share) - wanted / share) / most
         value = rel_entr(wanted, share).sum() + rel_entr(1 - wanted, 1 - share).sum()
-        return float(value), space.product(theta, direction).covariance.T @ space.importance
+        return float(value), space.covariance_times(
+            theta, direction
+        ).covariance.T @ space.sample_weight
 
     return evaluate
 

@@ -1,8 +1,8 @@
 """Smoothed counts: each probability is (count + smoothing) / the sum of that over its group."""
 
+from pymagic.core.space import Space
 from pymagic.learn import Fit, Report, require_linear
 from pymagic.learn._counts import log_shares, require_groups
-from pymagic.space import Space
 
 DECODER = "best"
 NORMALISES = "groups"

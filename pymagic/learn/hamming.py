@@ -7,10 +7,10 @@ The paper gives no equation. This minimises Σ E[(θ·φ(reference) − θ·φ(y
 
 import numpy as np
 
+from pymagic.core.space import Space
 from pymagic.learn import Fit, Report
 from pymagic.learn._moments import MomentSystem
 from pymagic.learn._references import referenced
-from pymagic.space import Space
 
 DECODER = "best"
 
@@ -26,6 +26,8 @@ def learn(
     space = referenced(space, "hamming")
     system = MomentSystem(space, report, l2, iterations, tolerance)
     ones, sizes = np.ones(len(space)), space.sizes()
-    accuracy, covariance = space.product(system.uniform, "accuracy")  # δ = size · (1 − accuracy)
-    shift = covariance.T @ (sizes * space.importance)
+    accuracy, covariance = space.covariance_times(
+        system.uniform, "accuracy"
+    )  # δ = size · (1 − accuracy)
+    shift = covariance.T @ (sizes * space.sample_weight)
     return Fit(*system.solve(ones, ones, sizes * (1 - accuracy), shift)[:4])

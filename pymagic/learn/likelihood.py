@@ -1,6 +1,6 @@
 """Maximum conditional likelihood of the references, which may be partial.
 
-It minimises Σ importance · (log Z − log Z of the agreeing outputs) + l2 ‖θ − prior‖²
+It minimises Σ sample_weight · (log Z − log Z of the agreeing outputs) + l2 ‖θ − prior‖²
 + l1 ‖θ − prior‖₁.
 """
 
@@ -8,37 +8,37 @@ from functools import partial
 
 import numpy as np
 
+from pymagic.core.parallel import map_slices
+from pymagic.core.space import Floats, Objective, Space
 from pymagic.learn import Fit, Report
 from pymagic.learn._descent import curvature, minimize, thinned
 from pymagic.learn._orthant import descend_orthants
 from pymagic.learn._stochastic import descend
-from pymagic.parallel import along
-from pymagic.space import Floats, Objective, Space
 
 DECODER = "posterior"
 
 WARM_UP_EXAMPLES = 300
 
 
-def penalised(surprise: Objective, space: Space, l2: float) -> Objective:
-    stiffness = np.broadcast_to(2 * l2 * space.tuning.stiffness, space.dimension)
+def penalised(negative_log_likelihood: Objective, space: Space, l2: float) -> Objective:
+    penalty_scale = np.broadcast_to(2 * l2 * space.tuning.penalty_scale, space.dimension)
 
     def evaluate(theta: Floats) -> tuple[float, Floats]:
-        (value, gradient), total = surprise(theta), np.empty(len(theta))
+        (value, gradient), total = negative_log_likelihood(theta), np.empty(len(theta))
 
         def add_penalty(part: slice) -> float:
             offset = theta[part] - space.prior[part]
-            pull = stiffness[part] * offset
+            pull = penalty_scale[part] * offset
             np.add(gradient[part], pull, out=total[part])
             return float(np.dot(pull, offset)) / 2
 
-        return value + sum(along(add_penalty, len(theta), space.threads)), total
+        return value + sum(map_slices(add_penalty, len(theta), space.threads)), total
 
     return evaluate
 
 
 def objective(space: Space, l2: float) -> Objective:
-    return penalised(space.surprise, space, l2)
+    return penalised(space.negative_log_likelihood, space, l2)
 
 
 def learn(
@@ -76,7 +76,7 @@ def learn(
     # the batch first, so that the whole batch gets the curvature of the destination.
     stages = [(thinned(space, WARM_UP_EXAMPLES), min(5, iterations))] if tuning.dense else []
     for batch, limit in [*stages, (space, iterations)]:
-        hessian = curvature(batch, theta, 2 * l2 * tuning.stiffness)
+        hessian = curvature(batch, theta, 2 * l2 * tuning.penalty_scale)
         theta, converged, steps = minimize(
             objective(batch, l2), theta, hessian, report, iterations=limit, tolerance=tolerance
         )

@@ -7,8 +7,8 @@ agreeing output under the current weights.
 
 import numpy as np
 
+from pymagic.core.space import Floats, Indices, PerceptronPass, Space
 from pymagic.learn import Fit, Report, State, require_linear
-from pymagic.space import Floats, Indices, Space, Sweep
 
 DECODER = "best"
 
@@ -16,19 +16,19 @@ _WEIGHTS_PER_EXAMPLE = 20_000
 """A step touches every weight, so a wide model decodes several examples in each."""
 
 
-def sweep(space: Space, theta: Floats, order: Indices, rate: float) -> Sweep:
-    """Make one pass, as `Space.correct` does, through the common operations."""
+def sweep(space: Space, theta: Floats, order: Indices, rate: float) -> PerceptronPass:
+    """Make one pass, as `Space.perceptron_pass` does, through the common operations."""
     size = min(-(-space.dimension // _WEIGHTS_PER_EXAMPLE), -(-len(space) // 50))
     theta, total, mistakes = theta.copy(), np.zeros(len(theta)), 0
     for start in range(0, len(order), size):
         part = space.take(order[start : start + size])
         found = part.best(theta)
         if found.loss.any():
-            steps = rate * part.importance * (found.loss > 0)
+            steps = rate * part.sample_weight * (found.loss > 0)
             theta += part.features(theta).T @ steps - found.features.T @ steps
             mistakes += int(np.count_nonzero(found.loss))
         total += len(part) * theta
-    return Sweep(theta, total / len(order), mistakes)
+    return PerceptronPass(theta, total / len(order), mistakes)
 
 
 def learn(
@@ -47,7 +47,9 @@ def learn(
     state = State(rng=np.random.default_rng(seed), theta=space.prior, mean=space.prior, updates=0)
     for epoch in report.steps(state, epochs):
         order = state.rng.permutation(len(space))
-        done = space.correct(state.theta, order, rate) or sweep(space, state.theta, order, rate)
+        done = space.perceptron_pass(state.theta, order, rate) or sweep(
+            space, state.theta, order, rate
+        )
         state.theta, state.mean = done.weights, state.mean + (done.mean - state.mean) / (epoch + 1)
         state.updates += done.mistakes
         report(f"pass {epoch + 1} of {epochs}, {done.mistakes:,} mistakes")

@@ -8,10 +8,10 @@ over where whole-batch steps would stop. For posterior decoding p is left as it 
 
 from functools import partial
 
-from pymagic.errors import InputError
+from pymagic.core.errors import InputError
+from pymagic.core.space import Floats, Objective, Space
 from pymagic.learn import Fit, Report, likelihood
 from pymagic.learn._stochastic import descend
-from pymagic.space import Floats, Objective, Space
 
 DECODER = "best"
 OTHER_DECODERS = {"posterior": {"sharpness": 1.0}}
@@ -20,11 +20,11 @@ OTHER_DECODERS = {"posterior": {"sharpness": 1.0}}
 def objective(
     space: Space, centre: Floats, l2: float, sharpness: float, hamming: bool = False
 ) -> Objective:
-    shortfall = partial(Space.shortfall, space) if hamming else space.shortfall
+    expected_loss = partial(Space.expected_loss, space) if hamming else space.expected_loss
 
     def evaluate(theta: Floats) -> tuple[float, Floats]:
-        value, gradient = shortfall(sharpness * theta)
-        pull = l2 * space.tuning.stiffness * (theta - centre)
+        value, gradient = expected_loss(sharpness * theta)
+        pull = l2 * space.tuning.penalty_scale * (theta - centre)
         return value + float(pull @ (theta - centre)), 2 * pull + sharpness * gradient
 
     return evaluate

@@ -7,10 +7,10 @@ sᵢ²θᵀCᵢθ + (sᵢθ·bᵢ − 1)². The best scales for the Z-score solu
 
 import numpy as np
 
+from pymagic.core.space import Space
 from pymagic.learn import Fit, Report
 from pymagic.learn._moments import MomentSystem
 from pymagic.learn._references import referenced
-from pymagic.space import Space
 
 DECODER = "best"
 

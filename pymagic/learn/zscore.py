@@ -5,10 +5,10 @@ It maximises how many standard deviations the references score above the mean of
 
 import numpy as np
 
+from pymagic.core.space import Space
 from pymagic.learn import Fit, Report
 from pymagic.learn._moments import MomentSystem
 from pymagic.learn._references import referenced
-from pymagic.space import Space
 
 DECODER = "best"
 

@@ -3,12 +3,13 @@
 from typing import Any
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
+lazy from matplotlib.axes import Axes
+lazy from matplotlib.figure import Figure
 
 import pymagic
 from pymagic.align.aligner import Aligner
 from pymagic.align.alphabet import AMINO_ACIDS, Alphabet, Sequence
+from pymagic.core.space import Floats
 from pymagic.io.matrices import pair_scores
 from pymagic.plot._figure import (
     ACCENT,
@@ -19,7 +20,6 @@ from pymagic.plot._figure import (
     plain,
     show_probabilities,
 )
-from pymagic.space import Floats
 
 _BY_CHEMISTRY = "CSTAGPDEQNHRKMILVWYF"
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from pymagic.errors import InputError
-from pymagic.space import Floats
+from pymagic.core.errors import InputError
+from pymagic.core.space import Floats
 
 try:
     from matplotlib.axes import Axes

@@ -5,10 +5,10 @@ from itertools import groupby
 from typing import Any
 
 import numpy as np
-from matplotlib.figure import Figure
-from matplotlib.patches import Patch
+lazy from matplotlib.figure import Figure
+lazy from matplotlib.patches import Patch
 
-from pymagic.errors import InputError
+from pymagic.core.errors import InputError
 from pymagic.label.examples import UNKNOWN, Labeled, as_letters
 from pymagic.label.labeler import Labeler
 from pymagic.plot._figure import check_task, name_of, new_figure, plain

@@ -7,8 +7,9 @@ from functools import lru_cache
 from itertools import accumulate
 
 import numpy as np
+lazy from scipy.spatial import KDTree
 
-from pymagic.space import Floats
+from pymagic.core.space import Floats
 
 PAIR_WIDTH = 1.5
 """The distance between paired bases, where that between neighbours is 1 unless stretched."""
@@ -24,8 +25,6 @@ def positions(length: int, pairs: Iterable[tuple[int, int]]) -> Floats:
     While arms collide, the backbone of some loop between them is stretched, and the stretch is
     kept if fewer bases then collide. Long molecules may keep some overlap.
     """
-    from scipy.spatial import KDTree
-
     partner = {i + 1: j + 1 for i, j in pairs}
     rng, steps = np.random.default_rng(0), [1.0] * (length + 1)
 

@@ -3,10 +3,10 @@
 from typing import Any
 
 import numpy as np
-from matplotlib.collections import EllipseCollection, LineCollection
-from matplotlib.figure import Figure
+lazy from matplotlib.collections import EllipseCollection, LineCollection
+lazy from matplotlib.figure import Figure
 
-from pymagic.errors import InputError
+from pymagic.core.errors import InputError
 from pymagic.plot._figure import ACCENT, INK, check_task, name_of, new_figure, show_probabilities
 from pymagic.plot._layout import positions
 from pymagic.rna.folder import Folder

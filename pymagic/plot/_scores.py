@@ -3,10 +3,10 @@
 from typing import Any
 
 import numpy as np
-from matplotlib.figure import Figure
+lazy from matplotlib.figure import Figure
 
-from pymagic.errors import InputError, check_count
-from pymagic.model import Model
+from pymagic.core.errors import InputError, check_count
+from pymagic.core.model import Model
 from pymagic.plot._figure import ACCENT, INK, new_figure
 
 MAX_SAMPLES = 100_000

@@ -5,6 +5,9 @@ from html import escape
 from itertools import cycle, groupby
 from typing import Any
 
+lazy from pymagic.plot._layout import positions
+lazy from pymagic.rna.structure import layers
+
 _PALETTE = (
     *("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#b8a900", "#777777"),
     *("#6a3d9a", "#8c564b", "#b2df8a", "#fb9a99"),
@@ -32,7 +35,7 @@ def alignment_html(alignment: Any) -> str | None:
     try:
         top, bottom = alignment
         same = [x == y for x, y in zip(top[:_SHOWN].upper(), bottom[:_SHOWN].upper(), strict=True)]
-    except (AttributeError, TypeError, ValueError):
+    except AttributeError, TypeError, ValueError:
         return None
     lines = []
     for start in range(0, len(same), _WIDTH):
@@ -60,9 +63,6 @@ def labels_html(labels: Any) -> str:
 
 def structure_html(structure: Any) -> str:
     """Show the dot-bracket and a small drawing."""
-    from pymagic.plot._layout import positions
-    from pymagic.rna.structure import layers
-
     sequence, marks = structure.sequence[:_SHOWN], structure.dot_bracket[:_SHOWN]
     rows = [x[k : k + _WIDTH] for k in range(0, len(sequence), _WIDTH) for x in (sequence, marks)]
     score = "" if structure.score is None else f" (score={structure.score:.2f})"

@@ -2,23 +2,20 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any
 
-if TYPE_CHECKING:
-    from pymagic.remote.workers import Workers
+lazy from pymagic.remote.workers import Workers
 
-Scheduler: TypeAlias = Any
+type Scheduler = Any
 """The address of a Dask scheduler, a `distributed.Client`, or what `connected` gave."""
 
 
 @contextmanager
-def connected(scheduler: Scheduler) -> Iterator["Workers | None"]:
+def connected(scheduler: Scheduler) -> Iterator[Workers | None]:
     """Give the workers of a scheduler, or None for None. Close only what was opened here."""
     if scheduler is None:
         yield None
         return
-    from pymagic.remote.workers import Workers
-
     if isinstance(scheduler, Workers):
         yield scheduler
         return

@@ -14,29 +14,29 @@ from typing import Any, NamedTuple, NoReturn, Self
 import numpy as np
 from scipy.sparse.linalg import LinearOperator
 
-from pymagic.errors import InputError
-from pymagic.remote.workers import Share, Workers
-from pymagic.space import (
+from pymagic.core.errors import InputError
+from pymagic.core.space import (
+    CovarianceProduct,
     Direction,
     Expectation,
     Floats,
     Indices,
     Objective,
     Outputs,
-    Product,
     Rows,
     Space,
 )
+from pymagic.remote.workers import Share, Workers
 
 
 class View(NamedTuple):
     """How a worker gets from the whole batch to its part, step by step."""
 
     indices: Indices | slice
-    importance: Floats | None
+    sample_weight: Floats | None
     """None if it is that of the whole batch."""
     noise: np.random.Generator | None = None
-    """For `perturbed`, which must see all of a minibatch before `run` is cut from it."""
+    """For `with_dropout`, which must see all of a minibatch before `run` is cut from it."""
     run: slice = slice(None)
 
 
@@ -57,12 +57,12 @@ class Server:
         )
 
     def _part(self, view: bytes, threads: int) -> Space:
-        indices, importance, noise, run = pickle.loads(view)
+        indices, sample_weight, noise, run = pickle.loads(view)
         part = self.whole.take(np.arange(len(self.whole))[indices])
         part.threads = threads
-        if importance is not None:
-            part.importance = importance
-        return part if noise is None else part.perturbed(noise).take(np.arange(len(part))[run])
+        if sample_weight is not None:
+            part.sample_weight = sample_weight
+        return part if noise is None else part.with_dropout(noise).take(np.arange(len(part))[run])
 
     def call(self, threads: int, view: bytes, call: Callable[[Space], Any]) -> Any:
         return call(self.part(view, threads))
@@ -75,18 +75,22 @@ class Server:
         if vectors is not None:
             return None, rows @ vectors
         if coefficients is None:
-            coefficients = self.part(view, threads).importance
+            coefficients = self.part(view, threads).sample_weight
         return numbers, rows.T @ coefficients
 
 
 def _parted(result: Any) -> tuple[Rows, Floats | None]:
     if isinstance(result, Outputs):
         return result
-    return (result[1], result[0]) if isinstance(result, Expectation | Product) else (result, None)
+    return (
+        (result[1], result[0])
+        if isinstance(result, Expectation | CovarianceProduct)
+        else (result, None)
+    )
 
 
 def _stepwise(memory: bool, theta: Floats, part: Space) -> tuple[float, Floats]:
-    objective = part.stepwise(memory)
+    objective = part.locally_normalised(memory)
     assert objective
     return objective(theta)
 
@@ -97,18 +101,18 @@ class RemoteRows(LinearOperator):  # type: ignore[misc]
     The product that was last asked of such rows is taken on the first trip, which saves a second.
     """
 
-    def __init__(self, space: "RemoteSpace", operation: str, *arguments: Any) -> None:
+    def __init__(self, space: RemoteSpace, operation: str, *arguments: Any) -> None:
         super().__init__(np.float64, (len(space), space.dimension))
         self.space, self.operation = space, operation
         self.call = pickle.dumps(methodcaller(operation, *arguments))
-        self.views, self.importance = list(space.views()), space.importance.copy()
-        self.coefficients = space.asked.get(operation, self.importance)
+        self.views, self.sample_weight = list(space.views()), space.sample_weight.copy()
+        self.coefficients = space.asked.get(operation, self.sample_weight)
         numbers, sums = self._ask(self.coefficients, None)
         self.total = sum(sums)
         self.numbers: Any = None if numbers[0] is None else np.concatenate(numbers)
 
     def _ask(self, coefficients: Floats | None, vectors: Floats | None) -> Iterator[Any]:
-        own = coefficients is None or np.array_equal(coefficients, self.importance)
+        own = coefficients is None or np.array_equal(coefficients, self.sample_weight)
         jobs = [
             (share, (view, self.call, None if own else coefficients[share.run], vectors))  # type: ignore[index]
             for share, view in self.views
@@ -143,7 +147,7 @@ class RemoteSpace(Space):
         self.workers, self.server, self._threads = workers, Server(whole), threads
         for fact in ("prior", "tuning", "linear", "loss_by_share", "groups", "rates"):
             setattr(self, fact, getattr(whole, fact))
-        self.importance, self._indices = whole.importance, np.arange(len(whole))
+        self.sample_weight, self._indices = whole.sample_weight, np.arange(len(whole))
         self._costs, self._sizes = whole.costs(), whole.sizes()
         self._noise: np.random.Generator | None = None
         self.asked: dict[str, Floats] = {}
@@ -151,14 +155,14 @@ class RemoteSpace(Space):
     def take(self, indices: Indices) -> Self:
         assert self._noise is None  # no learner cuts up a minibatch
         part = copy.copy(self)
-        part._indices, part.importance = self._indices[indices], self.importance[indices]
+        part._indices, part.sample_weight = self._indices[indices], self.sample_weight[indices]
         part.asked = {}
         return part
 
-    def perturbed(self, rng: np.random.Generator) -> Self:
+    def with_dropout(self, rng: np.random.Generator) -> Self:
         noisy = copy.copy(self)
         noisy._noise = copy.deepcopy(rng)
-        self.server.whole.take(self._indices).perturbed(rng)  # to draw what the workers will
+        self.server.whole.take(self._indices).with_dropout(rng)  # to draw what the workers will
         return noisy
 
     def views(self, undivided: bool = False) -> Iterator[tuple[Share, bytes]]:
@@ -166,11 +170,11 @@ class RemoteSpace(Space):
         shares = self.workers.share(self.costs(), self._threads)
         for share in [shares[0]._replace(run=slice(None))] if undivided else shares:
             run = share.run if self._noise is None else slice(None)
-            indices, importance = self._indices[run], self.importance[run]
-            usual = np.array_equal(importance, self.server.whole.importance[indices])
+            indices, sample_weight = self._indices[run], self.sample_weight[run]
+            usual = np.array_equal(sample_weight, self.server.whole.sample_weight[indices])
             view = View(
                 slice(indices[0], indices[-1] + 1) if (np.diff(indices) == 1).all() else indices,
-                None if usual else importance,
+                None if usual else sample_weight,
                 self._noise,
                 share.run,
             )
@@ -197,9 +201,9 @@ class RemoteSpace(Space):
         rows = RemoteRows(self, "expect", theta, agree)
         return Expectation(rows.numbers, rows)
 
-    def product(self, theta: Floats, direction: Direction) -> Product:
-        rows = RemoteRows(self, "product", theta, direction)
-        return Product(rows.numbers, rows)
+    def covariance_times(self, theta: Floats, direction: Direction) -> CovarianceProduct:
+        rows = RemoteRows(self, "covariance_times", theta, direction)
+        return CovarianceProduct(rows.numbers, rows)
 
     def covariance(self, theta: Floats, scale: Floats) -> Floats:
         jobs = [
@@ -212,22 +216,24 @@ class RemoteSpace(Space):
         parts = self._each(methodcaller("variances", theta))
         return None if parts[0] is None else np.asarray(sum(parts))
 
-    def rough_covariance(self, theta: Floats, weights: Indices) -> Floats:
+    def covariance_block(self, theta: Floats, weights: Indices) -> Floats:
         """An estimate from a few of the examples is no sum over all of them."""
-        (block,) = self._each(methodcaller("rough_covariance", theta, weights), undivided=True)
+        (block,) = self._each(methodcaller("covariance_block", theta, weights), undivided=True)
         return np.asarray(block)
 
-    def surprise(self, theta: Floats) -> tuple[float, Floats]:
-        return self._objective(methodcaller("surprise", theta))
+    def negative_log_likelihood(self, theta: Floats) -> tuple[float, Floats]:
+        return self._objective(methodcaller("negative_log_likelihood", theta))
 
-    def shortfall(self, theta: Floats) -> tuple[float, Floats]:
-        return self._objective(methodcaller("shortfall", theta), self.server.whole.pools_measure)
+    def expected_loss(self, theta: Floats) -> tuple[float, Floats]:
+        return self._objective(
+            methodcaller("expected_loss", theta), self.server.whole.pools_measure
+        )
 
     def known_counts(self) -> Floats:
         return np.asarray(sum(self._each(methodcaller("known_counts"))))
 
-    def stepwise(self, memory: bool) -> Objective | None:
-        if self.server.whole.stepwise(memory) is None:
+    def locally_normalised(self, memory: bool) -> Objective | None:
+        if self.server.whole.locally_normalised(memory) is None:
             return None
         return lambda theta: self._objective(partial(_stepwise, memory, theta))
 
@@ -240,8 +246,8 @@ class RemoteSpace(Space):
     def costs(self) -> Floats:
         return self._costs[self._indices]
 
-    def contents(self) -> Iterator[Any]:
-        return self.server.whole.contents()
+    def fingerprint(self) -> Iterator[Any]:
+        return self.server.whole.fingerprint()
 
     def sample(self, theta: Floats, rng: np.random.Generator) -> NoReturn:
         raise InputError(
@@ -249,7 +255,7 @@ class RemoteSpace(Space):
             "which cost less"
         )
 
-    def correct(self, theta: Floats, order: Indices, rate: float) -> NoReturn:
+    def perceptron_pass(self, theta: Floats, order: Indices, rate: float) -> NoReturn:
         raise InputError(
             "this method changes the weights after each example, so workers cannot share it; "
             "run it without a scheduler"

@@ -19,8 +19,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pymagic._version import VERSION
-from pymagic.errors import ClusterError, InputError
+from pymagic.core.errors import ClusterError, InputError
+from pymagic.core.version import VERSION
 
 try:
     distributed: Any = import_module("distributed")
@@ -239,7 +239,7 @@ def _entrance(version: str, module: str) -> Callable[..., Any]:
     def enter(name: str, *arguments: Any) -> Any:
         try:
             found = import_module("pymagic").__version__
-        except (ImportError, AttributeError):
+        except ImportError, AttributeError:
             found = None
         if found != version:
             has = f"has pymagic {found}" if found else "cannot import pymagic"

@@ -9,7 +9,7 @@ from libc.string cimport memset
 
 from string import ascii_lowercase, ascii_uppercase
 
-from pymagic.errors import InputError
+from pymagic.core.errors import InputError
 
 cnp.import_array()
 

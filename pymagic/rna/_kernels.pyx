@@ -4,7 +4,7 @@ cimport numpy as cnp
 from libc.stdint cimport int32_t, uint8_t, uint64_t
 from libc.string cimport memset
 
-from pymagic._runtime cimport borrow_arena, isa_level, pm_arena, return_arena
+from pymagic.core._runtime cimport borrow_arena, isa_level, pm_arena, return_arena
 
 cnp.import_array()
 

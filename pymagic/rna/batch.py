@@ -1,7 +1,5 @@
 """A batch of RNAs with their references, as the `Space` that learners work on."""
 
-from __future__ import annotations
-
 import copy
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -9,14 +7,23 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from pymagic.errors import InputError
-from pymagic.parallel import chunks, spread
+from pymagic.core.errors import InputError
+from pymagic.core.parallel import chunks, thread_map
+from pymagic.core.space import (
+    CovarianceProduct,
+    Direction,
+    Expectation,
+    Floats,
+    Indices,
+    Outputs,
+    Space,
+    Tuning,
+)
 from pymagic.rna import engine, loops
 from pymagic.rna.context import Activations
 from pymagic.rna.engine import DOUBLE, DUAL, FREE, SINGLE, UNPAIRED, Parses, Strand
 from pymagic.rna.kinds import Kind, Scorer
 from pymagic.rna.program import Ints
-from pymagic.space import Direction, Expectation, Floats, Indices, Outputs, Product, Space, Tuning
 
 _CHUNK_CELLS = 10_000
 _MOST_DENSE_WEIGHTS = 100
@@ -78,28 +85,28 @@ class Batch(Space):
     ) -> None:
         self.kind, self.examples, self.threads = kind, examples, threads
         self.linear = kind.network is None
-        self.importance, self.prior = np.ones(len(examples)), np.zeros(len(kind.names))
-        self.rates, stiffness = np.ones(len(kind.names)), np.ones(len(kind.names))
+        self.sample_weight, self.prior = np.ones(len(examples)), np.zeros(len(kind.names))
+        self.rates, penalty_scale = np.ones(len(kind.names)), np.ones(len(kind.names))
         if kind.name == "loops":  # the pairs of one long RNA are far from independent evidence
-            self.importance = np.sqrt([100 / max(len(each.partners), 50) for each in examples])
-            stiffness[: len(kind.program.names)] = loops.stiffness(kind.program.names)
+            self.sample_weight = np.sqrt([100 / max(len(each.partners), 50) for each in examples])
+            penalty_scale[: len(kind.program.names)] = loops.penalty_scale(kind.program.names)
         if kind.network:
             network = slice(len(kind.program.names), None)
             self.prior[network] = kind.network.start()
-            stiffness[network], self.rates[network] = _NETWORK_STIFFNESS, _NETWORK_RATE
+            penalty_scale[network], self.rates[network] = _NETWORK_STIFFNESS, _NETWORK_RATE
         if len(kind.names) <= _MOST_DENSE_WEIGHTS:
             self.tuning = Tuning(dense=True)
         elif self.linear and len(examples) <= _MOST_IN_ONE_STEP:
-            self.tuning = Tuning(stiffness=stiffness, tolerance=1e-4)
+            self.tuning = Tuning(penalty_scale=penalty_scale, tolerance=1e-4)
         else:
             epochs = min(max(10_000 // max(len(examples), 1), 6), 100)
-            self.tuning = Tuning(stiffness=stiffness, iterations=0, epochs=epochs)
+            self.tuning = Tuning(penalty_scale=penalty_scale, iterations=0, epochs=epochs)
         self.groups = kind.groups()
         self._exact = exact or self.tuning.dense
         self._noise: Any = None  # for each example, the seed of its dropout
         self._scored: tuple[Floats, Scorer] | None = None
 
-    def perturbed(self, rng: np.random.Generator) -> Self:
+    def with_dropout(self, rng: np.random.Generator) -> Self:
         """Ask the reference to win by a margin, and run any network under dropout."""
         noisy = copy.copy(self)
         if not self.tuning.dense:
@@ -109,14 +116,14 @@ class Batch(Space):
     def take(self, indices: Indices) -> Self:
         part = copy.copy(self)
         part.examples = [self.examples[index] for index in indices]
-        part.importance = self.importance[indices]
+        part.sample_weight = self.sample_weight[indices]
         part._noise = None if self._noise is None else self._noise[indices]
         return part
 
     def costs(self) -> Floats:
         return self.sizes() ** 2 * (self.sizes() + 200)
 
-    def contents(self) -> Iterator[Any]:
+    def fingerprint(self) -> Iterator[Any]:
         for example in self.examples:
             yield from (example.strand.codes, example.partners)
 
@@ -161,7 +168,7 @@ class Batch(Space):
 
         return Expectation(*self._each(theta, work))
 
-    def product(self, theta: Floats, direction: Direction) -> Product:
+    def covariance_times(self, theta: Floats, direction: Direction) -> CovarianceProduct:
         if not (self.linear or isinstance(direction, str)):
             raise InputError("a model with context has no covariance over its network's weights")
         parts = None if isinstance(direction, str) else self.kind.program.part_values(direction)
@@ -177,12 +184,12 @@ class Batch(Space):
             self._pull(view, counts, pairs, row)
             return offset + expected[1]
 
-        return Product(*self._each(theta, work))
+        return CovarianceProduct(*self._each(theta, work))
 
     def sizes(self) -> Floats:
         return np.array([len(example.partners) for example in self.examples], float)
 
-    def shortfall(self, theta: Floats) -> tuple[float, Floats]:
+    def expected_loss(self, theta: Floats) -> tuple[float, Floats]:
         """The measure is F = (2H + 1) / (C + W + 1), where the reference has W pairs, and C and H
         are the expected numbers predicted and right. So ∇F = Cov[φ, 2H − F C] / (C + W + 1).
         """
@@ -202,7 +209,7 @@ class Batch(Space):
             return float(f1)
 
         f1, slopes = self._each(theta, work)
-        return float(self.importance @ (1 - f1)), -(self.importance @ slopes)
+        return float(self.sample_weight @ (1 - f1)), -(self.sample_weight @ slopes)
 
     def covariance(self, theta: Floats, scale: Floats) -> Floats:
         """Take a product for each weight that the batch can use, at O(cells) each."""
@@ -211,12 +218,12 @@ class Batch(Space):
         for weight in np.flatnonzero(usable):
             unit = np.zeros(self.dimension)
             unit[weight] = 1
-            matrix[weight] = scale @ self.product(theta, unit).covariance
+            matrix[weight] = scale @ self.covariance_times(theta, unit).covariance
         return (matrix + matrix.T) / 2
 
     def variances(self, theta: Floats) -> Floats | None:
         """Counts of features vary about as much as their means."""
-        return self.importance @ self.expect(theta).mean if self.linear else None
+        return self.sample_weight @ self.expect(theta).mean if self.linear else None
 
     def _each(
         self, theta: Floats, work: Callable[[Scorer, _View, Floats, int], float]
@@ -236,7 +243,7 @@ class Batch(Space):
                 values[index] = work(scorer, view, rows[index], index)
 
         costs = [len(example.partners) ** 2 / 2 + 2000 for example in self.examples]
-        spread(run, chunks(costs, _CHUNK_CELLS), self.threads)
+        thread_map(run, chunks(costs, _CHUNK_CELLS), self.threads)
         return values, rows
 
     def _scorer(self, theta: Floats) -> Scorer:

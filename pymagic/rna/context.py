@@ -7,18 +7,16 @@ It gives each base an opening and a closing vector, and the pair (i, j) scores t
     [opening, closing] = W h + b
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from pymagic import network
-from pymagic.network import BoundNetwork, Layer, Pass, Singles
+from pymagic import nn as network
+from pymagic.core.space import Floats
+from pymagic.nn import BoundNetwork, Layer, Pass, Singles
 from pymagic.rna._surroundings import INPUTS, describe
 from pymagic.rna.engine import Codes
-from pymagic.space import Floats
 
 _DROPOUT = 0.1
 

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from pymagic.core.space import Floats
 from pymagic.rna import engine
 from pymagic.rna._brackets import pairs_of as pairs_of
 from pymagic.rna.engine import UNPAIRED, Strand, Weighed
 from pymagic.rna.kinds import Kind, compiled
 from pymagic.rna.program import Ints
-from pymagic.space import Floats
 
 
 @cache

@@ -1,16 +1,16 @@
 """What the kernels compute for one sequence, under the scores of one program."""
 
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from pymagic.core.space import Floats
 from pymagic.rna._kernels import parse
 from pymagic.rna.program import Ints, Program
-from pymagic.space import Floats
 
-Codes: TypeAlias = NDArray[np.uint8]
-Singles: TypeAlias = NDArray[np.float32]
+type Codes = NDArray[np.uint8]
+type Singles = NDArray[np.float32]
 
 SINGLE, DOUBLE, DUAL, LOGS = range(4)
 """The numbers that a sum starts in; it widens by itself. DUAL is for covariances."""

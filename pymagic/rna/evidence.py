@@ -5,7 +5,7 @@ import re
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pymagic.errors import InputError
+from pymagic.core.errors import InputError
 from pymagic.rna.engine import CLOSES, FREE, OPENS, PAIRED, UNPAIRED, Codes, Singles
 from pymagic.rna.program import BASES, PAIRS, Ints
 from pymagic.rna.structure import read_brackets
@@ -56,7 +56,7 @@ def pairing_scores(reactivities: ArrayLike, codes: Codes, probe: str) -> Singles
     """
     try:
         values = np.ma.filled(np.ma.array(reactivities, np.float64), np.nan)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError("reactivities are numbers, with NaN or -999 where missing") from None
     if values.shape != codes.shape:
         raise InputError(f"there are {values.size:,} reactivities for {len(codes):,} bases")

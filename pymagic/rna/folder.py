@@ -1,19 +1,20 @@
 """The model that folds RNA."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from numbers import Real
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+lazy from scipy.sparse import csr_array
 
-from pymagic.errors import InputError, check_count, check_list
-from pymagic.model import Model, Moments, generator, rough_length
+from pymagic.core.errors import InputError, check_count, check_list
+from pymagic.core.model import Model, Moments, rough_length
+from pymagic.core.seeds import generator
+from pymagic.core.space import Floats, Space
 from pymagic.remote import Scheduler
 from pymagic.rna import engine, kinds, metrics
 from pymagic.rna.batch import Batch, Example
@@ -23,12 +24,7 @@ from pymagic.rna.predictor import GAMMAS, Predictor
 from pymagic.rna.query import Query
 from pymagic.rna.references import MAX_TRAINING_LENGTH, prepare
 from pymagic.rna.structure import Structure, as_references, unpack
-from pymagic.space import Floats, Space
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
-
-    from pymagic.significance import Spread
+lazy from pymagic.selection.significance import ScoreDistribution
 
 DECODERS = ("posterior", "best", "centroid")
 
@@ -158,8 +154,6 @@ class Folder(Model):
         query = Query(self._kind, sequence, **options)
         n, (i, j, p) = len(query.sequence), self._predictor.posterior(query)
         if options.get("max_span") is not None:
-            from scipy.sparse import csr_array
-
             return csr_array((np.r_[p, p], (np.r_[i, j], np.r_[j, i])), (n, n))
         matrix = np.zeros((n, n))
         matrix[i, j] = matrix[j, i] = p
@@ -266,7 +260,7 @@ class Folder(Model):
         unknown = np.full(len(query.sequence), UNPAIRED, np.int32)
         return Batch(self._kind, [Example(query.strand, unknown)], 1, exact=True)
 
-    def _all_scores(self, inputs: Any, samples: int, rng: np.random.Generator) -> Spread:
+    def _all_scores(self, inputs: Any, samples: int, rng: np.random.Generator) -> ScoreDistribution:
         if not (self._kind.exhaustive or self._kind.network):  # a structure may have many scores
             return super()._all_scores(inputs, samples, rng)
         (example,) = self._input_space(*inputs).examples

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from pymagic.errors import InputError
+from pymagic.core.errors import InputError
 from pymagic.rna.program import EMPTY, PAIR, SPLIT, STEP, Builder
 
 MAX_ALTERNATIVES = 200

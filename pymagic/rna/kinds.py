@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pymagic.errors import InputError
-from pymagic.network import BoundNetwork
+from pymagic.core.errors import InputError
+from pymagic.core.space import Floats, Indices
+from pymagic.core.text import reading
+from pymagic.nn import BoundNetwork
 from pymagic.rna import engine, grammar, loops
 from pymagic.rna.context import Activations, Network, activations
 from pymagic.rna.engine import Strand, Weighed
 from pymagic.rna.program import Program
-from pymagic.space import Floats, Indices
-from pymagic.text import reading
 
 _GRAMMARS = Path(__file__).parent / "grammars"
 KINDS = ("loops", "g6", "g6-stacked", "g3", "g4", "g5")

@@ -237,7 +237,7 @@ def rules() -> Builder:
     return model
 
 
-def stiffness(names: Sequence[str]) -> list[float]:
+def penalty_scale(names: Sequence[str]) -> list[float]:
     """Hold the finest weights nearest to zero, so that the coarse ones explain what they can."""
     fine = re.compile(r"mismatch\[|loop\[[ACGU]{3}|directed")
     return [5.0 if fine.search(name) else 1.0 for name in names]

@@ -1,13 +1,12 @@
 """From a checked sequence to its structures, under fixed weights."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from pymagic.errors import InputError
-from pymagic.parallel import chunks, spread
+from pymagic.core.errors import InputError
+from pymagic.core.parallel import chunks, thread_map
+from pymagic.core.space import Floats
 from pymagic.rna import decoding, engine, metrics
 from pymagic.rna.batch import Example
 from pymagic.rna.engine import SINGLE, UNPAIRED, Strand
@@ -15,10 +14,7 @@ from pymagic.rna.kinds import Kind
 from pymagic.rna.program import Ints
 from pymagic.rna.query import Query
 from pymagic.rna.structure import Structure
-from pymagic.space import Floats
-
-if TYPE_CHECKING:
-    from pymagic.significance import Spread
+lazy from pymagic.selection.significance import ScoreDistribution
 
 MAX_SAMPLED_BASES = 200_000_000
 
@@ -57,7 +53,7 @@ class Predictor:
         self, queries: list[Query], gamma: float | None, threads: int | None
     ) -> list[Structure]:
         costs = [len(query.sequence) * query.strand.span / 2 + 2000 for query in queries]
-        folded = spread(
+        folded = thread_map(
             lambda chunk: [self.fold(query, gamma) for query in queries[chunk]],
             chunks(costs, _CHUNK_CELLS),
             threads,
@@ -73,7 +69,7 @@ class Predictor:
         _check_draws("count", count, len(query.sequence))
         strand, seed = query.with_evidence(self.see(query.strand)), int(rng.integers(1 << 63))
         parses = query.possible(engine.sample(self.scorer.weighed, strand, SINGLE, count, seed))
-        return list(map(query.result, parses.partners, parses.scores.tolist()))
+        return list(map(query.result, parses.partners, parses.scores.tolist(), strict=False))
 
     def score(self, seen: Strand, partners: Ints) -> float:
         demands = np.where(partners < 0, np.int32(UNPAIRED), partners)
@@ -81,10 +77,10 @@ class Predictor:
         parse = engine.best(self.scorer.weighed, bound)
         return -np.inf if parse is None else float(parse.scores[0])
 
-    def all_scores(self, plain: Strand, samples: int, rng: np.random.Generator) -> Spread:
+    def all_scores(
+        self, plain: Strand, samples: int, rng: np.random.Generator
+    ) -> ScoreDistribution:
         """A network's scores are constants on the pairs, and so a direction like any other."""
-        from pymagic.significance import Spread
-
         uniform, program, seen = self.kind.uniform, self.kind.program, self.see(plain)
         n, parts = len(plain.codes), program.part_values(self.theta[: len(program.names)])
         _check_draws("samples", samples, n)
@@ -99,7 +95,7 @@ class Predictor:
         assert drawn and best  # the caller has found a parse
         draws = np.array([self.score(seen, partners) for partners in drawn.partners])
         variance = by_part @ parts + (by_pair * values).sum()
-        return Spread(float(best.scores[0]), mean, float(variance), draws)
+        return ScoreDistribution(float(best.scores[0]), mean, float(variance), draws)
 
     def best_gamma(self, examples: list[Example], threads: int) -> float:
         """Return the gamma with the best F1 on a part of the examples."""
@@ -112,7 +108,7 @@ class Predictor:
             return [metrics.compare(decoding.pairs_of(partners), truth)[2] for partners in each]
 
         part = examples[:: -(-len(examples) // _GAMMA_EXAMPLES)]
-        return GAMMAS[int(np.argmax(np.sum(spread(measure, part, threads), axis=0)))]
+        return GAMMAS[int(np.argmax(np.sum(thread_map(measure, part, threads), axis=0)))]
 
     def _sum(self, query: Query, strand: Strand) -> Floats:
         probabilities = strand.over_pairs()

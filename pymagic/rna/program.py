@@ -8,13 +8,14 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import product, starmap
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+lazy from scipy.sparse import csr_array
 
-from pymagic.errors import InputError
-from pymagic.space import Floats
+from pymagic.core.errors import InputError
+from pymagic.core.space import Floats
 
 BASES = "ACGU"
 PAIRS = ("AU", "CG", "GC", "GU", "UA", "UG")
@@ -22,10 +23,10 @@ PAIRS = ("AU", "CG", "GC", "GU", "UA", "UG")
 EMPTY, STEP, PAIR, SPLIT, LOOP = range(5)
 UNBOUNDED = 1 << 30
 
-Ints: TypeAlias = NDArray[np.int32]
-Terms: TypeAlias = Sequence[str] | dict[str, float]
+type Ints = NDArray[np.int32]
+type Terms = Sequence[str] | dict[str, float]
 """The weights that a part adds up: by name, with coefficients unless they are all 1."""
-Entries: TypeAlias = tuple[NDArray[np.intp], NDArray[np.intp], Floats]
+type Entries = tuple[NDArray[np.intp], NDArray[np.intp], Floats]
 """Parts, weights and coefficients."""
 
 
@@ -80,8 +81,6 @@ class Program:
 
     @cached_property
     def _pull(self) -> Any:
-        from scipy.sparse import csr_array
-
         parts, weights, coefficients = self.entries
         return csr_array((coefficients, (weights, parts)), (len(self.names), self.part_count))
 

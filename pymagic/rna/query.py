@@ -1,19 +1,17 @@
 """One sequence to fold, checked together with what the caller knows of it."""
 
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pymagic.errors import InputError, check_choice, check_count
+from pymagic.core.errors import InputError, check_choice, check_count
 from pymagic.rna import evidence
 from pymagic.rna.decoding import pairs_of
 from pymagic.rna.engine import Strand
 from pymagic.rna.kinds import Kind
 from pymagic.rna.program import Ints
 from pymagic.rna.structure import Structure, check_sequence, encode, label, unpack
-
-Result = TypeVar("Result")
 
 MAX_LENGTH = 10_000
 """The longest sequence that folds without `max_span`, which takes about 4 GB."""
@@ -79,7 +77,7 @@ class Query:
             )
         return strand._replace(opening=opening, closing=closing)
 
-    def possible(self, result: Result | None) -> Result:
+    def possible[Result](self, result: Result | None) -> Result:
         """Return what the kernels found, unless the sequence has no structure at all."""
         if result is None:
             cause = (

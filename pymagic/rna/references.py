@@ -5,8 +5,8 @@ from collections import Counter
 
 import numpy as np
 
-from pymagic.errors import InputError, InputWarning
-from pymagic.parallel import spread
+from pymagic.core.errors import InputError, InputWarning
+from pymagic.core.parallel import thread_map
 from pymagic.rna import engine
 from pymagic.rna.batch import Example
 from pymagic.rna.engine import FREE, UNPAIRED, Strand
@@ -68,7 +68,7 @@ def prepare(
             )
     keys = [(reference.sequence, tuple(reference.pairs)) for reference in references]
     distinct = dict(zip(keys, references, strict=True))
-    projected = spread(lambda each: _project(kind, each), list(distinct.values()), threads)
+    projected = thread_map(lambda each: _project(kind, each), list(distinct.values()), threads)
     results = list(map(dict(zip(distinct, projected, strict=True)).__getitem__, keys))
     lost = sum((counts for _, counts in results), Counter[str]())
     notes = []

@@ -3,18 +3,18 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 import numpy as np
 
-from pymagic.errors import InputError
+from pymagic.core.errors import InputError
+from pymagic.core.text import only
 from pymagic.rna._brackets import layers as layers
 from pymagic.rna._brackets import read_brackets as read_brackets
 from pymagic.rna._brackets import write_brackets
 from pymagic.rna.engine import Codes
-from pymagic.text import only
 
-Pair: TypeAlias = tuple[int, int]
+type Pair = tuple[int, int]
 
 _AMBIGUOUS = "RYSWKMBDHV"
 _NO_BASE = re.compile(f"[^ACGUTNX{_AMBIGUOUS}]", re.IGNORECASE | re.ASCII)
@@ -98,7 +98,7 @@ class Structure:
         check_sequence(sequence)
         try:
             ordered = sorted((min(i, j).__index__(), max(i, j).__index__()) for i, j in pairs)
-        except (AttributeError, TypeError, ValueError):
+        except AttributeError, TypeError, ValueError:
             raise InputError("a structure is dot-bracket text, or pairs of whole numbers") from None
         seen: set[int] = set()
         for place in (place for pair in ordered for place in pair):

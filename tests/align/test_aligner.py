@@ -236,7 +236,7 @@ def test_a_family_gives_a_capped_weighted_set_of_pairs():
     for copies, cap in ((1, 4000), (700, 6)):
         pairs = [x for x in draw_pairs([family] * copies, Alphabet("protein")) if x.family == 0]
         assert len({frozenset((x.a, x.b)) for x in pairs}) == len(pairs) == cap
-        assert sum(x.importance for x in pairs) == pytest.approx(min(cap, len(family.rows) - 1))
+        assert sum(x.sample_weight for x in pairs) == pytest.approx(min(cap, len(family.rows) - 1))
 
 
 def test_biopythons_alignments_are_references():

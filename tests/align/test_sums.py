@@ -7,8 +7,8 @@ import pytest
 from scipy.special import softmax
 
 import pymagic as pm
-from pymagic import _runtime
 from pymagic.align.alphabet import AMINO_ACIDS
+from pymagic.core import _runtime
 
 from . import brute
 
@@ -79,7 +79,7 @@ def test_the_covariance_equals_its_products(isa, scale):
     model, (a, b) = scaled_model(scale), PAIRS["homologues"]
     covariance = model.moments(a, b, weighted=True).covariance
     vector = np.random.default_rng(0).normal(size=214)
-    product = model._input_space(a, b).product(model._theta, vector).covariance[0]
+    product = model._input_space(a, b).covariance_times(model._theta, vector).covariance[0]
     np.testing.assert_allclose(covariance @ vector, product, atol=1e-8)
 
 

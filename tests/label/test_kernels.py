@@ -73,7 +73,7 @@ def test_any_number_of_labels_at_mild_and_wild_weights(isa, count, spread):
 
         way, step = np.random.default_rng(1).normal(size=len(theta)), 1e-5
         ahead, behind = (reference(theta + s * way, symbols, count) for s in (step, -step))
-        mean, covariance = model._input_space(symbols).product(theta, way)
+        mean, covariance = model._input_space(symbols).covariance_times(theta, way)
         assert mean[0] == pytest.approx(expected.counts @ way, abs=1e-7)
         slope = (ahead.counts - behind.counts) / (2 * step)
         np.testing.assert_allclose(covariance.T @ np.ones(1), slope, atol=2e-5)
@@ -89,7 +89,7 @@ def test_a_sequence_of_several_blocks(count, length, spread):
 
     space, way = model._input_space(symbols), np.random.default_rng(1).normal(size=len(theta))
     ahead, behind = (space.expect(theta + s * way).mean.T @ np.ones(1) for s in (1e-5, -1e-5))
-    product = space.product(theta, way).covariance.T @ np.ones(1)
+    product = space.covariance_times(theta, way).covariance.T @ np.ones(1)
     np.testing.assert_allclose(product, (ahead - behind) / 2e-5, atol=1e-4)
     drawn = np.array(model.sample(symbols, 200, seed=0))
     share = np.stack([(drawn == label).mean(axis=0) for label in model.labels], axis=1)

@@ -11,7 +11,7 @@ from Bio.SeqRecord import SeqRecord
 from scipy.special import logsumexp, softmax
 
 import pymagic as pm
-from pymagic import modelfile
+from pymagic.core import modelfile
 from pymagic.label import labeler
 
 from .enumeration import allowed, feature_counter, listing
@@ -183,7 +183,7 @@ def test_every_method_trains_on_what_is_known(method, tmp_path):
 def test_stepwise_objectives_and_their_gradients(isa, memory):
     model = pm.Labeler("hmm")
     space = model._training_space([("ACCAC", "xy?zx"), ("CA", "zz")], 1)
-    objective, theta = space.stepwise(memory), with_random_weights(model)[1]
+    objective, theta = space.locally_normalised(memory), with_random_weights(model)[1]
     table = theta.reshape(-1, 3)
     steps = [(3, 0, 0), (0, 1, 1), (None, 0, 2), (2, 1, 0), (3, 1, 2), (2, 0, 2)]
     expected = -sum(
@@ -209,7 +209,7 @@ def test_a_memm_multiplies_the_probabilities_of_its_steps(spread):
         return scores[label] - logsumexp(list(scores.values()))
 
     every = listing(model, sequence, 4, forbid=[("i", "o")])[0]
-    logs = np.array([sum(map(step, ["<start>", *y], y, sequence)) for y in every])
+    logs = np.array([sum(map(step, ["<start>", *y], y, sequence, strict=False)) for y in every])
     result = model.label_many(["KK", sequence])[1]
     assert (tuple(result), result.score) == (
         every[logs.argmax()],
@@ -274,14 +274,14 @@ def test_rare_attributes_can_be_dropped():
     assert not any("Paz" in name for name in model.weights)
 
 
-def test_the_rough_covariance_is_near_the_exact_one(isa):
+def test_the_covariance_block_is_near_the_exact_one(isa):
     model = pm.Labeler("window", radius=1, phases=2, min_length={"y": 3})
     space = model._training_space([("ACCAACAC", "xxyyyzzx"), ("CAC", "zzx")] * 100, 1)
-    space.importance = space.importance * np.resize([1, 3], 200)
+    space.sample_weight = space.sample_weight * np.resize([1, 3], 200)
     theta = with_random_weights(model, 0.1)[1]
     weights = np.argsort(-space.variances(theta))[:150]
     exact = space.take(np.arange(2)).covariance_among(theta, np.array([100.0, 300]), weights)
-    assert np.linalg.norm(space.rough_covariance(theta, weights) - exact) < 0.2 * np.linalg.norm(
+    assert np.linalg.norm(space.covariance_block(theta, weights) - exact) < 0.2 * np.linalg.norm(
         exact
     )
 

@@ -43,8 +43,10 @@ def test_the_crf_reaches_the_objective_and_predictions_of_crfsuite(tmp_path, l1,
 
     model = pm.Labeler("given", bio=False).fit(train, l1=l1, l2=l2, tolerance=1e-11)
     theta = np.array(list(model.weights.values()))
-    surprise = pm.Labeler("given", bio=False)._training_space(train, 1).surprise(theta)[0]
-    objective = surprise + l2 * theta @ theta + l1 * np.abs(theta).sum()
+    negative_log_likelihood = (
+        pm.Labeler("given", bio=False)._training_space(train, 1).negative_log_likelihood(theta)[0]
+    )
+    objective = negative_log_likelihood + l2 * theta @ theta + l1 * np.abs(theta).sum()
     assert objective == pytest.approx(trainer.logparser.last_iteration["loss"], rel=1e-6)
     assert len(theta) == trainer.logparser.featgen_num_features
     assert np.count_nonzero(theta) == pytest.approx(

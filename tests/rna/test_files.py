@@ -290,5 +290,5 @@ def test_plain_records_read_as_the_untidy_ones_after_them(tmp_path, monkeypatch,
     expected = list(dotbracket.read(["# an untidy line\n", path.read_text()]))
     assert len(expected) == 40 + bool(odd.strip())
     for size in range(30, 60):
-        monkeypatch.setattr("pymagic.text._CHUNK", size)
+        monkeypatch.setattr("pymagic.core.text._CHUNK", size)
         assert [x._replace(line=x.line + 1) for x in read_sequences(path)] == expected

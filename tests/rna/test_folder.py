@@ -9,7 +9,7 @@ from Bio.Seq import Seq
 from Bio.SeqRecord import SeqRecord
 
 import pymagic as pm
-from pymagic import _runtime
+from pymagic.core import _runtime
 
 from ..conftest import ROOT
 from .brute import random_rna

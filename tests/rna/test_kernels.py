@@ -209,11 +209,13 @@ def test_the_networks_gradient_and_products_numerically():
     theta = space.prior + rng.normal(0, 0.05, space.dimension)
     way = rng.normal(0, 1, space.dimension) * [name[:7] == "context" for name in space.kind.names]
     step = 3e-3 / np.linalg.norm(way)
-    for batch, agree in itertools.product([space, space.perturbed(rng)], [False, True]):
+    for batch, agree in itertools.product([space, space.with_dropout(rng)], [False, True]):
         ahead, behind = (batch.expect(theta + s * way, agree).log_partition for s in (step, -step))
         slope = batch.expect(theta, agree).mean @ way
         np.testing.assert_allclose(slope, (ahead - behind) / (2 * step), rtol=0.03, atol=0.05)
         assert np.abs(slope).max() > 1
-    ahead, behind = (space.product(theta + s * way, "accuracy").expected for s in (step, -step))
-    slope = space.product(theta, "accuracy").covariance @ way
+    ahead, behind = (
+        space.covariance_times(theta + s * way, "accuracy").expected for s in (step, -step)
+    )
+    slope = space.covariance_times(theta, "accuracy").covariance @ way
     np.testing.assert_allclose(slope, (ahead - behind) / (2 * step), rtol=0.03, atol=0.01)

@@ -38,7 +38,10 @@ _OFFSETS = [f"r{k}=" for k in range(-7, 8)]
 def of_residues(residues):
     """Residues at -7..7."""
     r = padded(list(residues), 7)
-    return [["bias", *map(str.__add__, _OFFSETS, r[t : t + 15])] for t in range(len(residues))]
+    return [
+        ["bias", *map(str.__add__, _OFFSETS, r[t : t + 15], strict=False)]
+        for t in range(len(residues))
+    ]
 
 
 FEATURES = {"words": of_words, "residues": of_residues}
@@ -74,7 +77,7 @@ elif __name__ == "__main__":
     if symbols == "words":
         for lines in map(str.splitlines, text.strip().split("\n\n")):
             labels = tagger.tag(of_words([line.split()[0] for line in lines]))
-            print("\n".join(map("{} {}".format, lines, labels)), end="\n\n")
+            print("\n".join(map("{} {}".format, lines, labels, strict=False)), end="\n\n")
     else:
         lines = text.splitlines()
         for header, residues in zip(lines[::2], lines[1::2], strict=True):

@@ -6,14 +6,14 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any, BinaryIO, TextIO, TypeAlias, cast
+from typing import Any, BinaryIO, TextIO, cast
 
 from xopen import xopen
 
-from pymagic.errors import InputError
-from pymagic.files import replacing
+from pymagic.core.errors import InputError
+from pymagic.core.files import replacing
 
-Source: TypeAlias = str | os.PathLike[str]
+type Source = str | os.PathLike[str]
 """The path of a file, or "-" for a standard stream."""
 
 MAX_WHOLE = 400_000_000

@@ -4,7 +4,7 @@ from libc.stdlib cimport calloc, free
 
 import os
 
-from pymagic.errors import InputError
+from pymagic.core.errors import InputError
 
 cdef extern from "dispatch.h":
     int pm_widest_isa()

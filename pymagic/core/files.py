@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import BinaryIO
 
-from pymagic.errors import InputError
+from pymagic.core.errors import InputError
 
 _drafts: set[str] = set()
 

@@ -13,10 +13,10 @@ import numpy as np
 
 from pymagic.align.aligner import Aligner
 from pymagic.align.alphabet import AMINO_ACIDS
-from pymagic.errors import InputError, InputWarning, check_choice
+from pymagic.core.errors import InputError, InputWarning, check_choice
+from pymagic.core.space import Floats
+from pymagic.core.text import Source, packing_of, writing
 from pymagic.io.matrices import frequencies, nats_per_unit, pair_scores
-from pymagic.space import Floats
-from pymagic.text import Source, packing_of, writing
 
 _NCBI_ORDER = "ARNDCQEGHILKMFPSTWYV"
 _HALF_BIT = float(np.log(2) / 2)
@@ -51,7 +51,7 @@ class _Scores(NamedTuple):
         rows = [self.letters.index(letter) for letter in letters]
         return self.pairs[np.ix_(rows, rows)]
 
-    def whole(self, largest_extend: float = 100) -> tuple["_Scores", float]:
+    def whole(self, largest_extend: float = 100) -> tuple[_Scores, float]:
         """Round to whole numbers, scaled up as far as the tools' ranges allow."""
         parts = self.pairs, self.gaps, self.ends
         largest = max(*(np.abs(part).max() for part in parts), 1e-300)

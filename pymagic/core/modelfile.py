@@ -12,8 +12,8 @@ from typing import Any, BinaryIO, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pymagic.errors import InputError
-from pymagic.files import replacing
+from pymagic.core.errors import InputError
+from pymagic.core.files import replacing
 
 FORMAT = 1
 MAX_BYTES = 1 << 30
@@ -63,7 +63,7 @@ def looks_like_one(path: str | os.PathLike[str]) -> bool:
     try:
         with open(path, "rb") as stream:
             return b"PK\3\4".startswith(stream.read(4)) or zipfile.is_zipfile(stream)
-    except (OSError, zipfile.BadZipFile):
+    except OSError, zipfile.BadZipFile:
         return True
 
 

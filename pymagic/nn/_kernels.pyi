@@ -2,7 +2,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from pymagic.network import Layer, Singles
+from pymagic.nn import Layer, Singles
 
 def bounded(values: Singles, limit: float) -> bool: ...
 

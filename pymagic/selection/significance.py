@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pymagic.errors import InputError
+from pymagic.core.errors import InputError
+from pymagic.core.space import IMPOSSIBLE, Floats, Space
 from pymagic.learn._draws import draw
-from pymagic.space import IMPOSSIBLE, Floats, Space
 
 MAX_BOUND_WEIGHTS = 2_000
 
@@ -29,7 +29,7 @@ class Significance(NamedTuple):
     """For an alignment: the Z-score of `score` among the best scores of shuffled sequences."""
 
 
-class Spread(NamedTuple):
+class ScoreDistribution(NamedTuple):
     """The scores of all outputs of one input."""
 
     best: float
@@ -51,15 +51,17 @@ class Bounds(NamedTuple):
     """A bound on the chance of a wrong output; None unless every example is predicted right."""
 
 
-def spread_of(space: Space, theta: Floats, samples: int, rng: np.random.Generator) -> Spread:
+def score_distribution(
+    space: Space, theta: Floats, samples: int, rng: np.random.Generator
+) -> ScoreDistribution:
     """Return the scores of the one input of a linear space."""
-    mean, covariance = space.product(np.zeros(len(theta)), theta)
+    mean, covariance = space.covariance_times(np.zeros(len(theta)), theta)
     draws = np.concatenate([rows @ theta for rows in draw(space, samples, rng)])
     best = space.best(theta).features @ theta
-    return Spread(float(best[0]), float(mean[0]), float((covariance @ theta)[0]), draws)
+    return ScoreDistribution(float(best[0]), float(mean[0]), float((covariance @ theta)[0]), draws)
 
 
-def summarise(spread: Spread, score: float | None) -> Significance:
+def summarise(spread: ScoreDistribution, score: float | None) -> Significance:
     """Place a score, or else the best one. The bound is Cantelli's inequality."""
     if score is None:
         score = spread.best

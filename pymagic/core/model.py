@@ -1,7 +1,5 @@
 """What every model shares: training, weights by name, moments and saving."""
 
-from __future__ import annotations
-
 import copy
 import os
 import warnings
@@ -9,28 +7,39 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from operator import length_hint
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, TypeVar
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pymagic import learn, modelfile
-from pymagic._version import VERSION
-from pymagic.errors import ConvergenceWarning, InputError, InputWarning, check_choice, check_count
-from pymagic.parallel import thread_count
+from pymagic import learn
+from pymagic.core import modelfile
+from pymagic.core.errors import (
+    ConvergenceWarning,
+    InputError,
+    InputWarning,
+    check_choice,
+    check_count,
+)
+from pymagic.core.parallel import thread_count
+from pymagic.core.space import Floats, Space
+from pymagic.core.version import VERSION
 from pymagic.remote import Scheduler, connected
-from pymagic.space import Floats, Space
-
-if TYPE_CHECKING:
-    from pymagic.significance import Bounds, Significance, Spread
+lazy from pymagic.remote.space import RemoteSpace
+lazy from pymagic.selection.significance import (
+    Bounds,
+    ScoreDistribution,
+    Significance,
+    bounds_of,
+    score_distribution,
+    summarise,
+)
 
 MAX_DENSE_WEIGHTS = 10_000
 """The most weights whose covariance is formed as a matrix, which then takes 800 MB."""
 
 MAX_WEIGHT = 1e12
 """The largest magnitude of a weight."""
-
-Result = TypeVar("Result")
 
 
 class Moments(NamedTuple):
@@ -49,13 +58,6 @@ class Moments(NamedTuple):
         log_partition, mean = space.expect(theta)
         own = list(islice(names, space.dimension))
         return cls(own, float(log_partition[0]), mean.T @ one, space.covariance(theta, one))
-
-
-def generator(seed: int | np.random.Generator | None) -> np.random.Generator:
-    """Check a `seed` argument."""
-    if not isinstance(seed, np.random.Generator | None):
-        seed = check_count("seed", seed, least=0)
-    return np.random.default_rng(seed)
 
 
 def _examples(call: str, examples: Iterable[Any]) -> Iterable[Any]:
@@ -161,11 +163,9 @@ class Model(ABC):
         """Say of each example whether nothing is known of its output."""
         return [False] * len(examples)
 
-    def _all_scores(self, inputs: Any, samples: int, rng: np.random.Generator) -> Spread:
+    def _all_scores(self, inputs: Any, samples: int, rng: np.random.Generator) -> ScoreDistribution:
         """Describe the scores of all outputs of an input. Override it for a kind not linear."""
-        from pymagic.significance import spread_of
-
-        return spread_of(self._input_space(*inputs), self._fitted(), samples, rng)
+        return score_distribution(self._input_space(*inputs), self._fitted(), samples, rng)
 
     # ---- What every task gets ----
 
@@ -227,8 +227,6 @@ class Model(ABC):
                 if isinstance(value, Mapping)
             }
             if workers:
-                from pymagic.remote.space import RemoteSpace
-
                 shared = RemoteSpace(space, workers, threads)
             result = learner.run(shared, options | vectors, progress, checkpoint, trained._facts())
         trained.decoder = learner.decoder
@@ -293,8 +291,6 @@ class Model(ABC):
             The exact `z`, the `bound` on the share of outputs that score as high, and the sampled
             `rank`.
         """
-        from pymagic.significance import summarise
-
         return summarise(self._spread("significance", inputs, samples, seed), score)
 
     def bounds(
@@ -310,8 +306,6 @@ class Model(ABC):
 
         They hold with probability `confidence`, and use `samples` uniform outputs per example.
         """
-        from pymagic.significance import bounds_of
-
         theta, twin = self._fitted(), copy.copy(self)
         if not (isinstance(confidence, float) and 0 < confidence < 1):
             raise InputError(f"confidence must lie between 0 and 1, not {confidence!r}")
@@ -366,7 +360,7 @@ class Model(ABC):
         settings, arrays = self._state()
         yield from (self.task, settings, *arrays.values())
 
-    def _batch(
+    def _batch[Result](
         self,
         work: Callable[..., list[Result]],
         items: list[Any],
@@ -392,7 +386,9 @@ class Model(ABC):
             ]
             return [result for part in workers.run(self, work, jobs, extras) for result in part]
 
-    def _spread(self, call: str, inputs: tuple[Any, ...], samples: int, seed: int) -> Spread:
+    def _spread(
+        self, call: str, inputs: tuple[Any, ...], samples: int, seed: int
+    ) -> ScoreDistribution:
         """Return `_all_scores`, once the arguments of a user's call have been checked."""
         self._fitted()
         rng = np.random.default_rng(check_count("seed", seed, least=0))

@@ -9,34 +9,32 @@ No result depends on the number of threads, or on which other examples are in th
 of training examples pickles, so that it can be sent to the workers of a cluster.
 """
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple, Self, TypeAlias
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-Floats: TypeAlias = NDArray[np.float64]
-Indices: TypeAlias = NDArray[np.intp]
+type Floats = NDArray[np.float64]
+type Indices = NDArray[np.intp]
 
-Rows: TypeAlias = Any
+type Rows = Any
 """A matrix with a row per example and a column per weight.
 
 It is a NumPy array, a SciPy sparse array or a SciPy `LinearOperator`, whichever suits the task.
 Learners use only `rows @ vector` and `rows.T @ coefficients`.
 """
 
-Direction: TypeAlias = Floats | Literal["accuracy"]
+type Direction = Floats | Literal["accuracy"]
 """A value u(y) that adds up over the parts of an output.
 
 A vector v stands for v·φ(y). "accuracy" stands for the share of the reference's parts that y has
 right: 1 − loss / `Space.sizes`.
 """
 
-Objective: TypeAlias = Callable[[Floats], tuple[float, Floats]]
+type Objective = Callable[[Floats], tuple[float, Floats]]
 """Gives a value and its gradient."""
 
 IMPOSSIBLE = -1e12
@@ -57,15 +55,15 @@ class Expectation(NamedTuple):
     """E[φ], which is the gradient of `log_partition`."""
 
 
-class Product(NamedTuple):
+class CovarianceProduct(NamedTuple):
     expected: Floats
     """E[u]."""
     covariance: Rows
     """Cov[φ, u], which is the gradient of `expected`, and is Cov[φ] v for a vector v."""
 
 
-class Sweep(NamedTuple):
-    """The outcome of `Space.correct`."""
+class PerceptronPass(NamedTuple):
+    """The outcome of `Space.perceptron_pass`."""
 
     weights: Floats
     mean: Floats
@@ -78,8 +76,8 @@ class Tuning:
     """What a kind of model knows about its own training; a caller's options override it."""
 
     l2: float = 1.0
-    """Likelihood pays l2 · Σ stiffness · (θ − prior)²."""
-    stiffness: Floats | float = 1.0
+    """Likelihood pays l2 · Σ penalty_scale · (θ − prior)²."""
+    penalty_scale: Floats | float = 1.0
     ridge: Floats | float = 1.0
     """The paper's λ, where the system is not dense and so cannot be solved for many."""
     tolerance: float = 1e-5
@@ -89,7 +87,7 @@ class Tuning:
     dense: bool = False
     """Whether `Space.covariance` is cheap enough to steer an optimiser."""
     block: int = 0
-    """Failing that, among how many weights `Space.rough_covariance` is cheap enough."""
+    """Failing that, among how many weights `Space.covariance_block` is cheap enough."""
     epochs: int = 0
     """Passes of stochastic descent to make before whole-batch steps."""
 
@@ -97,7 +95,7 @@ class Tuning:
 class Space(ABC):
     """A batch of examples, with the operations that every learner is written against."""
 
-    importance: Floats
+    sample_weight: Floats
     """How much each example counts. The operations do not apply it; learners do."""
     prior: Floats
     """The weights to start from and to shrink toward."""
@@ -109,13 +107,13 @@ class Space(ABC):
     groups: Indices | None = None
     """If the weights can be log-probabilities, the distribution that each belongs to, or -1."""
     pools_measure: bool = False
-    """Whether `shortfall` measures the batch as a whole, and so is no sum over its examples."""
+    """Whether `expected_loss` measures the batch as a whole, and so is no sum over its examples."""
     rates: Floats | float = 1.0
     """The length of each weight's steps in minibatch descent, relative to the usual."""
     threads: int = 1
 
     def __len__(self) -> int:
-        return len(self.importance)
+        return len(self.sample_weight)
 
     @property
     def dimension(self) -> int:
@@ -142,7 +140,7 @@ class Space(ABC):
         """Return Σ scaleᵢ Cov[φᵢ] over all outputs, as a dense matrix."""
 
     @abstractmethod
-    def product(self, theta: Floats, direction: Direction) -> Product:
+    def covariance_times(self, theta: Floats, direction: Direction) -> CovarianceProduct:
         """Return the mean of a direction, and its covariance with φ, over all outputs."""
 
     @abstractmethod
@@ -154,14 +152,14 @@ class Space(ABC):
         """Return how many parts of each reference are known, which is the most loss possible."""
 
     @abstractmethod
-    def contents(self) -> Iterator[Any]:
+    def fingerprint(self) -> Iterator[Any]:
         """Yield the arrays and bytes that tell a training set from any other."""
 
     @abstractmethod
     def costs(self) -> Floats:
         """Return the work that each example takes, in any unit."""
 
-    def perturbed(self, rng: np.random.Generator) -> Self:
+    def with_dropout(self, rng: np.random.Generator) -> Self:
         """Return the batch as one step of minibatch descent should see it, such as with dropout.
 
         An example keeps its perturbation through `take`.
@@ -169,44 +167,46 @@ class Space(ABC):
         return self
 
     def variances(self, theta: Floats) -> Floats | None:
-        """Estimate the diagonal of Σ importanceᵢ Cov[φᵢ], if that is cheap, to scale steps."""
+        """Estimate the diagonal of Σ sample_weightᵢ Cov[φᵢ], if that is cheap, to scale steps."""
         return None
 
-    def rough_covariance(self, theta: Floats, weights: Indices) -> Floats:
-        """Estimate Σ importanceᵢ Cov[φᵢ] among some of the weights, to scale steps."""
-        return self.covariance(theta, self.importance)[np.ix_(weights, weights)]
+    def covariance_block(self, theta: Floats, weights: Indices) -> Floats:
+        """Estimate Σ sample_weightᵢ Cov[φᵢ] among some of the weights, to scale steps."""
+        return self.covariance(theta, self.sample_weight)[np.ix_(weights, weights)]
 
-    def surprise(self, theta: Floats) -> tuple[float, Floats]:
-        """Return −Σ importanceᵢ log p(referenceᵢ) and its gradient; a task may know a shortcut."""
+    def negative_log_likelihood(self, theta: Floats) -> tuple[float, Floats]:
+        """Return −Σ sample_weightᵢ log p(referenceᵢ) and its gradient."""
         every, agreeing = self.expect(theta), self.expect(theta, agree=True)
-        value = self.importance @ (every.log_partition - agreeing.log_partition)
-        return float(value), every.mean.T @ self.importance - agreeing.mean.T @ self.importance
+        value = self.sample_weight @ (every.log_partition - agreeing.log_partition)
+        return float(
+            value
+        ), every.mean.T @ self.sample_weight - agreeing.mean.T @ self.sample_weight
 
-    def shortfall(self, theta: Floats) -> tuple[float, Floats]:
-        """Return Σ importanceᵢ (1 − the expected measure) and its gradient.
+    def expected_loss(self, theta: Floats) -> tuple[float, Floats]:
+        """Return Σ sample_weightᵢ (1 − the expected measure) and its gradient.
 
         The measure is "accuracy", unless the task is judged by another, such as F1.
         """
-        accuracy, covariance = self.product(theta, "accuracy")
-        return float(self.importance @ (1 - accuracy)), -(covariance.T @ self.importance)
+        accuracy, covariance = self.covariance_times(theta, "accuracy")
+        return float(self.sample_weight @ (1 - accuracy)), -(covariance.T @ self.sample_weight)
 
     def known_counts(self) -> Floats:
-        """Return Σ importanceᵢ φ(referenceᵢ); a task may count only the known parts of each."""
-        return np.asarray(self.features(self.prior).T @ self.importance)
+        """Return Σ sample_weightᵢ φ(referenceᵢ); a task may count only the known parts of each."""
+        return np.asarray(self.features(self.prior).T @ self.sample_weight)
 
     def from_counts(self, counts: Floats) -> Floats | None:
         """Return the weights of a generative model, if they are not just shares of `groups`."""
         return None
 
-    def correct(self, theta: Floats, order: Indices, rate: float) -> Sweep | None:
+    def perceptron_pass(self, theta: Floats, order: Indices, rate: float) -> PerceptronPass | None:
         """Correct θ example by example, if the task can do that faster than by `take` and `best`.
 
-        After a best output y with any loss, θ gains rate · importance · (φ(reference) − φ(y)).
+        After a best output y with any loss, θ gains rate · sample_weight · (φ(reference) − φ(y)).
         """
         return None
 
-    def stepwise(self, memory: bool) -> Objective | None:
-        """Return `surprise` with each step of an output normalised by itself, if it has steps.
+    def locally_normalised(self, memory: bool) -> Objective | None:
+        """Return the locally normalised (MEMM) negative log-likelihood. Only chains have one.
 
         With `memory`, a step also sees the one before it.
         """

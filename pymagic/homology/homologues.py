@@ -10,10 +10,10 @@ from Bio.Align import PairwiseAligner, substitution_matrices
 from numpy.typing import NDArray
 
 from pymagic.align.aligner import Aligner
+from pymagic.core.parallel import thread_count, thread_map
+from pymagic.core.space import Floats
+from pymagic.homology import sketches
 from pymagic.io._rows import spell
-from pymagic.parallel import spread, thread_count
-from pymagic.space import Floats
-from pymagic.splitting import sketches
 
 Indices = NDArray[np.intp]
 
@@ -193,7 +193,7 @@ class Search:
             return canopy, self.screen.score_matrix([self.sequences[index]], targets, threads=1)[0]
 
         for start, stop in self._blocks():
-            yield from spread(score, range(start, stop), self.threads)
+            yield from thread_map(score, range(start, stop), self.threads)
 
     def _blocks(self) -> Iterator[tuple[int, int]]:
         return pairwise([*range(0, len(self.sequences), _BLOCK), len(self.sequences)])

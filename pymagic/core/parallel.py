@@ -9,20 +9,16 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any
+lazy from concurrent.futures import Executor, Future, ThreadPoolExecutor
 
 import numpy as np
 from numpy.typing import ArrayLike
+lazy from threadpoolctl import ThreadpoolController
 
-from pymagic.errors import check_count
+from pymagic.core.errors import check_count
 
-if TYPE_CHECKING:
-    from concurrent.futures import Executor, Future
-
-Job = TypeVar("Job")
-Result = TypeVar("Result")
-
-_CORES = os.cpu_count() or 1
+_CORES = os.process_cpu_count() or 1
 _MOST_THREADS = 1024
 _STRETCH = 1 << 16
 
@@ -34,9 +30,7 @@ def thread_count(threads: int | None) -> int:
     """Check a `threads` argument; None means every core that this process may use."""
     if threads is not None:
         return check_count("threads", threads)
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
 def chunks(costs: ArrayLike, budget: float) -> list[slice]:
@@ -55,7 +49,9 @@ def chunks(costs: ArrayLike, budget: float) -> list[slice]:
     return [slice(start, stop) for start, stop in pairwise([0, *cuts.tolist(), len(costs)])]
 
 
-def spread(work: Callable[[Job], Result], jobs: Sequence[Job], threads: int | None) -> list[Result]:
+def thread_map[Job, Result](
+    work: Callable[[Job], Result], jobs: Sequence[Job], threads: int | None
+) -> list[Result]:
     """Return `work(job)` for each job, in order. `work` should drop the GIL.
 
     The caller works too, and each thread takes its next job by itself, so that none has to be
@@ -91,15 +87,17 @@ def spread(work: Callable[[Job], Result], jobs: Sequence[Job], threads: int | No
     return [results[turn] for turn in range(len(jobs))]
 
 
-def along(work: Callable[[slice], Result], size: int, threads: int | None) -> list[Result]:
-    """Spread work on long vectors over even stretches of them, each of which fits in the cache."""
+def map_slices[Result](
+    work: Callable[[slice], Result], size: int, threads: int | None
+) -> list[Result]:
+    """Run `work` on threads over even slices of a long vector, which each fit in the cache."""
     if not (count := 2 * (size // (2 * _STRETCH))):
         return [work(slice(None))]
     cuts = [size * k // count for k in range(count + 1)]
-    return spread(work, [slice(*ends) for ends in pairwise(cuts)], threads)
+    return thread_map(work, [slice(*ends) for ends in pairwise(cuts)], threads)
 
 
-def _enlist(work: Callable[[], None], count: int, enlisted: "list[Future[None]]") -> None:
+def _enlist(work: Callable[[], None], count: int, enlisted: list[Future[None]]) -> None:
     """Ask for helpers. There are none once the main thread has ended."""
     size = min(1 << (max(count, _CORES) - 1).bit_length(), _MOST_THREADS)
     try:
@@ -116,10 +114,8 @@ def _enlist(work: Callable[[], None], count: int, enlisted: "list[Future[None]]"
 
 
 @cache
-def _pool(process: int, size: int) -> "Executor":
+def _pool(process: int, size: int) -> Executor:
     """Threads start as they are needed, and then stay. A forked process gets its own."""
-    from concurrent.futures import ThreadPoolExecutor
-
     return ThreadPoolExecutor(size, "pymagic")
 
 
@@ -141,6 +137,4 @@ def serial_blas() -> Iterator[None]:
 @cache
 def _libraries(with_scipy: bool) -> Any:
     """SciPy may bring a BLAS of its own."""
-    from threadpoolctl import ThreadpoolController
-
     return ThreadpoolController().select(user_api="blas")

@@ -5,7 +5,7 @@ from libc.math cimport fabsf
 from libc.stdint cimport uint8_t
 from libc.string cimport memcpy, memset
 
-from pymagic._runtime cimport isa_level
+from pymagic.core._runtime cimport isa_level
 
 cnp.import_array()
 
@@ -64,7 +64,7 @@ cdef cnp.ndarray singles(object values, cnp.npy_intp rows, cnp.npy_intp columns)
 
 
 cdef class Layers:
-    """A network with its weights, as `pymagic.network` describes it."""
+    """A network with its weights, as `pymagic.nn` describes it."""
 
     cdef pm_layer *c
     cdef int count, margin

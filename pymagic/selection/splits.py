@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from numbers import Real
-from typing import Any, TypedDict, TypeVar, Unpack
+from typing import Any, TypedDict, Unpack
 
 import numpy as np
 from Bio.Seq import MutableSeq, Seq
@@ -12,10 +12,8 @@ from tqdm import tqdm
 
 from pymagic.align.alphabet import Alphabet
 from pymagic.align.references import Reference
-from pymagic.errors import InputError, InputWarning, check_count
-from pymagic.splitting.homologues import Candidates, Indices, Search, untagged
-
-Example = TypeVar("Example")
+from pymagic.core.errors import InputError, InputWarning, check_count
+from pymagic.homology.homologues import Candidates, Indices, Search, untagged
 
 MAX_SEQUENCES = 200_000
 MAX_LETTERS = 100_000
@@ -71,7 +69,7 @@ def cluster(examples: Iterable[Any], **options: Unpack[Options]) -> Indices:
     return np.array([numbers.setdefault(clusters[x[0]], len(numbers)) for x in owned], np.intp)
 
 
-def split(
+def split[Example](
     examples: Iterable[Example], test: float = 0.2, *, seed: int = 0, **options: Unpack[Options]
 ) -> tuple[list[Example], list[Example]]:
     """Return a training and a test set with no homologue across them.
@@ -83,7 +81,7 @@ def split(
     return _apart(held, deal(cluster(held, **options), shares, seed) == 1)
 
 
-def folds(
+def folds[Example](
     examples: Iterable[Example], k: int = 5, *, seed: int = 0, **options: Unpack[Options]
 ) -> list[tuple[list[Example], list[Example]]]:
     """Return `k` pairs of a training and a test set, as `split` does, which test everything."""
@@ -92,7 +90,7 @@ def folds(
     return [_apart(held, sets == fold) for fold in range(k)]
 
 
-def nonredundant(examples: Iterable[Example], **options: Unpack[Options]) -> list[Example]:
+def nonredundant[Example](examples: Iterable[Example], **options: Unpack[Options]) -> list[Example]:
     """Drop each example that has a longer homologue among those kept; options as in `cluster`.
 
     Of equal sequences the first stays. The rest keep their order.
@@ -156,7 +154,7 @@ def deal(clusters: Indices, shares: Sequence[float], seed: int) -> Indices:
     return sets[clusters]
 
 
-def _apart(examples: list[Example], tested: Any) -> tuple[list[Example], list[Example]]:
+def _apart[Example](examples: list[Example], tested: Any) -> tuple[list[Example], list[Example]]:
     train, test = ([examples[k] for k in np.flatnonzero(side)] for side in (~tested, tested))
     return train, test
 
@@ -167,7 +165,7 @@ def _join(clusters: Indices, members: Any) -> None:
         clusters[clusters == number] = numbers[0]
 
 
-def _listed(examples: Iterable[Example]) -> list[Example]:
+def _listed[Example](examples: Iterable[Example]) -> list[Example]:
     if isinstance(examples, str | bytes) or not isinstance(examples, Iterable):
         raise InputError(f"expected sequences or examples in a list, not {examples!r:.60}")
     held = []

@@ -9,16 +9,15 @@ import warnings
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from itertools import chain, product
 from numbers import Real
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
+lazy from scipy.stats import t
 
 import pymagic
-from pymagic.errors import InputError, check_count
-from pymagic.model import Model
-from pymagic.space import Floats, Indices
-
-SomeModel = TypeVar("SomeModel", bound=Model)
+from pymagic.core.errors import InputError, check_count
+from pymagic.core.model import Model
+from pymagic.core.space import Floats, Indices
 
 MEASURES = ("q", "f1", "accuracy")
 """A model is judged by the first of these that its `evaluate` gives."""
@@ -49,14 +48,12 @@ class Validation(NamedTuple):
         """The standard error of that mean, with the folds taken as independent."""
         return float(self.scores.std(ddof=1) / np.sqrt(len(self.scores)))
 
-    def p_value(self, other: "Validation") -> float:
+    def p_value(self, other: Validation) -> float:
         """Test for a difference from another result on the same folds.
 
         It is the paired t-test with the correction of Nadeau and Bengio (2003), since the folds
         share training examples.
         """
-        from scipy.stats import t
-
         if (self.measure, self.tested) != (other.measure, other.tested):
             raise InputError("a paired test takes results of one measure on the same folds")
         gaps, k = self.scores - other.scores, len(self.scores)
@@ -107,7 +104,7 @@ def cross_validate(
     return Validation(measure, scores, chosen, results, tuple(tested))
 
 
-def tune(
+def tune[SomeModel: Model](
     model: SomeModel,
     examples: Iterable[Any],
     method: str | None = None,

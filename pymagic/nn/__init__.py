@@ -3,17 +3,17 @@
 The kernels run it forward, and its gradient is taken here.
 """
 
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pymagic.errors import InputError
-from pymagic.network import _kernels
-from pymagic.network._kernels import bounded as bounded
-from pymagic.space import Floats
+from pymagic.core.errors import InputError
+from pymagic.core.space import Floats
+from pymagic.nn import _kernels
+from pymagic.nn._kernels import bounded as bounded
 
-Singles: TypeAlias = NDArray[np.float32]
+type Singles = NDArray[np.float32]
 
 
 class Layer(NamedTuple):
@@ -58,7 +58,7 @@ class Network:
             biases.append(weights[stop : (start := stop + layer.outputs)])
         return taps, biases
 
-    def bind(self, weights: Floats) -> "BoundNetwork":
+    def bind(self, weights: Floats) -> BoundNetwork:
         return BoundNetwork(self, weights.astype(np.float32))
 
 

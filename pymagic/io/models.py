@@ -5,11 +5,12 @@ from pathlib import Path
 from typing import Any
 
 import pymagic
-from pymagic import modelfile
-from pymagic.errors import InputError, check_choice
-from pymagic.tasks import TASKS
+from pymagic.core import modelfile
+from pymagic.core.errors import InputError, check_choice
+from pymagic.core.tasks import TASKS
+lazy from pymagic.io.matrices import matrix_names
 
-_SHIPPED = Path(__file__).parent / "pretrained"
+_SHIPPED = Path(__file__).parents[1] / "pretrained"
 
 
 def shipped_models() -> list[str]:
@@ -49,6 +50,4 @@ def is_matrix(model: object) -> bool:
         return False
     if os.path.isfile(model):
         return not modelfile.looks_like_one(model)
-    from pymagic.io.matrices import matrix_names
-
     return isinstance(model, str) and model.upper() in matrix_names()

@@ -1,0 +1,5 @@
+"""Dynamic programming on plain arrays: scores for parts in, marginals out."""
+
+from pymagic.dp.distribution import Batch, Distribution
+
+__all__ = ["Batch", "Distribution"]

@@ -1,0 +1,1 @@
+"""Which sequences are homologues."""

@@ -1,0 +1,1 @@
+"""Judging models: splits, cross-validation, significance and bounds."""

@@ -1,1 +1,0 @@
-"""Sets of sequences with no homologue across them."""
