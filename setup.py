@@ -19,9 +19,16 @@ from Cython.Build import cythonize
 from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
 
-# A task's package, and the folder of its kernels.
-KERNELS = {"align": "csrc/align", "rna": "csrc/grammar", "label": "csrc/chain"}
-KERNELS["nn"] = "csrc/network"
+# Each module of Cython that calls kernels, and the folder of those kernels.
+KERNELS = {
+    "pymagic/align/_kernels.pyx": "csrc/align",
+    "pymagic/dp/_alignment.pyx": "csrc/align",
+    "pymagic/rna/_kernels.pyx": "csrc/grammar",
+    "pymagic/dp/_grammar.pyx": "csrc/grammar",
+    "pymagic/label/_kernels.pyx": "csrc/chain",
+    "pymagic/dp/_chain.pyx": "csrc/chain",
+    "pymagic/nn/_kernels.pyx": "csrc/network",
+}
 
 AVX2 = ["-mavx2", "-mfma", "-mbmi2"]
 AVX512 = [*AVX2, "-mavx512f", "-mavx512bw", "-mavx512dq", "-mavx512vl"]
@@ -65,11 +72,11 @@ def files(folder, pattern):
 
 
 def extension(source):
-    """Describe one .pyx file; a task's `_kernels.pyx` also links that task's kernels."""
+    """Describe one .pyx file, with any kernels that it links."""
     path = Path(source)
     depends = files("csrc", "*.h")
-    if path.stem == "_kernels":
-        depends += files(KERNELS[path.parent.name], "**/*.[ch]")
+    if source in KERNELS:
+        depends += files(KERNELS[source], "**/*.[ch]")
     return Extension(
         ".".join(path.with_suffix("").parts),
         [source],
