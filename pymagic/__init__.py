@@ -7,8 +7,8 @@ from pymagic.core.version import VERSION
 lazy import pymagic.datasets as datasets
 lazy import pymagic.dp as dp
 lazy import pymagic.plot as plot
-lazy from pymagic.align.aligner import Aligner
 lazy from pymagic.align.esm import ESM
+lazy from pymagic.align.model import Aligner
 lazy from pymagic.align.references import Reference
 lazy from pymagic.core._runtime import isa
 lazy from pymagic.core.model import Model, Moments

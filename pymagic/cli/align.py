@@ -6,8 +6,8 @@ from typing import Any
 import click
 
 import pymagic
-from pymagic.align.aligner import Aligner
 from pymagic.align.kinds import END_GAPS, KINDS, MODES
+from pymagic.align.model import Aligner
 from pymagic.align.references import Reference
 from pymagic.cli.common import (
     decoder_option,

@@ -8,8 +8,8 @@ from itertools import chain, combinations, islice
 import numpy as np
 from Bio.Seq import reverse_complement, reverse_complement_rna
 
-from pymagic.align.aligner import Aligner
 from pymagic.align.limits import check_cells
+from pymagic.align.model import Aligner
 from pymagic.cli.skipping import Skipper
 from pymagic.core.errors import InputError
 from pymagic.core.text import source_name

@@ -9,7 +9,7 @@ import numpy as np
 from Bio.Align import PairwiseAligner, substitution_matrices
 from numpy.typing import NDArray
 
-from pymagic.align.aligner import Aligner
+from pymagic.align.model import Aligner
 from pymagic.core.parallel import thread_count, thread_map
 from pymagic.core.space import Floats
 from pymagic.homology import sketches

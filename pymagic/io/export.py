@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pymagic.align.aligner import Aligner
 from pymagic.align.alphabet import AMINO_ACIDS
+from pymagic.align.model import Aligner
 from pymagic.core.errors import InputError, InputWarning, check_choice
 from pymagic.core.space import Floats
 from pymagic.core.text import Source, packing_of, writing

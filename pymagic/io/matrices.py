@@ -9,8 +9,8 @@ import numpy as np
 from Bio.Align import PairwiseAligner, substitution_matrices
 lazy from scipy.optimize import brentq
 
-from pymagic.align.aligner import Aligner
 from pymagic.align.alphabet import Alphabet
+from pymagic.align.model import Aligner
 from pymagic.core.errors import InputError
 from pymagic.core.space import Floats
 from pymagic.core.text import Source, chunks, reading, whole

@@ -7,8 +7,8 @@ lazy from matplotlib.axes import Axes
 lazy from matplotlib.figure import Figure
 
 import pymagic
-from pymagic.align.aligner import Aligner
 from pymagic.align.alphabet import AMINO_ACIDS, Alphabet, Sequence
+from pymagic.align.model import Aligner
 from pymagic.core.space import Floats
 from pymagic.io.matrices import pair_scores
 from pymagic.plot._figure import (
