@@ -21,13 +21,25 @@ WRAP_WIDTHS = (50, 60, 64, 70, 72, 80)
 _INVISIBLE = str.maketrans("", "", "\ufeff\u200b\x1a")
 
 
-class Record(NamedTuple):
-    """A sequence as a file gave it."""
-
+class _Fields(NamedTuple):
     name: str
-    """The first word of the header; without one, the record's number."""
     header: str
     sequence: str
+
+
+class Record(_Fields):
+    """A sequence as a file gave it. It unpacks and compares as (name, header, sequence).
+
+    Attributes
+    ----------
+    name : str
+        The first word of the header; without one, the record's number.
+    header, sequence : str
+    qualities : str or None
+        The quality letters of a FASTQ read.
+    """
+
+    qualities: str | None = None
 
 
 make_record = partial(make, Record)

@@ -90,7 +90,8 @@ def parse_sequences(form: str | None, pieces: Iterable[str]) -> Iterator[list[Re
     if form == "pir":
         groups = map(_pir, blocks(pieces, ">", MAX_RECORD, "record"))
     elif form == "fastq":
-        groups = _fastq(blocks(pieces, "", MAX_RECORD, "line"))
+        yield from _fastq(blocks(pieces, "", MAX_RECORD, "line"))
+        return
     elif form in _FIRST_LINES:
         texts = blocks(pieces, _FIRST_LINES[form], MAX_RECORD, "record")
         groups = (_flat_file(text, form) for text in texts)
@@ -124,14 +125,18 @@ class _Lines(io.TextIOBase):
         return ""
 
 
-def _fastq(texts: Iterable[str]) -> Iterator[Entries]:
-    entries = FastqGeneralIterator(_Lines(texts))
+def _fastq(texts: Iterable[str]) -> Iterator[list[Record]]:
+    entries, done = FastqGeneralIterator(_Lines(texts)), 0
     while True:
         with parsing("fastq"):
-            found = [(header, sequence) for header, sequence, _ in islice(entries, 50)]
+            found = list(islice(entries, 50))
         if not found:
             return
-        yield found
+        records = numbered((entry[:2] for entry in found), done)
+        for record, entry in zip(records, found, strict=True):
+            record.qualities = entry[2]
+        done += len(records)
+        yield records
 
 
 def _flat_file(text: str, form: str) -> Entries:
