@@ -1,4 +1,6 @@
+import hashlib
 import json
+import lzma
 import zipfile
 
 import numpy as np
@@ -8,8 +10,10 @@ import pymagic as pm
 from pymagic.core import modelfile
 
 from .conftest import ROOT
+from .predictions import predictions
 
 SAVED = sorted((ROOT / "tests" / "models").glob("*.model"))
+RELEASED = sorted((ROOT / "tests" / "models").glob("*/*.model"))
 
 
 @pytest.fixture
@@ -24,6 +28,19 @@ def path(tmp_path):
 def test_a_file_of_each_released_kind_opens_whole(saved):
     """Each file has the weights that it held by name beside it. Never regenerate them."""
     assert pm.load(saved).weights == json.loads(saved.with_suffix(".json").read_text())
+
+
+@pytest.mark.parametrize("saved", RELEASED, ids=lambda path: f"{path.parent.name}-{path.stem}")
+def test_a_model_predicts_as_in_the_release_that_saved_it(saved, isa):
+    """Each file has that release's `predictions` beside it. Never regenerate them."""
+    model = pm.load(saved)
+    expected = json.loads(lzma.decompress(saved.with_suffix(".json.xz").read_bytes()))
+    assert hashlib.sha256(json.dumps(model.weights).encode()).hexdigest() == expected["weights"]
+    found = predictions(model)
+    assert found["outputs"] == expected["outputs"]
+    for what, tolerance in (("scores", 1e-3), ("probabilities", 1e-4)):
+        for name, values in expected[what].items():
+            np.testing.assert_allclose(found[what][name], values, 0, tolerance, err_msg=name)
 
 
 def test_no_cut_or_altered_byte_goes_unnoticed(path):
