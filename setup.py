@@ -25,7 +25,6 @@ KERNELS = {
     "pymagic/dp/_alignment.pyx": "csrc/align",
     "pymagic/rna/_kernels.pyx": "csrc/grammar",
     "pymagic/dp/_grammar.pyx": "csrc/grammar",
-    "pymagic/label/_kernels.pyx": "csrc/chain",
     "pymagic/dp/_chain.pyx": "csrc/chain",
     "pymagic/nn/_kernels.pyx": "csrc/network",
 }

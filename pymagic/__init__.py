@@ -20,9 +20,9 @@ lazy from pymagic.io.matrices import as_prior, read_matrix
 lazy from pymagic.io.models import load
 lazy from pymagic.io.sequences import read_sequences
 lazy from pymagic.io.structures import read_structures
-lazy from pymagic.label.decoding import Labeling, Segment
 lazy from pymagic.label.examples import Labeled
-lazy from pymagic.label.labeler import Labeler
+lazy from pymagic.label.model import Labeler
+lazy from pymagic.label.predictor import Labeling, Segment
 lazy from pymagic.plot.display import register as _register_display
 lazy from pymagic.rna.folder import Folder
 lazy from pymagic.rna.structure import Structure

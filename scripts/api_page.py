@@ -14,8 +14,8 @@ from pymagic.core.model import Model, Moments
 from pymagic.io.export import Export
 from pymagic.io.fasta import Record
 from pymagic.io.structures import write_structures
-from pymagic.label.decoding import Labeling, Segment
 from pymagic.label.examples import Labeled
+from pymagic.label.predictor import Labeling, Segment
 from pymagic.rna.structure import Structure
 from pymagic.selection.cross_validation import Validation
 from pymagic.selection.significance import Bounds, Significance

@@ -21,9 +21,9 @@ from pymagic.core.text import list_files
 from pymagic.io._rows import as_cell
 from pymagic.io.columns import Columns
 from pymagic.io.labels import read_documents, read_labels, read_records
-from pymagic.label.decoding import Labeling
 from pymagic.label.examples import Labeled
-from pymagic.label.labeler import Labeler
+from pymagic.label.model import Labeler
+from pymagic.label.predictor import Labeling
 
 rule_options = options(
     click.option(

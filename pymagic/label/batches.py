@@ -5,9 +5,9 @@ from typing import Any
 
 from pymagic.core import parallel
 from pymagic.core.errors import InputError
-from pymagic.label._kernels import Inputs
+from pymagic.dp._chain import Inputs
+from pymagic.label.attributes import Kind
 from pymagic.label.examples import BadSequence
-from pymagic.label.kind import Kind
 
 CHUNK_POSITIONS = 10_000
 

@@ -8,8 +8,8 @@ import numpy as np
 from pymagic.core.errors import InputError, InputWarning
 from pymagic.label import metrics, references
 from pymagic.label.batches import map_records
-from pymagic.label.decoding import Predictor
 from pymagic.label.examples import naming, split_all
+from pymagic.label.predictor import Predictor
 
 
 def evaluate(

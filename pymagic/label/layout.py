@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from pymagic.core.errors import InputError
 from pymagic.core.parallel import map_slices
 from pymagic.core.space import Floats, Indices
-from pymagic.label import _kernels
-from pymagic.label.kind import Kept, Kind
+from pymagic.dp import _chain
+from pymagic.label.attributes import Kept, Kind
 from pymagic.label.states import END, START, States
 
 type Links = NDArray[np.int32]
@@ -33,7 +33,7 @@ class Layout(Sequence[str]):
         dense = int(np.searchsorted(attributes, dense_rows))
         if dense_rows * len(states.label_of_column) + len(attributes) > MAX_PARTS:
             raise InputError(f"the model would have more than {MAX_PARTS:,} weights")
-        self.chain = chain = _kernels.Chain(
+        self.chain = chain = _chain.Chain(
             states.column_of_state,
             states.label_of_column,
             dense_rows,
@@ -75,7 +75,7 @@ class Layout(Sequence[str]):
     def blank(self) -> Floats:
         """Return room for the parts, aligned so that no vector straddles two cache lines."""
         memory = np.empty(self.chain.size + 7)
-        return memory[-_kernels.address_of(memory) % 64 // 8 :][: self.chain.size]
+        return memory[-_chain.address_of(memory) % 64 // 8 :][: self.chain.size]
 
     def spread(self, vector: Floats, threads: int = 1) -> Floats:
         """Return the parts of a direction."""
@@ -99,10 +99,10 @@ class Layout(Sequence[str]):
         """Set the target to the sum of what the links bring it."""
         cut = self._alone
         map_slices(lambda part: target[part].fill(0), len(target), threads)
-        _kernels.add_at(target, to[:cut], source, origin[:cut])
+        _chain.add_at(target, to[:cut], source, origin[:cut])
         to, origin = to[cut:], origin[cut:]
         map_slices(
-            lambda part: _kernels.add_at(target, to[part], source, origin[part]), len(to), threads
+            lambda part: _chain.add_at(target, to[part], source, origin[part]), len(to), threads
         )
 
     def links(self, weights: Indices) -> tuple[Links, Links]:

@@ -21,13 +21,13 @@ from pymagic.core.space import (
     PerceptronPass,
     Space,
 )
-from pymagic.label import _kernels
-from pymagic.label._kernels import Inputs
-from pymagic.label.decoding import Predictor, Scores
+from pymagic.dp import _chain
+from pymagic.dp._chain import Inputs
+from pymagic.label.attributes import Kind
 from pymagic.label.examples import BadSequence
-from pymagic.label.expected import entity_f1
-from pymagic.label.kind import Kind
+from pymagic.label.expected_f1 import entity_f1
 from pymagic.label.layout import Layout
+from pymagic.label.predictor import Predictor, Scores
 from pymagic.label.states import Codes, States
 
 CHUNK_COST = 3e7
@@ -42,7 +42,7 @@ class Masses(LinearOperator):  # type: ignore[misc]
     """Rows that are never stored: each product with them runs a kernel over the batch again."""
 
     def __init__(
-        self, space: ChainSpace, kernel: str, scale: Floats | float = 1.0, **job: Any
+        self, space: LabelingSpace, kernel: str, scale: Floats | float = 1.0, **job: Any
     ) -> None:
         super().__init__(np.float64, (len(space), space.dimension))
         self.space, self.kernel, self.scale, self.job = space, kernel, scale, job
@@ -76,7 +76,7 @@ class Masses(LinearOperator):  # type: ignore[misc]
         return self._adjoint()
 
 
-class ChainSpace(Space):
+class LabelingSpace(Space):
     """Some of the sequences of `inputs`, whose reference labels are `codes`."""
 
     def __init__(
@@ -165,7 +165,7 @@ class ChainSpace(Space):
         def work(chunk: slice) -> tuple[Floats, Any]:
             gradient = None if coefficients is None else self.layout.blank()
             arrays = {name: array[chunk] for name, array in by_item.items()}
-            totals = _kernels.run(kernel, chain, self.inputs, gradient=gradient, **arrays, **job)
+            totals = _chain.run(kernel, chain, self.inputs, gradient=gradient, **arrays, **job)
             return totals, gradient
 
         results = parallel.thread_map(work, self._chunks, self.threads)
@@ -269,7 +269,7 @@ class ChainSpace(Space):
             return None
         parts, delayed = layout.parts(theta), np.zeros(layout.chain.size)
         which, rates = self._which[order], rate * self.sample_weight[order]
-        mistakes = _kernels.perceptron_pass(
+        mistakes = _chain.perceptron_pass(
             layout.chain, self.inputs, which, rates, self._path, layout.weighted, parts, delayed
         )
         parts[layout.chain.moves :][layout.barred < 0] = 0
@@ -367,7 +367,7 @@ class ChainSpace(Space):
             arrays = {name: array[chunk] for name, array in by_item.items()}
             rows = np.zeros((len(arrays["which"]), len(weights)), np.float32)
             chain, gradient = self.layout.chain, self.layout.blank()
-            _kernels.run(
+            _chain.run(
                 "contrast", chain, self.inputs, gradient=gradient, contrasts=rows, **arrays, **job
             )
             return rows.T @ rows
@@ -382,8 +382,8 @@ class ChainSpace(Space):
 
 def _rebuilt(
     cls: type[Kind], state: Any, states: States, arrays: Any, codes: Codes, stepwise: bool
-) -> ChainSpace:
+) -> LabelingSpace:
     kind = cls()
     kind.restore(*state)
     inputs = Inputs(window=kind.encode([]).window, **arrays)
-    return ChainSpace(Layout(kind, states), inputs, codes, 1, stepwise)
+    return LabelingSpace(Layout(kind, states), inputs, codes, 1, stepwise)

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pymagic.core.errors import InputError, check_choice, check_count
+from pymagic.dp._chain import MOST_STATES
 from pymagic.label import entities
-from pymagic.label._kernels import MOST_STATES
 
 type Codes = NDArray[np.int32]
 """A label or a state for each position of a batch; -1 is unknown."""

@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 
 from pymagic.core.errors import InputError, check_count
 from pymagic.core.space import Floats, Tuning
-from pymagic.label import _kernels
+from pymagic.dp import _chain
+from pymagic.dp._chain import Inputs
 from pymagic.label._encoding import MAX_VALUE
-from pymagic.label._kernels import Inputs
 from pymagic.label.alphabet import Alphabet, plain_symbols
+from pymagic.label.attributes import Emissions, Kept, Kind
 from pymagic.label.examples import BadSequence, is_pair
-from pymagic.label.kind import Emissions, Kept, Kind
 from pymagic.label.states import Codes, States
 
 MAX_RADIUS = 1000
@@ -121,7 +121,7 @@ class Windowed(Kind):
                 codes = np.array([numbers.get(symbol.upper(), 0) for symbol in self._symbols])
             base = len(self._values(pattern))
             term_codes += [codes * base**power for power in reversed(range(len(pattern.offsets)))]
-        self._window = _kernels.Window(
+        self._window = _chain.Window(
             max(reaches),
             np.cumsum([0] + [len(p.offsets) for p in self.patterns], dtype=np.int32),
             np.array([offset for p in self.patterns for offset in p.offsets], np.int32),

@@ -10,7 +10,7 @@ lazy from matplotlib.patches import Patch
 
 from pymagic.core.errors import InputError
 from pymagic.label.examples import UNKNOWN, Labeled, as_letters
-from pymagic.label.labeler import Labeler
+from pymagic.label.model import Labeler
 from pymagic.plot._figure import check_task, name_of, new_figure, plain
 from pymagic.plot.display import colours_for
 

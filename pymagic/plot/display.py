@@ -92,7 +92,7 @@ def register(shell: Any) -> None:
     shown = {
         "Bio.Align.Alignment": alignment_html,
         "pymagic.rna.structure.Structure": structure_html,
-        "pymagic.label.decoding.Labeling": labels_html,
+        "pymagic.label.predictor.Labeling": labels_html,
     }
     for name, show in shown.items():
         if name not in formatter:

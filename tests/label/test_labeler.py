@@ -12,7 +12,6 @@ from scipy.special import logsumexp, softmax
 
 import pymagic as pm
 from pymagic.core import modelfile
-from pymagic.label import labeler
 
 from .enumeration import allowed, feature_counter, listing
 
@@ -35,7 +34,7 @@ def window():
 
 
 def test_the_docstring_example():
-    assert doctest.testmod(labeler) == (0, 3)
+    assert doctest.testmod(labeler_module) == (0, 3)
 
 
 def test_residues_in_any_form_and_case(window):

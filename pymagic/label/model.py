@@ -13,16 +13,17 @@ from pymagic.core.errors import InputError, check_choice, check_count, check_lis
 from pymagic.core.model import MAX_DENSE_WEIGHTS, Model, Moments, rough_length
 from pymagic.core.seeds import generator
 from pymagic.core.space import Floats, Space
-from pymagic.label import _kernels, evaluation, markov, references
-from pymagic.label._kernels import Inputs
+from pymagic.dp import _chain
+from pymagic.dp._chain import Inputs
+from pymagic.label import evaluation, hmm, references
 from pymagic.label.batches import map_records
-from pymagic.label.decoding import Labeling, Predictor
-from pymagic.label.design import Design
 from pymagic.label.examples import BadSequence, as_letters, is_pair, naming, split_all
+from pymagic.label.kinds import Design
 from pymagic.label.layout import Layout
+from pymagic.label.predictor import Labeling, Predictor
 from pymagic.label.states import Rules, States
 from pymagic.remote import Scheduler
-lazy from pymagic.label.space import ChainSpace
+lazy from pymagic.label.space import LabelingSpace
 lazy from pymagic.selection.significance import ScoreDistribution
 
 MAX_SAMPLED_LABELS = 1_000_000_000
@@ -94,7 +95,7 @@ class Labeler(Model):
         labels, alphabet
             By default "0", "1", and so on. Such an alphabet also reads arrays of whole numbers.
         """
-        theta, count, symbols = markov.weights_of(start, transitions, emissions)
+        theta, count, symbols = hmm.weights_of(start, transitions, emissions)
         model = cls(
             "hmm",
             labels=map(str, range(count)) if labels is None else labels,
@@ -109,7 +110,7 @@ class Labeler(Model):
 
     def to_hmm(self) -> tuple[Floats, Floats, Floats]:
         """Return the start, transition and emission probabilities, as `from_hmm` takes them."""
-        return markov.tables_of(self._fitted(), self._laid_out())
+        return hmm.tables_of(self._fitted(), self._laid_out())
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -216,7 +217,7 @@ class Labeler(Model):
         predictor = self._predictor
 
         def totals(inputs: Inputs) -> Floats:
-            return _kernels.run("sums", predictor.chain, inputs, predictor.scores(inputs))
+            return _chain.run("sums", predictor.chain, inputs, predictor.scores(inputs))
 
         return float(self._alone(totals, sequence)[0])
 
@@ -308,10 +309,10 @@ class Labeler(Model):
             raise InputError("no position has a known label; only the method em learns without")
         return space
 
-    def _input_space(self, *inputs: Any) -> ChainSpace:
-        def space_of(encoded: Inputs) -> list[ChainSpace]:
+    def _input_space(self, *inputs: Any) -> LabelingSpace:
+        def space_of(encoded: Inputs) -> list[LabelingSpace]:
             unknown = np.full(encoded.positions, -1, np.int32)
-            space = ChainSpace(self._laid_out(), encoded, unknown, 1, self._normalises == "step")
+            space = LabelingSpace(self._laid_out(), encoded, unknown, 1, self._normalises == "step")
             space.check_feasible()
             return [space]
 

@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 
 from pymagic.core.errors import InputError, check_choice, check_count
 from pymagic.label import references
+from pymagic.label.attributes import Kind
 from pymagic.label.examples import naming, split_all
-from pymagic.label.kind import Kind
 from pymagic.label.layout import Layout, emissions_named, labels_named
-from pymagic.label.listed import Given, Text
 from pymagic.label.states import Rules, States, least_lengths
+from pymagic.label.vocabulary import Given, Text
 from pymagic.label.windows import Hmm, Window
-lazy from pymagic.label.space import ChainSpace
+lazy from pymagic.label.space import LabelingSpace
 
 KINDS: dict[str, type[Kind]] = {"hmm": Hmm, "window": Window, "text": Text, "given": Given}
 
@@ -42,7 +42,7 @@ class Design:
         normalises: str = "output",
         kept: Sequence[str] = (),
         threads: int = 1,
-    ) -> tuple[Layout, ChainSpace | None]:
+    ) -> tuple[Layout, LabelingSpace | None]:
         """Fix the labels, rules and attributes; also return the space if there are examples.
 
         `kept` names weights that the model must have, even if the examples lack them.
@@ -68,7 +68,7 @@ class Design:
             # A model that is normalised in parts leaves minimum lengths to decoding.
             if not whole and rules.min_length:
                 trained = Layout(kind, States(labels, rules._replace(min_length={})))
-            space = ChainSpace(trained, inputs, codes, threads)
+            space = LabelingSpace(trained, inputs, codes, threads)
             space.check_feasible()
         return layout, space
 

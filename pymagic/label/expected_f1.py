@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from pymagic.core.space import Floats, Indices
-from pymagic.label import _kernels, entities
-from pymagic.label._kernels import Inputs
+from pymagic.dp import _chain
+from pymagic.dp._chain import Inputs
+from pymagic.label import entities
 from pymagic.label.layout import Layout
 from pymagic.label.states import Codes, Starts, first_positions
 
@@ -77,13 +78,13 @@ def entity_f1(
     calls, slopes = np.empty(len(which)), [layout.blank() for _ in range(3)]
     direction = np.zeros(chain.size), np.zeros(batch.positions, np.int32), opens
     job = {"direction": direction, "expected": calls, "gradient": slopes[0]}
-    totals = _kernels.run("sums", chain, batch, free, coefficients=sample_weight, **job)
+    totals = _chain.run("sums", chain, batch, free, coefficients=sample_weight, **job)
     hits = sample_weight[holders] * np.exp(
-        _kernels.run("sums", chain, held, holding) - totals[holders]
+        _chain.run("sums", chain, held, holding) - totals[holders]
     )
-    _kernels.run("sums", chain, held, holding, coefficients=hits, gradient=slopes[1])
+    _chain.run("sums", chain, held, holding, coefficients=hits, gradient=slopes[1])
     summed = np.bincount(holders, hits, len(which)).astype(float)
-    _kernels.run("sums", chain, batch, free, coefficients=summed, gradient=slopes[2])
+    _chain.run("sums", chain, batch, free, coefficients=summed, gradient=slopes[2])
     whole = sample_weight @ calls + sample_weight[holders].sum() + 1
     f1 = float((2 * hits.sum() + 1) / whole)
     return f1, layout.gather(2 * (slopes[1] - slopes[2]) - f1 * slopes[0]) / whole

@@ -12,11 +12,11 @@ from numpy.typing import NDArray
 
 from pymagic.core.errors import InputError, check_choice, check_count
 from pymagic.core.space import Tuning
+from pymagic.dp._chain import Inputs
 from pymagic.label import _encoding
 from pymagic.label._encoding import Vocabulary
-from pymagic.label._kernels import Inputs
+from pymagic.label.attributes import Emissions, Kept, Kind
 from pymagic.label.examples import as_letters
-from pymagic.label.kind import Emissions, Kept, Kind
 from pymagic.label.states import Codes, States
 
 MAX_OFFSET = 100

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pymagic.core.space import Floats, Tuning
-from pymagic.label._kernels import Inputs
+from pymagic.dp._chain import Inputs
 from pymagic.label.examples import BadSequence, Labeled
 from pymagic.label.states import Codes, States
 

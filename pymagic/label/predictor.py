@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pymagic.core.space import IMPOSSIBLE, Floats
-from pymagic.label import _kernels, entities
-from pymagic.label._kernels import Inputs
+from pymagic.dp import _chain
+from pymagic.dp._chain import Inputs
+from pymagic.label import entities
 from pymagic.label.examples import BadSequence
 from pymagic.label.layout import Layout
 from pymagic.label.states import Codes, Starts, first_positions
@@ -99,7 +100,7 @@ class Predictor:
         """
         count, stride, states = len(self.states.labels), self.chain.stride, self.states
         table = np.empty((inputs.positions, self.chain.width))
-        _kernels.run("emissions", self.chain, inputs, (self.parts, None, None), table=table)
+        _chain.run("emissions", self.chain, inputs, (self.parts, None, None), table=table)
         moves = self.parts[self.chain.moves :].reshape(stride + 2, stride)
         lasts = states.firsts + states.depths - 1
         moves = np.where(
@@ -122,7 +123,7 @@ class Predictor:
 
     def run(self, kernel: Any, inputs: Inputs, **outputs: Any) -> Floats:
         """Run `best` or `sums`, and refuse a sequence that has no labelling."""
-        totals = _kernels.run(kernel, self.chain, inputs, self.scores(inputs), **outputs)
+        totals = _chain.run(kernel, self.chain, inputs, self.scores(inputs), **outputs)
         if (self._restricts or self.layout.kind.generative) and -np.inf in totals.tolist():
             cause = "the model and its rules allow no labelling of this sequence"
             raise BadSequence(int(totals.argmin()), None, cause)
@@ -152,14 +153,14 @@ class Predictor:
         offsets, none = np.zeros(len(path) + 1, np.int64), np.empty(0, np.int32)
         bare = Inputs(inputs.starts, offsets=offsets, attributes=none)
         marks = np.arange(len(path), dtype=np.int32)
-        _kernels.run("best", chain, bare, (parts, marks, bonus), path=path)
+        _chain.run("best", chain, bare, (parts, marks, bonus), path=path)
         return Batch(self, inputs, self.states.labels_of(path))
 
     @cached_property
-    def _bare_chain(self) -> tuple[_kernels.Chain, Floats]:
+    def _bare_chain(self) -> tuple[_chain.Chain, Floats]:
         """The chain with its rules, and no weights."""
         none, states = np.zeros(1, np.int32), self.states
-        chain = _kernels.Chain(states.column_of_state, states.label_of_column, 0, none, none[:0])
+        chain = _chain.Chain(states.column_of_state, states.label_of_column, 0, none, none[:0])
         return chain, np.concatenate([np.zeros(chain.moves), self._barred])
 
     def sample(self, inputs: Inputs, count: int, rng: np.random.Generator) -> Batch:
@@ -185,12 +186,12 @@ class Batch:
 
     def labelings(self) -> list[Labeling]:
         labels = self.predictor.states.labels
-        return _kernels.name_paths(Labeling, self, labels, self.codes, self.starts)
+        return _chain.name_paths(Labeling, self, labels, self.codes, self.starts)
 
     @cached_property
     def scores(self) -> Floats:
         predictor, scores = self.predictor, np.empty(len(self.starts) - 1)
-        _kernels.run(
+        _chain.run(
             "count",
             predictor.chain,
             self.inputs,
