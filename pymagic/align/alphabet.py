@@ -2,23 +2,36 @@
 
 from collections.abc import Callable, Iterable
 from difflib import get_close_matches
-from typing import Any
+from string import ascii_uppercase
+from typing import Any, Protocol
 
 from Bio.Seq import MutableSeq, Seq, UndefinedSequenceError
 from Bio.SeqRecord import SeqRecord
 
 from pymagic.core.errors import InputError
+from pymagic.core.molecules import AMINO_ACIDS as AMINO_ACIDS
+from pymagic.core.molecules import NOT_PROTEIN, NUCLEOTIDES, looks_nucleic
 
-type Sequence = str | Seq | MutableSeq | SeqRecord
+
+class Named(Protocol):
+    """A sequence with its name, such as a `pymagic.Record`."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def sequence(self) -> str: ...
+
+
+type Sequence = str | Seq | MutableSeq | SeqRecord | Named
 
 MAX_LENGTH = 1_000_000
 GAPS = "-.~"
-AMINO_ACIDS = "ACDEFGHIKLMNPQRSTVWY"
 
 _NAMED = {"protein": AMINO_ACIDS, "dna": "ACGT", "rna": "ACGU"}
 _PROTEIN_ALIASES = {"B": "D", "Z": "E", "J": "L", "U": "C", "O": "K", "X": "", "*": ""}
 _NUCLEOTIDE_ALIASES = {"T": "U", "U": "T", **dict.fromkeys("NRYSWKMBDHVX", "")}
 _UNKNOWN = 255
+_WITHOUT_GAPS = str.maketrans("", "", GAPS)
 
 
 class Alphabet:
@@ -42,33 +55,49 @@ class Alphabet:
         if len(letters) < 2:
             raise InputError("an alphabet needs at least two letters")
         self.is_protein = set(letters) >= set(AMINO_ACIDS)
+        self.is_nucleotide = set("ACG") <= set(letters) <= set(NUCLEOTIDES + "*")
+        # Biopython's match and mismatch scores are for every letter, and so for any molecule.
+        self.only_protein = self.is_protein and not letters.startswith(ascii_uppercase + "*")
         aliases = _NUCLEOTIDE_ALIASES if self.name in ("dna", "rna") else {}
         self.codes = {letter: code for code, letter in enumerate(letters)}
         for alias, letter in (_PROTEIN_ALIASES if self.is_protein else aliases).items():
             if alias not in letters:
                 self.codes[alias] = letters.index(letter) if letter else len(letters)
+        # These have no row of their own in a matrix of the scores.
+        spellings = {"?": self.codes["X"]} if self.is_protein else {}
+        if self.is_nucleotide and (base := self.codes.get("T", self.codes.get("U"))) is not None:
+            spellings = {"T": base, "U": base, "?": self.codes.get("N", len(letters))}
         table = bytearray([_UNKNOWN]) * 256
         for case in (str.swapcase, str):
-            for letter, code in self.codes.items():
+            for letter, code in (spellings | self.codes).items():
                 table[ord(case(letter))] = code
         self._table = bytes(table)
 
-    def encode(self, sequence: Sequence, label: str) -> bytes:
-        """Return the codes of a sequence. `label` names it in an error."""
-        text = text_of(sequence, label)
+    def encode(self, sequence: Sequence, label: str, *, gapped: bool = False) -> bytes:
+        """Return the codes of a sequence, or of the letters of a `gapped` row.
+
+        `label` names it in an error. A protein may end in ".", which is read as the stop "*".
+        """
+        given = text_of(sequence, label)
+        text = given.translate(_WITHOUT_GAPS) if gapped else given
         codes = text.encode("utf-8", "surrogatepass").translate(self._table)
-        if _UNKNOWN not in codes and 0 < len(codes) <= MAX_LENGTH:
+        if _UNKNOWN in codes and self.is_protein and text[-1] == "." and len(text) > 1:
+            codes = codes[:-1] + b"*".translate(self._table)
+        if _UNKNOWN in codes:
+            wrong = text[codes.index(_UNKNOWN)]
+            cause = f"is not in the {self.name} alphabet"
+            if wrong in GAPS:
+                cause = "is a gap; give sequences without gaps"
+            fault = f", position {given.index(wrong) + 1}: {wrong!r} {cause}"
+        elif not codes:
+            fault = " is empty"
+        elif len(codes) > MAX_LENGTH:
+            fault = f" has {len(codes):,} letters; the limit is {MAX_LENGTH:,}"
+        elif self.only_protein and "L" not in text and looks_nucleic(text):
+            fault = f" {NOT_PROTEIN}; use one for nucleotides, such as NUC.4.4"
+        else:
             return codes
-        place = _describe(sequence, label)
-        if not codes:
-            raise InputError(f"{place} is empty")
-        if len(codes) > MAX_LENGTH:
-            raise InputError(f"{place} has {len(codes):,} letters; the limit is {MAX_LENGTH:,}")
-        position = codes.index(_UNKNOWN)
-        cause = f"is not in the {self.name} alphabet"
-        if text[position] in GAPS:
-            cause = "is a gap; give sequences without gaps"
-        raise InputError(f"{place}, position {position + 1}: {text[position]!r} {cause}")
+        raise InputError(_describe(sequence, label) + fault)
 
     def encode_all(self, sequences: Iterable[Sequence], label: Callable[[int], str]) -> list[bytes]:
         """Encode many sequences. `label` names one, by its number from 1, in an error."""
@@ -81,17 +110,29 @@ class Alphabet:
         return encoded
 
 
+def as_biopython(sequence: Any) -> Any:
+    """Turn a `Named` sequence into a `SeqRecord`, which an `Alignment` can hold. Others pass."""
+    if isinstance(sequence, str) or not isinstance(getattr(sequence, "sequence", None), str):
+        return sequence
+    description = getattr(sequence, "header", "")
+    return SeqRecord(Seq(sequence.sequence.encode()), sequence.name, sequence.name, description)
+
+
 def _describe(sequence: Any, label: str) -> str:
-    named = isinstance(sequence, SeqRecord) and sequence.id != "<unknown id>"
-    return f"{label} ({sequence.id})" if named else label
+    name = sequence.id if isinstance(sequence, SeqRecord) else getattr(sequence, "name", "")
+    return f"{label} ({name})" if name and name != "<unknown id>" else label
 
 
 def text_of(sequence: Any, label: str) -> str:
+    """Return the letters of any `Sequence`."""
     if isinstance(sequence, str):
         return sequence
+    if isinstance(text := getattr(sequence, "sequence", None), str):
+        return text
     letters = sequence.seq if isinstance(sequence, SeqRecord) else sequence
     if not isinstance(letters, Seq | MutableSeq):
-        raise InputError(f"{label} must be a str, Seq or SeqRecord, not {type(letters).__name__}")
+        kinds = "a str, Seq, SeqRecord or Record"
+        raise InputError(f"{label} must be {kinds}, not {type(letters).__name__}")
     try:
         return bytes(letters).decode("utf-8", "replace")
     except UndefinedSequenceError:

@@ -11,7 +11,7 @@ from Bio.Align import Alignment, PairwiseAligner, substitution_matrices
 from numpy.typing import NDArray
 
 from pymagic.align import _kernels, batches, biopython, metrics
-from pymagic.align.alphabet import Alphabet, Sequence, text_of
+from pymagic.align.alphabet import Alphabet, Sequence, as_biopython, text_of
 from pymagic.align.embeddings import Embedder
 from pymagic.align.encoders import VectorEncoder, encoder_for
 from pymagic.align.esm import ESM
@@ -162,8 +162,8 @@ class Aligner(Model):
         """
         decoder, threshold = self._decoding(decoder, threshold)
         predictor = self._predictor
-        pair = predictor.pair(a, b, decoder)
-        return _kernels.align(predictor.scoring, *pair, decoder, threshold, a, b)
+        pair, originals = predictor.pair(a, b, decoder), (as_biopython(a), as_biopython(b))
+        return _kernels.align(predictor.scoring, *pair, decoder, threshold, *originals)
 
     def align_many(
         self,
@@ -184,6 +184,8 @@ class Aligner(Model):
         for number, pair in enumerate(pairs, 1):
             if not isinstance(pair, (tuple, list, np.ndarray)) or len(pair) != 2:
                 raise InputError(f"pair {number} is not two sequences: {pair!r:.60}")
+            if not (isinstance(pair[0], str) and isinstance(pair[1], str)):
+                pairs[number - 1] = as_biopython(pair[0]), as_biopython(pair[1])
         return self._batch(Aligner._align_run, pairs, _cells, threads, scheduler, decoding)
 
     def score_matrix(
@@ -244,7 +246,7 @@ class Aligner(Model):
         seed: int | np.random.Generator | None = None,
     ) -> list[Alignment]:
         """Draw `count` alignments, each with probability proportional to exp(score)."""
-        scoring = self._predictor.scoring
+        scoring, a, b = self._predictor.scoring, as_biopython(a), as_biopython(b)
         first, second, traits = self._predictor.pair(a, b, "posterior")
         check_draws(check_count("count", count), len(first), len(second))
         seeds = generator(seed).integers(2**64, size=1, dtype=np.uint64)

@@ -107,14 +107,12 @@ def draw_pairs(references: list[Reference], alphabet: Alphabet) -> list[Pair]:
     """
     cap = max(LEAST_PAIR_CAP, PAIR_BUDGET // max(len(references), 1))
     pairs, unused = [], []
-    filled = str.maketrans(GAPS, alphabet.letters[0] * len(GAPS))
     for family, reference in enumerate(references):
         texts = reference.sequences
-        codes = []
-        for name, row, text in zip(reference.names, reference.rows, texts, strict=True):
-            label = f"{reference.source}: record {name}"
-            alphabet.encode(row.translate(filled), label)  # so that an error counts the gaps too
-            codes.append(alphabet.encode(text, label))
+        codes = [
+            alphabet.encode(row, f"{reference.source}: record {name}", gapped=True)
+            for name, row in zip(reference.names, reference.rows, strict=True)
+        ]
         found = []
         for first, second in _choose(len(codes), cap):
             check_cells(len(codes[first]), len(codes[second]), "posterior", reference.source)

@@ -21,10 +21,10 @@ from pymagic.cli.common import (
 from pymagic.cli.embedding import apply_embedder, embedding_options, take_embedder
 from pymagic.cli.pairing import Pairing
 from pymagic.core.errors import InputError
+from pymagic.core.molecules import looks_nucleic
 from pymagic.core.parallel import thread_map
 from pymagic.io import pairwise
 from pymagic.io.models import is_matrix
-from pymagic.io.sequences import looks_nucleic
 lazy from pymagic.io.alignments import read_alignments
 
 gap_options = options(

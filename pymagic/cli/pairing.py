@@ -12,9 +12,10 @@ from pymagic.align.limits import check_cells
 from pymagic.align.model import Aligner
 from pymagic.cli.skipping import Skipper
 from pymagic.core.errors import InputError
+from pymagic.core.molecules import looks_nucleic
 from pymagic.core.text import source_name
 from pymagic.io.fasta import Record, in_pairs
-from pymagic.io.sequences import looks_nucleic, read_groups
+from pymagic.io.sequences import read_groups
 from pymagic.remote import Scheduler
 
 type Job = tuple[Record, Record, bool]

@@ -37,7 +37,7 @@ def check_count(what: str, value: object, least: int = 1) -> int:
 
 def check_list(call: str, what: str, items: Any) -> list[Any]:
     """List an argument. One sequence would give its letters, and a mapping its keys."""
-    single = isinstance(items, str | bytes | PathLike) or hasattr(items, "translate")
+    single = isinstance(items, PathLike) or hasattr(items, "translate") or hasattr(items, "header")
     if single or isinstance(items, Mapping) or not isinstance(items, Iterable):
         raise InputError(f"{call} takes its {what} as a list, not {items!r:.60}")
     return list(items)

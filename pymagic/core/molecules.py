@@ -1,0 +1,33 @@
+"""Tell DNA and RNA from proteins by their letters."""
+
+from collections.abc import Iterable
+
+AMINO_ACIDS = "ACDEFGHIKLMNPQRSTVWY"
+NUCLEOTIDES = "ACGTUNRYSWKMBDHVX"
+"""The bases and their IUPAC ambiguity codes, with X for a masked base."""
+
+NOT_PROTEIN = "looks like DNA or RNA, and this model is for proteins"
+
+_SHORTEST = 20
+_EITHER_CASE = f"{NUCLEOTIDES}{NUCLEOTIDES.lower()}?"
+
+
+def looks_nucleic(sequence: str) -> bool:
+    """Whether a sequence is almost surely DNA or RNA. One of under 20 letters never is.
+
+    All its letters must be nucleotide codes. Besides that, it has three of the bases and no
+    ambiguous letter but N, or all four bases, which then make up 70% of the known letters.
+    Repeats such as silk's GAGAGS and GGAGGN therefore count as proteins.
+    """
+    if len(sequence) < _SHORTEST or sequence.lstrip(_EITHER_CASE):
+        return False
+    letters = sequence.upper().replace("U", "T")
+    counts = [letters.count(base) for base in "ACGT"]
+    bases, known = sum(counts), len(letters) - sum(map(letters.count, "NX?"))
+    return counts.count(0) <= 1 if bases == known else all(counts) and bases >= 0.7 * known
+
+
+def is_protein_alphabet(symbols: Iterable[str]) -> bool:
+    """Whether these are the letters of proteins: nearly all the amino acids, and little else."""
+    letters = {symbol.upper() for symbol in symbols}
+    return len(letters & set(AMINO_ACIDS)) >= 18 and len(letters - set(AMINO_ACIDS)) <= 8
