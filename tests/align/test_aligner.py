@@ -93,7 +93,7 @@ def test_aliases_and_wildcards():
         ("", "second sequence is empty"),
         (SeqRecord(Seq("A C"), "P1"), "second sequence (P1), position 2: ' '"),
         (Seq(None, 5), "no letters"),
-        (7, "must be a str, Seq or SeqRecord"),
+        (7, "must be a str, Seq, SeqRecord or Record"),
         pytest.param("A" * 1_000_001, "the limit is 1,000,000", id="long"),
     ],
 )
