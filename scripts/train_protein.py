@@ -34,12 +34,12 @@ def structure_network(path, epochs=8, batch=16, rate=0.01):
     batches = np.array_split(np.concatenate(orders), epochs * len(sequences) // batch)
     for step, members in enumerate(batches, 1):
         bound = network.bind(state.theta)
-        forward = bound.run([sequences[k] for k in members])
-        credit = np.zeros_like(forward.planes[-1])
+        forward = bound.forward([sequences[k] for k in members], training=True)
+        credit = np.zeros_like(forward.layers[-1])
         for scores, slopes, k in zip(forward.outputs, forward.split(credit), members, strict=True):
             slopes[:, : len(states)] = softmax(scores[:, : len(states)], axis=1)
             slopes[np.arange(len(scores)), labels[k]] -= 1
-        adam_step(state, bound.gradient(forward, credit), step, rate * (1 - step / len(batches)))
+        adam_step(state, bound.backward(forward, credit), step, rate * (1 - step / len(batches)))
     # The state scores, centred and scaled down, become the first of the traits.
     taps, biases = network.split(state.theta)
     logits = taps[-1][..., : len(states)]

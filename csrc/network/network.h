@@ -8,14 +8,14 @@
 #include "dispatch.h"
 
 typedef struct {
-    int taps, dilation, inputs, outputs; /* `outputs` is a multiple of 16 */
-    int rectified, residual;
+    int kernel_size, dilation, inputs, outputs; /* `outputs` is a multiple of 16 */
+    int relu, residual;
     const float *weights, *bias;
 } pm_layer;
 
 typedef struct {
-    /* The input is `letters`, or if that is NULL `in`. `keep` may be NULL. */
-    void (*convolve)(const pm_layer *, const uint8_t *letters, const float *in, const float *keep,
+    /* The input is `letters`, or if that is NULL `in`. `mask` may be NULL. */
+    void (*convolve)(const pm_layer *, const uint8_t *letters, const float *in, const float *mask,
                      int length, float *out);
 } pm_network_kernels;
 

@@ -57,8 +57,8 @@ class LetterEncoder:
         network = self.network.bind(weights)
 
         def run(codes: list[bytes]) -> list[Traits]:
-            forward = network.run(codes)
-            checked(forward.planes[-1])
+            forward = network.forward(codes)
+            checked(forward.layers[-1])
             return forward.outputs
 
         return lambda codes, _: lambda part: run(codes[part])
@@ -128,7 +128,7 @@ class VectorEncoder:
                 found = {text: remembered[text] for text in texts if text in remembered}
                 if missing := [text for text in dict.fromkeys(texts) if text not in found]:
                     for text, vectors in embed(self.embedder, missing, standard.shape[1]):
-                        traits = network.run([_standardised(vectors, standard)]).outputs[0]
+                        traits = network.forward([_standardised(vectors, standard)]).outputs[0]
                         found[text] = remembered[text] = checked(traits.copy())
                     excess = sum(map(len, remembered)) - REMEMBERED_LETTERS
                     for oldest in list(remembered):

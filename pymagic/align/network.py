@@ -37,15 +37,15 @@ class Network(network.Network):
 
     def names(self) -> Iterator[str]:
         for number, layer in enumerate(self.layers, 1):
-            for place in product(layer.shifts, range(layer.inputs), range(layer.outputs)):
+            for place in product(layer.offsets, range(layer.inputs), range(layer.outputs)):
                 yield "layer{}[{},{},{}]".format(number, *place)
             yield from (f"bias{number}[{output}]" for output in range(layer.outputs))
 
     def initial(self, from_letters: bool) -> Floats:
         """Return seeded random weights, under which the traits are small but not zero."""
         rng, weights = np.random.default_rng(0), np.zeros(self.size)
-        for layer, taps in zip(self.layers, self.split(weights)[0], strict=True):
+        for layer, kernel in zip(self.layers, self.split(weights)[0], strict=True):
             active = 1 if from_letters and layer is self.layers[0] else layer.inputs
             gain = 0.1 if layer is self.layers[-1] else 0.7
-            taps[:] = rng.normal(0, gain / np.sqrt(layer.taps * active), taps.shape)
+            kernel[:] = rng.normal(0, gain / np.sqrt(layer.kernel_size * active), kernel.shape)
         return weights

@@ -14,7 +14,7 @@ from pymagic.align.space import AlignmentSpace, Counted, Work
 from pymagic.core.errors import InputError
 from pymagic.core.parallel import thread_map
 from pymagic.core.space import CovarianceProduct, Direction, Floats, Tuning
-from pymagic.nn import BoundNetwork, Pass
+from pymagic.nn import Activations, BoundNetwork
 
 _NETWORK_TUNING = {"context": (12.0, 2 / 15), "embedding": (3.0, 0.07)}
 """The penalty_scale and the relative step length of the network's weights."""
@@ -136,27 +136,27 @@ class TraitSpace(AlignmentSpace):
         return np.concatenate([result[0] for result in results], axis=-1), rows
 
     def _credit(
-        self, work: Work, forward: Pass, chunk: slice, marked: bool
+        self, work: Work, forward: Activations, chunk: slice, marked: bool
     ) -> tuple[Floats, Floats, Traits]:
         """Run `work` on a chunk; also return its gradient in the traits."""
-        credit = np.zeros_like(forward.planes[-1])
+        credit = np.zeros_like(forward.layers[-1])
         problems = self._problems(chunk, marked, forward.outputs, forward.split(credit))
         return *work(problems, chunk), credit
 
     def _bind(self, theta: Floats) -> BoundNetwork:
         return self.network.bind(theta[len(self.layout.names) :])
 
-    def _forward(self, network: BoundNetwork, chunk: slice) -> Pass:
-        return network.run([x for pair in self.pairs[chunk] for x in self.inputs(pair)])
+    def _forward(self, network: BoundNetwork, chunk: slice) -> Activations:
+        return network.forward([x for pair in self.pairs[chunk] for x in self.inputs(pair)], True)
 
     def _pull_back(
         self,
         network: BoundNetwork,
-        forward: Pass,
+        forward: Activations,
         rows: Floats,
         credit: Traits,
         coefficients: Floats,
     ) -> Floats:
         for part, coefficient in zip(forward.split(credit), coefficients.repeat(2), strict=True):
             part *= np.float32(coefficient)
-        return np.concatenate([coefficients @ rows, network.gradient(forward, credit)])
+        return np.concatenate([coefficients @ rows, network.backward(forward, credit)])

@@ -1,15 +1,13 @@
 from typing import Any
 
-from numpy.typing import NDArray
-
-from pymagic.nn import Layer, Singles
+from pymagic.nn.network import Layer, Singles
 
 def bounded(values: Singles, limit: float) -> bool: ...
 
 class Layers:
     def __init__(
-        self, layers: list[Layer], weights: list[Singles], biases: list[Singles], margin: int
+        self, layers: list[Layer], kernels: list[Singles], biases: list[Singles], padding: int
     ) -> None: ...
-    def run(
-        self, sequences: list[Any], keep: Any = ()
-    ) -> tuple[list[NDArray[Any]], list[slice]]: ...
+    def forward(
+        self, sequences: list[Any], masks: dict[int, Singles], first_kept: int
+    ) -> tuple[list[Any], list[slice]]: ...

@@ -238,7 +238,7 @@ class Batch(Space):
                 keep: Any = ()
                 if self.kind.network and self._noise is not None:
                     rng = np.random.default_rng(self._noise[index].tolist())
-                    keep = self.kind.network.dropout(len(example.partners), rng)
+                    keep = [rng]
                 view = _View(example, *scorer.see(example.strand, keep))
                 values[index] = work(scorer, view, rows[index], index)
 

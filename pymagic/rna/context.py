@@ -14,7 +14,7 @@ import numpy as np
 
 from pymagic import nn as network
 from pymagic.core.space import Floats
-from pymagic.nn import BoundNetwork, Layer, Pass, Singles
+from pymagic.nn import BoundNetwork, Layer, Singles
 from pymagic.rna._surroundings import INPUTS, describe
 from pymagic.rna.engine import Codes
 
@@ -23,6 +23,8 @@ _DROPOUT = 0.1
 
 class Network(network.Network):
     """The shape of the network. Its weights are a part of the model's."""
+
+    dropout = _DROPOUT
 
     def __init__(
         self, channels: int = 32, dilations: Sequence[int] = (1, 2), rank: int = 8
@@ -39,7 +41,7 @@ class Network(network.Network):
         names: list[str] = []
         for number, layer in enumerate(self.layers):
             columns = [f"{column}]" for column in range(layer.outputs)]
-            for row in [*range(layer.taps * layer.inputs), "bias"]:
+            for row in [*range(layer.kernel_size * layer.inputs), "bias"]:
                 names += map(f"context{number}[{row},".__add__, columns)
         return names
 
@@ -56,29 +58,24 @@ class Network(network.Network):
         last[:, 2 : self.rank] = rng.normal(0, spread, (self.channels, self.rank - 2))
         return weights
 
-    def dropout(self, length: int, rng: np.random.Generator) -> Singles:
-        """Draw a `keep` for one step of training."""
-        draws = rng.random((len(self.layers) - 1, length, self.channels), np.float32)
-        return (draws > _DROPOUT) * np.float32(1 / (1 - _DROPOUT))
-
 
 class Activations(NamedTuple):
     """The network's view of one sequence."""
 
     network: BoundNetwork
-    forward: Pass
+    forward: Any
     opening: Singles
     closing: Singles
 
     def gradient(self, pairs: Singles) -> Floats:
         """Return that of Σ pairs[i, j] · (the score of the pair (i, j))."""
-        credit = np.zeros_like(self.forward.planes[-1])
+        credit = np.zeros_like(self.forward.layers[-1])
         credit[self.forward.spans[0]] = np.hstack([pairs @ self.closing.T, pairs.T @ self.opening])
-        return self.network.gradient(self.forward, credit)
+        return self.network.backward(self.forward, credit)
 
 
 def activations(network: BoundNetwork, codes: Codes, keep: Any = ()) -> Activations:
-    forward = network.run([describe(codes)], keep)
-    out = forward.planes[-1][forward.spans[0]]
+    forward = network.forward([describe(codes)], True, keep)
+    out = forward.layers[-1][forward.spans[0]]
     rank = out.shape[1] // 2
     return Activations(network, forward, out[:, :rank].copy(), out[:, rank:].T.copy())

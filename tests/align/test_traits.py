@@ -147,9 +147,9 @@ def test_the_network_equals_a_plain_convolution(isa, kind):
         if kind == "context" and k == 0:
             padded[:50, -1] = padded[-50:, -1] = 1
         out = biases[k] + sum(
-            padded[50 + s :][: len(plane)] @ w for s, w in zip(layer.shifts, taps[k], strict=True)
+            padded[50 + s :][: len(plane)] @ w for s, w in zip(layer.offsets, taps[k], strict=True)
         )
-        plane = (np.maximum(out, 0) if layer.rectified else out) + (plane if layer.residual else 0)
+        plane = (np.maximum(out, 0) if layer.relu else out) + (plane if layer.residual else 0)
     if kind == "context":
         plane[sequence.index("N")] = 0
     np.testing.assert_allclose(model._predictor.pair(sequence, "A", "best")[2][0], plane, atol=1e-5)
