@@ -24,7 +24,7 @@ lazy from pymagic.label.examples import Labeled
 lazy from pymagic.label.model import Labeler
 lazy from pymagic.label.predictor import Labeling, Segment
 lazy from pymagic.plot.display import register as _register_display
-lazy from pymagic.rna.folder import Folder
+lazy from pymagic.rna.model import Folder
 lazy from pymagic.rna.structure import Structure
 lazy from pymagic.selection.cross_validation import (
     Validation,

@@ -21,8 +21,8 @@ from pymagic.core.text import list_files, source_name
 from pymagic.io.dotbracket import Entry
 from pymagic.io.reactivities import read_reactivities
 from pymagic.io.structures import FORMATS, formatted, read_sequences, read_structures
-from pymagic.rna.folder import DECODERS, Folder
 from pymagic.rna.kinds import KINDS
+from pymagic.rna.model import DECODERS, Folder
 from pymagic.rna.structure import Structure, check_marks, label
 
 BATCH = 5000

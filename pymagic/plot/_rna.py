@@ -9,7 +9,7 @@ lazy from matplotlib.figure import Figure
 from pymagic.core.errors import InputError
 from pymagic.plot._figure import ACCENT, INK, check_task, name_of, new_figure, show_probabilities
 from pymagic.plot._layout import positions
-from pymagic.rna.folder import Folder
+from pymagic.rna.model import Folder
 from pymagic.rna.structure import Structure, layers
 
 MAX_BASES = 10_000

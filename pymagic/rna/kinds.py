@@ -13,8 +13,8 @@ from pymagic.core.space import Floats, Indices
 from pymagic.core.text import reading
 from pymagic.nn import BoundNetwork
 from pymagic.rna import engine, grammar, loops
-from pymagic.rna.context import Activations, Network, activations
 from pymagic.rna.engine import Strand, Weighed
+from pymagic.rna.network import Activations, Network, activations
 from pymagic.rna.program import Program
 
 _GRAMMARS = Path(__file__).parent / "grammars"

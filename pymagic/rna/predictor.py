@@ -8,11 +8,11 @@ from pymagic.core.errors import InputError
 from pymagic.core.parallel import chunks, thread_map
 from pymagic.core.space import Floats
 from pymagic.rna import decoding, engine, metrics
-from pymagic.rna.batch import Example
 from pymagic.rna.engine import SINGLE, UNPAIRED, Strand
 from pymagic.rna.kinds import Kind
 from pymagic.rna.program import Ints
 from pymagic.rna.query import Query
+from pymagic.rna.space import Example
 from pymagic.rna.structure import Structure
 lazy from pymagic.selection.significance import ScoreDistribution
 

@@ -8,10 +8,10 @@ import numpy as np
 from pymagic.core.errors import InputError, InputWarning
 from pymagic.core.parallel import thread_map
 from pymagic.rna import engine
-from pymagic.rna.batch import Example
 from pymagic.rna.engine import FREE, UNPAIRED, Strand
 from pymagic.rna.evidence import can_pair
 from pymagic.rna.kinds import Kind
+from pymagic.rna.space import Example
 from pymagic.rna.structure import Structure, encode, label, layers
 
 MAX_TRAINING_LENGTH = 5_000

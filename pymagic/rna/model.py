@@ -17,12 +17,12 @@ from pymagic.core.seeds import generator
 from pymagic.core.space import Floats, Space
 from pymagic.remote import Scheduler
 from pymagic.rna import engine, kinds, metrics
-from pymagic.rna.batch import Batch, Example
-from pymagic.rna.context import Network
 from pymagic.rna.engine import UNPAIRED
+from pymagic.rna.network import Network
 from pymagic.rna.predictor import GAMMAS, Predictor
 from pymagic.rna.query import Query
 from pymagic.rna.references import MAX_TRAINING_LENGTH, prepare
+from pymagic.rna.space import Example, FoldingSpace
 from pymagic.rna.structure import Structure, as_references, unpack
 lazy from pymagic.selection.significance import ScoreDistribution
 
@@ -226,7 +226,7 @@ class Folder(Model):
         (example,) = self._input_space(*self._one_input("moments", inputs)).examples
         if weighted:
             example = replace(example, strand=self._predictor.see(example.strand))
-        space = Batch(kind, [example], 1, exact=True)
+        space = FoldingSpace(kind, [example], 1, exact=True)
         return Moments.of(space, self._fitted() if weighted else space.prior, kind.names)
 
     def check(
@@ -250,15 +250,15 @@ class Folder(Model):
     def _training_space(self, examples: Iterable[Any], threads: int) -> Space:
         self.gamma = GAMMAS[0]  # until `_finish_fit` chooses
         usable, self._unused = prepare(self._kind, as_references(examples), threads)
-        return Batch(self._kind, usable, threads)
+        return FoldingSpace(self._kind, usable, threads)
 
-    def _input_space(self, *inputs: Any) -> Batch:
+    def _input_space(self, *inputs: Any) -> FoldingSpace:
         if len(unpack(inputs[0])[1]) > MAX_TRAINING_LENGTH:
             raise InputError(f"moments and significance take at most {MAX_TRAINING_LENGTH:,} bases")
         query = Query(self._kind, inputs[0])
         query.possible(engine.best(self._kind.uniform, query.strand))
         unknown = np.full(len(query.sequence), UNPAIRED, np.int32)
-        return Batch(self._kind, [Example(query.strand, unknown)], 1, exact=True)
+        return FoldingSpace(self._kind, [Example(query.strand, unknown)], 1, exact=True)
 
     def _all_scores(self, inputs: Any, samples: int, rng: np.random.Generator) -> ScoreDistribution:
         if not (self._kind.exhaustive or self._kind.network):  # a structure may have many scores
@@ -267,7 +267,7 @@ class Folder(Model):
         return self._predictor.all_scores(example.strand, samples, rng)
 
     def _finish_fit(self, theta: Floats, space: Space) -> None:
-        assert isinstance(space, Batch)
+        assert isinstance(space, FoldingSpace)
         self._adopt(theta)
         self.training["unused"] = self._unused
         self.gamma = self._predictor.best_gamma(space.examples, space.threads)

@@ -20,9 +20,9 @@ from pymagic.core.space import (
     Tuning,
 )
 from pymagic.rna import engine, loops
-from pymagic.rna.context import Activations
 from pymagic.rna.engine import DOUBLE, DUAL, FREE, SINGLE, UNPAIRED, Parses, Strand
 from pymagic.rna.kinds import Kind, Scorer
+from pymagic.rna.network import Activations
 from pymagic.rna.program import Ints
 
 _CHUNK_CELLS = 10_000
@@ -72,7 +72,7 @@ class _View(NamedTuple):
     seen: Activations | None
 
 
-class Batch(Space):
+class FoldingSpace(Space):
     """An output's loss is the number of its bases with the wrong partner, or wrongly with none.
 
     Its accuracy is the share of the other bases. A base that is unknown is never wrong.
