@@ -11,7 +11,7 @@ lazy from pymagic.align.esm import ESM
 lazy from pymagic.align.model import Aligner
 lazy from pymagic.align.references import Reference
 lazy from pymagic.core._runtime import isa
-lazy from pymagic.core.model import Model, Moments
+lazy from pymagic.core.model import Moments
 lazy from pymagic.io.alignments import read_alignments
 lazy from pymagic.io.export import Export, export
 lazy from pymagic.io.fasta import Record
@@ -23,16 +23,18 @@ lazy from pymagic.io.structures import read_structures
 lazy from pymagic.label.examples import Labeled
 lazy from pymagic.label.model import Labeler
 lazy from pymagic.label.predictor import Labeling, Segment
+lazy from pymagic.model import Model
 lazy from pymagic.plot.display import register as _register_display
 lazy from pymagic.rna.model import Folder
 lazy from pymagic.rna.structure import Structure
+lazy from pymagic.selection.bounds import Bounds
 lazy from pymagic.selection.cross_validation import (
     Validation,
     cross_validate,
     standard_errors,
     tune,
 )
-lazy from pymagic.selection.significance import Bounds, Significance
+lazy from pymagic.selection.significance import Significance
 lazy from pymagic.selection.splits import cluster, folds, nonredundant, split
 
 __version__ = VERSION

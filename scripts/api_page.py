@@ -10,15 +10,17 @@ from typing import Any
 
 import pymagic
 from pymagic.align.references import Reference
-from pymagic.core.model import Model, Moments
+from pymagic.core.model import Moments
 from pymagic.io.export import Export
 from pymagic.io.fasta import Record
 from pymagic.io.structures import write_structures
 from pymagic.label.examples import Labeled
 from pymagic.label.predictor import Labeling, Segment
+from pymagic.model import Model
 from pymagic.rna.structure import Structure
+from pymagic.selection.bounds import Bounds
 from pymagic.selection.cross_validation import Validation
-from pymagic.selection.significance import Bounds, Significance
+from pymagic.selection.significance import Significance
 
 PAGE = Path(__file__).parent.parent / "docs" / "api.md"
 RESULTS = [Record, Reference, Structure, Labeled, Labeling, Segment, Moments, Significance]
@@ -85,7 +87,12 @@ def page() -> str:
     classes = [x for name in pymagic.__all__ if inspect.isclass(x := getattr(pymagic, name))]
     faults = [cls for cls in classes if issubclass(cls, Exception)]
     shared = "`Aligner`, `Folder` and `Labeler` have these, and `.kind`, `.decoder`, `.training`."
-    parts = [OPENING, section("Every model", members(Model), shared)]
+    parts = [
+        OPENING,
+        section(
+            "Every model", [row for cls in Model.__mro__[::-1] for row in members(cls)], shared
+        ),
+    ]
     for cls in (cls for cls in classes if cls not in [*faults, *RESULTS, Model]):
         made = call(f"pm.{cls.__name__}", cls), summary(cls)
         parts.append(section(cls.__name__, [made, *members(cls)]))

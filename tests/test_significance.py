@@ -5,7 +5,7 @@ import pytest
 
 import pymagic as pm
 from pymagic.align import tempered
-from pymagic.selection.significance import pac_bound
+from pymagic.selection.bounds import pac_bound
 
 from .conftest import ROOT
 from .test_contract import close, prepared, weights

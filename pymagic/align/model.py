@@ -24,9 +24,10 @@ from pymagic.align.scoring import rounded
 from pymagic.align.shuffled import shuffled, z_among
 from pymagic.align.space import AlignmentSpace
 from pymagic.core.errors import InputError, check_count, check_list
-from pymagic.core.model import Model, rough_length
+from pymagic.core.model import rough_length
 from pymagic.core.seeds import generator
 from pymagic.core.space import Floats, Space
+from pymagic.model import Model
 from pymagic.remote import Scheduler
 lazy from pymagic.align.tempered import score_distribution
 lazy from pymagic.align.trait_space import TraitSpace
@@ -347,7 +348,7 @@ class Aligner(Model):
         settings = {key: value for key, value in self._state()[0].items() if key != "layers"}
         return super().describe() | settings
 
-    def _for_workers(self) -> dict[str, Any]:
+    def _unsaved_attributes(self) -> dict[str, Any]:
         return {"embedder": self.embedder}
 
     def _names(self) -> list[str]:

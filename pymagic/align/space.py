@@ -19,11 +19,11 @@ from pymagic.core.space import (
     Direction,
     Expectation,
     Floats,
+    Hyperparameters,
     Indices,
     Outputs,
     Rows,
     Space,
-    Tuning,
 )
 
 type Work = Callable[[_kernels.Problems, slice], tuple[Floats, Floats]]
@@ -58,8 +58,12 @@ class AlignmentSpace(Space):
         penalty_scale = np.full(self.dimension, 0.02)
         if layout.pair_weights > 2:
             penalty_scale[: layout.pair_weights] = 1.0 if layout.alphabet.is_protein else 0.05
-        self.tuning = Tuning(
-            l2=20.0, penalty_scale=penalty_scale, tolerance=1e-4, iterations=200, dense=True
+        self.defaults = Hyperparameters(
+            l2=20.0,
+            penalty_scale=penalty_scale,
+            tolerance=1e-4,
+            iterations=200,
+            full_covariance=True,
         )
 
     def _hold(self, pairs: list[Pair], sample_weight: Floats) -> None:
@@ -105,7 +109,7 @@ class AlignmentSpace(Space):
     def sizes(self) -> Floats:
         return self.trusted
 
-    def from_counts(self, counts: Floats) -> Floats:
+    def weights_from_counts(self, counts: Floats) -> Floats:
         return log_odds(self.layout, counts)
 
     def covariance(self, theta: Floats, scale: Floats) -> Floats:

@@ -13,8 +13,8 @@ from pymagic.align.references import Pair
 from pymagic.align.space import AlignmentSpace, Counted, Work
 from pymagic.core.errors import InputError
 from pymagic.core.parallel import thread_map
-from pymagic.core.space import CovarianceProduct, Direction, Floats, Tuning
 from pymagic.nn import Activations, BoundNetwork
+from pymagic.core.space import CovarianceProduct, Direction, Floats, Hyperparameters
 
 _NETWORK_TUNING = {"context": (12.0, 2 / 15), "embedding": (3.0, 0.07)}
 """The penalty_scale and the relative step length of the network's weights."""
@@ -46,12 +46,17 @@ class TraitSpace(AlignmentSpace):
         direct = len(layout.names)
         penalty_scale, rates = (np.full(self.dimension, x) for x in _NETWORK_TUNING[layout.kind])
         penalty_scale[:direct], rates[:direct] = (
-            np.asarray(self.tuning.penalty_scale)[:direct],
+            np.asarray(self.defaults.penalty_scale)[:direct],
             1 / 3,
         )
         epochs = min(max(4, STEPS * 32 // max(len(pairs), 1)), 60)
-        self.tuning = Tuning(l2=20.0, penalty_scale=penalty_scale, iterations=0, epochs=epochs)
-        self.rates = rates
+        self.defaults = Hyperparameters(
+            l2=20.0,
+            penalty_scale=penalty_scale,
+            iterations=0,
+            epochs=epochs,
+            learning_rate_scale=rates,
+        )
 
     def fingerprint(self) -> Iterator[Any]:
         yield from super().fingerprint()

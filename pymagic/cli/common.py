@@ -12,10 +12,10 @@ from pymagic.cli import training
 from pymagic.cli.skipping import Skipper, skip_option
 from pymagic.core.errors import InputError
 from pymagic.core.files import check_writable
-from pymagic.core.model import Model
 from pymagic.core.text import writing
 from pymagic.io.models import load
 from pymagic.learn import DECODERS, choose, methods
+from pymagic.model import Model
 from pymagic.remote import Scheduler, connected
 
 

@@ -6,8 +6,8 @@ from typing import Any
 import click
 
 from pymagic.core.errors import InputError
-from pymagic.core.model import Model
 from pymagic.core.text import reading
+from pymagic.model import Model
 lazy from pymagic.selection.cross_validation import cross_validate, tune
 
 METHOD_OPTIONS = (

@@ -5,6 +5,9 @@ a feature count φ(y), and a reference, which may be partial. Weights θ give th
 the distribution p(y) ∝ exp θ·φ(y); θ = 0 is the uniform distribution. For a kind whose score is
 not linear in θ, read φ as the gradient of the score.
 
+Every space has the abstract methods of `Space`. The protocols after it are optional: a task just
+defines the method, and a learner that needs one asks for it with `isinstance`.
+
 No result depends on the number of threads, or on which other examples are in the batch. A space
 of training examples pickles, so that it can be sent to the workers of a cluster.
 """
@@ -12,10 +15,12 @@ of training examples pickles, so that it can be sent to the workers of a cluster
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Protocol, Self, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
+
+from pymagic.core.errors import InputError
 
 type Floats = NDArray[np.float64]
 type Indices = NDArray[np.intp]
@@ -35,7 +40,7 @@ right: 1 − loss / `Space.sizes`.
 """
 
 type Objective = Callable[[Floats], tuple[float, Floats]]
-"""Gives a value and its gradient."""
+"""Maps weights to a value and its gradient."""
 
 IMPOSSIBLE = -1e12
 """The weight that stands for the logarithm of probability 0."""
@@ -46,7 +51,7 @@ class Outputs(NamedTuple):
 
     features: Rows
     loss: Floats
-    """How many of its parts contradict the reference."""
+    """The Hamming loss: how many of its parts contradict the reference."""
 
 
 class Expectation(NamedTuple):
@@ -63,53 +68,52 @@ class CovarianceProduct(NamedTuple):
 
 
 class PerceptronPass(NamedTuple):
-    """The outcome of `Space.perceptron_pass`."""
+    """The last weights, their mean over the pass, and the number of wrong outputs."""
 
     weights: Floats
     mean: Floats
-    """Of the weights after each example."""
     mistakes: int
 
 
 @dataclass(frozen=True)
-class Tuning:
-    """What a kind of model knows about its own training; a caller's options override it."""
+class Hyperparameters:
+    """How a kind of model is trained by default. A caller's options override these."""
 
     l2: float = 1.0
-    """Likelihood pays l2 · Σ penalty_scale · (θ − prior)²."""
+    """The penalty on the weights is l2 · Σ penalty_scale · (θ − prior)²."""
     penalty_scale: Floats | float = 1.0
     ridge: Floats | float = 1.0
-    """The paper's λ, where the system is not dense and so cannot be solved for many."""
+    """The λ of the Z-score learners. With `full_covariance` they search for it instead."""
     tolerance: float = 1e-5
-    """Stop when the objective improves by less than this share."""
+    """Stop when the relative improvement of the objective is less than this."""
     iterations: int = 500
-    """The most whole-batch steps; 0 leaves likelihood to its `epochs` alone."""
-    dense: bool = False
-    """Whether `Space.covariance` is cheap enough to steer an optimiser."""
-    block: int = 0
-    """Failing that, among how many weights `Space.covariance_block` is cheap enough."""
+    """The most full-batch steps. With 0, likelihood trains by minibatches alone."""
     epochs: int = 0
-    """Passes of stochastic descent to make before whole-batch steps."""
+    """Passes of minibatch descent before the full-batch steps."""
+    learning_rate_scale: Floats | float = 1.0
+    """The factor on each weight's learning rate in minibatch descent."""
+    full_covariance: bool = False
+    """Whether the whole covariance matrix is cheap enough to precondition the optimiser."""
+    block_size: int = 0
+    """The size of the covariance block that does so when the whole matrix is too large."""
+    normalise_loss: bool = False
+    """Whether the structured SVM divides each example's loss by the example's size."""
 
 
 class Space(ABC):
     """A batch of examples, with the operations that every learner is written against."""
 
     sample_weight: Floats
-    """How much each example counts. The operations do not apply it; learners do."""
+    """How much each example counts. Only the methods that return a sum apply it."""
     prior: Floats
     """The weights to start from and to shrink toward."""
-    tuning: Tuning = Tuning()
+    defaults: Hyperparameters = Hyperparameters()
     linear: bool = True
     """Whether the score is θ·φ with φ independent of θ."""
-    loss_by_share: bool = False
-    """Whether large examples are so much harder that a summed loss should count their shares."""
     groups: Indices | None = None
     """If the weights can be log-probabilities, the distribution that each belongs to, or -1."""
-    pools_measure: bool = False
-    """Whether `expected_loss` measures the batch as a whole, and so is no sum over its examples."""
-    rates: Floats | float = 1.0
-    """The length of each weight's steps in minibatch descent, relative to the usual."""
+    micro_averaged: bool = False
+    """Whether `expected_loss` pools counts over the batch, and so is not a sum over examples."""
     threads: int = 1
 
     def __len__(self) -> int:
@@ -136,10 +140,6 @@ class Space(ABC):
         """Sum over all outputs, or over those that agree with the reference."""
 
     @abstractmethod
-    def covariance(self, theta: Floats, scale: Floats) -> Floats:
-        """Return Σ scaleᵢ Cov[φᵢ] over all outputs, as a dense matrix."""
-
-    @abstractmethod
     def covariance_times(self, theta: Floats, direction: Direction) -> CovarianceProduct:
         """Return the mean of a direction, and its covariance with φ, over all outputs."""
 
@@ -151,36 +151,14 @@ class Space(ABC):
     def sizes(self) -> Floats:
         """Return how many parts of each reference are known, which is the most loss possible."""
 
-    @abstractmethod
-    def fingerprint(self) -> Iterator[Any]:
-        """Yield the arrays and bytes that tell a training set from any other."""
-
-    @abstractmethod
-    def costs(self) -> Floats:
-        """Return the work that each example takes, in any unit."""
-
-    def with_dropout(self, rng: np.random.Generator) -> Self:
-        """Return the batch as one step of minibatch descent should see it, such as with dropout.
-
-        An example keeps its perturbation through `take`.
-        """
-        return self
-
-    def variances(self, theta: Floats) -> Floats | None:
-        """Estimate the diagonal of Σ sample_weightᵢ Cov[φᵢ], if that is cheap, to scale steps."""
-        return None
-
-    def covariance_block(self, theta: Floats, weights: Indices) -> Floats:
-        """Estimate Σ sample_weightᵢ Cov[φᵢ] among some of the weights, to scale steps."""
-        return self.covariance(theta, self.sample_weight)[np.ix_(weights, weights)]
+    # ---- Sums that follow from the above. A task may compute them in one pass. ----
 
     def negative_log_likelihood(self, theta: Floats) -> tuple[float, Floats]:
         """Return −Σ sample_weightᵢ log p(referenceᵢ) and its gradient."""
         every, agreeing = self.expect(theta), self.expect(theta, agree=True)
         value = self.sample_weight @ (every.log_partition - agreeing.log_partition)
-        return float(
-            value
-        ), every.mean.T @ self.sample_weight - agreeing.mean.T @ self.sample_weight
+        gradient = every.mean.T @ self.sample_weight - agreeing.mean.T @ self.sample_weight
+        return float(value), gradient
 
     def expected_loss(self, theta: Floats) -> tuple[float, Floats]:
         """Return Σ sample_weightᵢ (1 − the expected measure) and its gradient.
@@ -194,20 +172,69 @@ class Space(ABC):
         """Return Σ sample_weightᵢ φ(referenceᵢ); a task may count only the known parts of each."""
         return np.asarray(self.features(self.prior).T @ self.sample_weight)
 
-    def from_counts(self, counts: Floats) -> Floats | None:
-        """Return the weights of a generative model, if they are not just shares of `groups`."""
-        return None
 
+@runtime_checkable
+class SupportsCovariance(Protocol):
+    def covariance(self, theta: Floats, scale: Floats) -> Floats:
+        """Return Σ scaleᵢ Cov[φᵢ] over all outputs, as a dense matrix."""
+
+
+@runtime_checkable
+class SupportsVariances(Protocol):
+    def variances(self, theta: Floats) -> Floats | None:
+        """Estimate the diagonal of Σ sample_weightᵢ Cov[φᵢ]; None if this kind cannot."""
+
+
+@runtime_checkable
+class SupportsCovarianceBlock(Protocol):
+    def covariance_block(self, theta: Floats, weights: Indices) -> Floats:
+        """Estimate Σ sample_weightᵢ Cov[φᵢ] among some of the weights."""
+
+
+@runtime_checkable
+class SupportsDropout(Protocol):
+    def with_dropout(self, rng: np.random.Generator) -> Space:
+        """Return the batch with its training noise. An example keeps its noise through `take`."""
+
+
+@runtime_checkable
+class SupportsCounts(Protocol):
+    def weights_from_counts(self, counts: Floats) -> Floats:
+        """Return a generative model's weights, where they are not frequencies within `groups`."""
+
+
+@runtime_checkable
+class SupportsPerceptron(Protocol):
     def perceptron_pass(self, theta: Floats, order: Indices, rate: float) -> PerceptronPass | None:
-        """Correct θ example by example, if the task can do that faster than by `take` and `best`.
+        """Make a pass faster than `take` and `best` can; None if this kind cannot.
 
         After a best output y with any loss, θ gains rate · sample_weight · (φ(reference) − φ(y)).
         """
-        return None
 
-    def locally_normalised(self, memory: bool) -> Objective | None:
-        """Return the locally normalised (MEMM) negative log-likelihood. Only chains have one.
 
-        With `memory`, a step also sees the one before it.
+@runtime_checkable
+class SupportsLocalNormalisation(Protocol):
+    def locally_normalised(self, theta: Floats, memory: bool) -> tuple[float, Floats]:
+        """Return the locally normalised negative log-likelihood and its gradient.
+
+        With `memory` each label is conditioned on the one before it, as in an MEMM.
         """
-        return None
+
+
+@runtime_checkable
+class SupportsCheckpoints(Protocol):
+    def fingerprint(self) -> Iterator[Any]:
+        """Yield the arrays and bytes that tell this training set from any other."""
+
+
+@runtime_checkable
+class SupportsCosts(Protocol):
+    def costs(self) -> Floats:
+        """Return the work that each example takes, in any unit, to share a batch out evenly."""
+
+
+def dense_covariance(space: Space, theta: Floats, scale: Floats) -> Floats:
+    """Return Σ scaleᵢ Cov[φᵢ], or refuse a space that lacks it."""
+    if not isinstance(space, SupportsCovariance):
+        raise InputError("this kind of model has no covariance matrix")
+    return space.covariance(theta, scale)

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from pymagic.core.space import Floats, Tuning
+from pymagic.core.space import Floats, Hyperparameters
 from pymagic.dp._chain import Inputs
 from pymagic.label.examples import BadSequence, Labeled
 from pymagic.label.states import Codes, States
@@ -31,7 +31,7 @@ class Emissions(NamedTuple):
 class Kind(ABC):
     """Made from a user's options, and completed from the training set by `learn`."""
 
-    tuning: ClassVar[Tuning]
+    defaults: ClassVar[Hyperparameters]
     weighs_start: ClassVar[bool] = True
     weighs_end: ClassVar[bool] = True
     generative: ClassVar[bool] = False

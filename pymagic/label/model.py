@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from pymagic import learn
 from pymagic.core.errors import InputError, check_choice, check_count, check_list
-from pymagic.core.model import MAX_DENSE_WEIGHTS, Model, Moments, rough_length
+from pymagic.core.model import MAX_DENSE_WEIGHTS, Moments, rough_length
 from pymagic.core.seeds import generator
 from pymagic.core.space import Floats, Space
 from pymagic.dp import _chain
@@ -22,6 +22,7 @@ from pymagic.label.kinds import Design
 from pymagic.label.layout import Layout
 from pymagic.label.predictor import Labeling, Predictor
 from pymagic.label.states import Rules, States
+from pymagic.model import Model
 from pymagic.remote import Scheduler
 lazy from pymagic.label.space import LabelingSpace
 lazy from pymagic.selection.significance import ScoreDistribution

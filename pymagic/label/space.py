@@ -10,13 +10,13 @@ import numpy as np
 from scipy.sparse.linalg import LinearOperator
 
 from pymagic.core import parallel
+from pymagic.core.errors import InputError
 from pymagic.core.space import (
     CovarianceProduct,
     Direction,
     Expectation,
     Floats,
     Indices,
-    Objective,
     Outputs,
     PerceptronPass,
     Space,
@@ -87,10 +87,10 @@ class LabelingSpace(Space):
         block = min(int(15 * np.cbrt(inputs.positions)), inputs.positions // 8, 1200) + 1
         # Under uniform moments a move is rarer than a label by the number of labels, and so gets
         # that much more weight: left alone, the commonest label would take every position.
-        ridge = layout.kind.tuning.ridge * layout.penalty_scale
+        ridge = layout.kind.defaults.ridge * layout.penalty_scale
         ridge = ridge + 3 * inputs.positions * layout.spanning()
-        self.tuning = replace(
-            layout.kind.tuning, penalty_scale=layout.penalty_scale, ridge=ridge, block=block
+        self.defaults = replace(
+            layout.kind.defaults, penalty_scale=layout.penalty_scale, ridge=ridge, block_size=block
         )
         self.prior = np.zeros(layout.dimension)
         self.groups = layout.groups() if layout.kind.generative else None
@@ -98,7 +98,7 @@ class LabelingSpace(Space):
         self._path = layout.states.path_of(codes, inputs.starts)
         self._whole, self.labelled = self, bool((codes >= 0).any())
         self._select(np.arange(len(inputs)), np.ones(len(inputs)))
-        self.pools_measure = bool(layout.states.rules.bio and self._complete)
+        self.micro_averaged = bool(layout.states.rules.bio and self._complete)
 
     def __copy__(self) -> Self:
         twin = object.__new__(type(self))
@@ -255,7 +255,7 @@ class LabelingSpace(Space):
 
     def expected_loss(self, theta: Floats) -> tuple[float, Floats]:
         """For valid entities with every label known, the measure is their F1 over the batch."""
-        if not self.pools_measure:
+        if not self.micro_averaged:
             return super().expected_loss(theta)
         batch = self.inputs, self._codes, self._which, self.sample_weight
         f1, slope = entity_f1(self.layout, *batch, theta)
@@ -277,16 +277,12 @@ class LabelingSpace(Space):
         last = np.where(layout.forbidden, theta, layout.gather(parts))
         return PerceptronPass(last, last - layout.gather(delayed) / len(order), mistakes)
 
-    def locally_normalised(self, memory: bool) -> Objective | None:
+    def locally_normalised(self, theta: Floats, memory: bool) -> tuple[float, Floats]:
         if len(self.layout.states) > len(self.layout.states.labels):
-            return None
-
-        def evaluate(theta: Floats) -> tuple[float, Floats]:
-            job = {"weights": self._scores(theta), "path": self._path, "memoryless": not memory}
-            losses, gradient = self.run("steps", self.sample_weight, **job)
-            return float(self.sample_weight @ losses), gradient
-
-        return evaluate
+            raise InputError("a locally normalised model cannot be trained with a min_length")
+        job = {"weights": self._scores(theta), "path": self._path, "memoryless": not memory}
+        losses, gradient = self.run("steps", self.sample_weight, **job)
+        return float(self.sample_weight @ losses), gradient
 
     def covariance_times(self, theta: Floats, direction: Direction) -> CovarianceProduct:
         scale: Floats | float = 1.0

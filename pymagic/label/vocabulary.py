@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pymagic.core.errors import InputError, check_choice, check_count
-from pymagic.core.space import Tuning
+from pymagic.core.space import Hyperparameters
 from pymagic.dp._chain import Inputs
 from pymagic.label import _encoding
 from pymagic.label._encoding import Vocabulary
@@ -135,7 +135,7 @@ class Listed(Kind):
 class Given(Listed):
     """The user's own features, as python-crfsuite takes them."""
 
-    tuning = Tuning(l2=1.0, ridge=0.3, tolerance=1e-6, iterations=1000)
+    defaults = Hyperparameters(l2=1.0, ridge=0.3, tolerance=1e-6, iterations=1000)
     weighs_start = weighs_end = False
 
     def __init__(self, *, min_count: int | None = None, common: int | None = None) -> None:
@@ -158,7 +158,7 @@ class Given(Listed):
 class Text(Listed):
     """Templates over words and any further columns."""
 
-    tuning = Tuning(l2=0.3, ridge=0.3, tolerance=1e-4, iterations=1000)
+    defaults = Hyperparameters(l2=0.3, ridge=0.3, tolerance=1e-4, iterations=1000)
 
     def __init__(
         self,

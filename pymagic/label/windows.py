@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pymagic.core.errors import InputError, check_count
-from pymagic.core.space import Floats, Tuning
+from pymagic.core.space import Floats, Hyperparameters
 from pymagic.dp import _chain
 from pymagic.dp._chain import Inputs
 from pymagic.label._encoding import MAX_VALUE
@@ -174,7 +174,7 @@ class Windowed(Kind):
 class Hmm(Windowed):
     """A weight per label and symbol. A symbol outside the alphabet says nothing."""
 
-    tuning = Tuning(l2=0.1, ridge=0.3, tolerance=1e-7, iterations=1000)
+    defaults = Hyperparameters(l2=0.1, ridge=0.3, tolerance=1e-7, iterations=1000)
     weighs_end, generative = False, True
 
     def __init__(self, *, alphabet: Any = None) -> None:
@@ -200,7 +200,7 @@ class Hmm(Windowed):
 class Window(Windowed):
     """The residues around a position, alone and together, and any numbers that come with them."""
 
-    tuning = Tuning(l2=10.0, ridge=30.0, tolerance=5e-5, iterations=1000)
+    defaults = Hyperparameters(l2=10.0, ridge=30.0, tolerance=5e-5, iterations=1000)
 
     def __init__(
         self,

@@ -21,14 +21,14 @@ import numpy as np
 lazy from tqdm import tqdm
 
 from pymagic.core.errors import InputError, check_choice, check_count
+from pymagic.core.model import DECODERS as DECODERS
 from pymagic.core.parallel import serial_blas
-from pymagic.core.space import Floats, Space
+from pymagic.core.space import Floats, Space, SupportsCheckpoints
 from pymagic.core.version import VERSION
 from pymagic.learn._report import Report as Report
 from pymagic.learn._report import State as State
 lazy from pymagic.learn._checkpoint import Checkpoint
 
-DECODERS = ("posterior", "best")
 NORMALISES = ("output", "groups", "step", "position")
 _DEFAULT_METHODS = {"posterior": "likelihood", "best": "risk"}
 _NEED_A_PASS = {("epochs", "perceptron"), ("epochs", "margin")}
@@ -64,6 +64,8 @@ class Learner(NamedTuple):
         }
         saved = None
         if checkpoint is not None:
+            if not isinstance(space, SupportsCheckpoints):
+                raise InputError("this kind of model cannot be checkpointed")
             settings = [float(x) if isinstance(x, Real) else x for x in plain.values()]
             method = [VERSION, self.name, self.decoder, *plain, *settings]
             facts = [*model, *method, space.prior, space.sample_weight]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg, optimize
 
-from pymagic.core.space import Floats, Objective, Space
+from pymagic.core.space import Floats, Objective, Space, SupportsVariances, dense_covariance
 from pymagic.learn import Report
 
 CURVATURE_EXAMPLES = 96
@@ -29,13 +29,13 @@ def thinned(space: Space, count: int) -> Space:
 def curvature(space: Space, theta: Floats, ridge: Floats | float) -> Floats:
     """Estimate Σ sample_weight · Cov[φ] + ridge: a matrix if that is cheap, else its diagonal."""
     diagonal = ridge * np.ones(space.dimension)
-    if space.tuning.dense:
+    if space.defaults.full_covariance:
         part = thinned(space, CURVATURE_EXAMPLES)
-        matrix = part.covariance(theta, part.sample_weight)
+        matrix = dense_covariance(part, theta, part.sample_weight)
         # A rare feature may be missing from the part, and a covariance is singular anyway.
         floor = 1e-4 * np.median(np.diag(matrix)) + 1e-8 * np.trace(matrix) + 1e-12
         return np.asarray(matrix + np.diag(diagonal + floor))
-    variances = space.variances(theta)
+    variances = space.variances(theta) if isinstance(space, SupportsVariances) else None
     return (
         np.ones(space.dimension) if variances is None else np.asarray(variances + diagonal + 1e-12)
     )

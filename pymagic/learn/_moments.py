@@ -8,7 +8,7 @@ import numpy as np
 from scipy import linalg
 from scipy.sparse.linalg import aslinearoperator
 
-from pymagic.core.space import Floats, Rows, Space
+from pymagic.core.space import Floats, Rows, Space, SupportsVariances, dense_covariance
 from pymagic.learn import Report, State
 from pymagic.learn._descent import thinned
 from pymagic.learn._draws import Draws
@@ -86,7 +86,7 @@ class MomentSystem:
         `shift` is added to the right-hand side.
         """
         sample_weight = self.space.sample_weight
-        solver = self._directly if self.space.tuning.dense else self._iteratively
+        solver = self._directly if self.space.defaults.full_covariance else self._iteratively
         target = self.margins.T @ (right * sample_weight) + shift
         return solver(spread * sample_weight, outer * sample_weight, target)
 
@@ -107,7 +107,7 @@ class MomentSystem:
             parts = np.array_split(np.arange(len(space)), -(-len(space) // 256))
             state = State(matrix=matrix)
             for part in map(parts.__getitem__, self.report.steps(state, len(parts))):
-                state.matrix += space.take(part).covariance(self.uniform, spread[part])
+                state.matrix += dense_covariance(space.take(part), self.uniform, spread[part])
                 self.report(f"moments of {part[-1] + 1:,} of {len(space):,} examples")
             matrix = state.matrix
 
@@ -123,7 +123,7 @@ class MomentSystem:
 
     def _iteratively(self, spread: Floats, outer: Floats, target: Floats) -> Solution:
         space, margins = self.space, self.margins
-        ridge = np.maximum(space.tuning.ridge if self.l2 is None else self.l2, 1e-9)
+        ridge = np.maximum(space.defaults.ridge if self.l2 is None else self.l2, 1e-9)
         slack = ridge * space.prior  # as `free`, for a ridge that varies by weight
         slack *= np.sqrt(0.999 / (slack @ space.prior or 1.0))
 
@@ -133,10 +133,12 @@ class MomentSystem:
                 result = result + margins.T @ (outer * (margins @ vector))
             return np.asarray(result + ridge * vector - slack * (slack @ vector))
 
-        if space.tuning.block:
+        if space.defaults.block_size:
             inverse = scaling(space, self.uniform, ridge)
         else:
-            variances = space.variances(self.uniform)
+            variances = (
+                space.variances(self.uniform) if isinstance(space, SupportsVariances) else None
+            )
             inverse = partial(np.multiply, 1.0 if variances is None else 1 / (variances + ridge))
         settings = {"l2": float(ridge.min()), **self.settings}
         found = self._conjugate_gradients(multiply, inverse, target)

@@ -70,11 +70,11 @@ def descend_orthants(
 
     for step in report.steps(state, iterations):
         theta, gradient = state.theta, state.gradient
-        if step in RESCALE_AT[:: 1 if space.tuning.block > SMALL_BLOCK else 2]:
+        if step in RESCALE_AT[:: 1 if space.defaults.block_size > SMALL_BLOCK else 2]:
             state.scaled_at, inverse = (theta, theta != start if l1 else gradient != 0), None
         if inverse is None:
             centre, free = state.scaled_at
-            inverse = scaling(space, centre, 2 * l2 * space.tuning.penalty_scale, free)
+            inverse = scaling(space, centre, 2 * l2 * space.defaults.penalty_scale, free)
         slope = _steepest(gradient, theta - start, l1) if l1 else gradient
         if not search(theta, slope, newton_step(state, slope, inverse, space.threads)):
             state.done = True

@@ -12,7 +12,13 @@ from typing import Any
 import numpy as np
 from scipy import linalg
 
-from pymagic.core.space import Floats, Space
+from pymagic.core.space import (
+    Floats,
+    Space,
+    SupportsCovarianceBlock,
+    SupportsVariances,
+    dense_covariance,
+)
 
 type Scaling = Callable[[Any], Any]
 """Multiplies a vector by the approximate inverse."""
@@ -23,12 +29,12 @@ OVERLAP = 2.5
 
 def scaling(space: Space, theta: Floats, ridge: Floats | float, free: Any = True) -> Scaling:
     """Return the scaling at θ. Only the weights marked in `free` may enter the block."""
-    variances = space.variances(theta)
+    variances = space.variances(theta) if isinstance(space, SupportsVariances) else None
     if variances is None:
         return lambda vector: vector.copy()
     ridge = np.broadcast_to(np.maximum(ridge, 0.1), space.dimension)
     excess = 1 + variances / ridge
-    ranks, size = excess * free, min(space.tuning.block, space.dimension - 1)
+    ranks, size = excess * free, min(space.defaults.block_size, space.dimension - 1)
     top = np.sort(np.argpartition(-ranks, size)[: size + 1])
     spare = np.sqrt(max(ranks[top].min(), 1)) if size + 1 < space.dimension else 1.0
     top = top[ranks[top] > 1]
@@ -36,7 +42,10 @@ def scaling(space: Space, theta: Floats, ridge: Floats | float, free: Any = True
     if not len(top):
         return lambda vector: vector * inverse
 
-    block = space.covariance_block(theta, top)
+    if isinstance(space, SupportsCovarianceBlock):
+        block = space.covariance_block(theta, top)
+    else:
+        block = dense_covariance(space, theta, space.sample_weight)[np.ix_(top, top)]
     # The estimate may have missed a feature, and may be rounded to single precision.
     diagonal = np.where(np.diag(block) > 0, np.diag(block) * (1 + 3e-5), variances[top])
     np.fill_diagonal(block, diagonal + ridge[top] * spare)

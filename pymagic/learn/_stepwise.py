@@ -1,9 +1,10 @@
 """The training that the learners which normalise each step by itself share."""
 
 from collections.abc import Callable
+from functools import partial
 
 from pymagic.core.errors import InputError
-from pymagic.core.space import Space
+from pymagic.core.space import Space, SupportsLocalNormalisation
 from pymagic.learn import Fit, Report
 from pymagic.learn._orthant import descend_orthants
 from pymagic.learn.likelihood import penalised
@@ -21,17 +22,17 @@ def learner(memory: bool) -> Callable[..., Fit]:
         iterations: int | None = None,
         tolerance: float | None = None,
     ) -> Fit:
-        negative_log_likelihood, tuning = space.locally_normalised(memory), space.tuning
-        if negative_log_likelihood is None:
+        if not isinstance(space, SupportsLocalNormalisation):
             raise InputError("this method needs a task that makes its output one step at a time")
-        l2 = tuning.l2 if l2 is None else l2
-        tolerance = tuning.tolerance if tolerance is None else tolerance
+        defaults = space.defaults
+        l2 = defaults.l2 if l2 is None else l2
+        tolerance = defaults.tolerance if tolerance is None else tolerance
         result = descend_orthants(
-            penalised(negative_log_likelihood, space, l2),
+            penalised(partial(space.locally_normalised, memory=memory), space, l2),
             space,
             report,
             l2=l2,
-            iterations=iterations or tuning.iterations,
+            iterations=iterations or defaults.iterations,
             tolerance=tolerance,
             l1=l1,
         )

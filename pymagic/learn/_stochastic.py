@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from pymagic.core.space import Floats, Objective, Space
+from pymagic.core.space import Floats, Objective, Space, SupportsDropout
 from pymagic.learn import Report, State
 
 BATCH = 32
@@ -32,7 +32,7 @@ def descend(
     pace: float = 1.0,
 ) -> Floats:
     """Run Adam over shuffled batches, with a rate that falls linearly to zero."""
-    batches, rates = -(-len(space) // BATCH), pace * (RATE * space.rates)
+    batches, rates = -(-len(space) // BATCH), pace * (RATE * space.defaults.learning_rate_scale)
     places = np.array_split(np.arange(len(space)), batches)
     state = adam_state(start)
     state.rng, state.order, state.total = np.random.default_rng(0), None, 0.0
@@ -42,7 +42,9 @@ def descend(
             state.order, state.total = state.rng.permutation(len(space)), 0.0
         batch = space.take(state.order[places[index]])
         batch.sample_weight = batch.sample_weight * batches
-        value, gradient = objective_of(batch.with_dropout(state.rng))(state.theta)
+        if isinstance(batch, SupportsDropout):
+            batch = batch.with_dropout(state.rng)
+        value, gradient = objective_of(batch)(state.theta)
         state.total += value
         adam_step(state, gradient, step + 1, rates * (1 - step / (epochs * batches)))
         report(f"pass {epoch + 1} of {epochs}, objective {state.total / (index + 1):.6g}")

@@ -32,7 +32,7 @@ def learn_with(
         space.take(np.flatnonzero(known)),
         penalty_of(space.take(np.flatnonzero(~known))),
     )
-    l2 = space.tuning.l2 if l2 is None else l2
+    l2 = space.defaults.l2 if l2 is None else l2
     supervised = likelihood.objective(labelled, l2)
 
     def objective(theta: Floats) -> tuple[float, Floats]:

@@ -21,7 +21,7 @@ WARM_UP_EXAMPLES = 300
 
 
 def penalised(negative_log_likelihood: Objective, space: Space, l2: float) -> Objective:
-    penalty_scale = np.broadcast_to(2 * l2 * space.tuning.penalty_scale, space.dimension)
+    penalty_scale = np.broadcast_to(2 * l2 * space.defaults.penalty_scale, space.dimension)
 
     def evaluate(theta: Floats) -> tuple[float, Floats]:
         (value, gradient), total = negative_log_likelihood(theta), np.empty(len(theta))
@@ -51,13 +51,13 @@ def learn(
     tolerance: float | None = None,
     epochs: int | None = None,
 ) -> Fit:
-    tuning = space.tuning
-    l2 = tuning.l2 if l2 is None else l2
-    iterations = tuning.iterations if iterations is None else iterations
-    tolerance = tuning.tolerance if tolerance is None else tolerance
-    epochs = tuning.epochs if epochs is None else epochs
+    defaults = space.defaults
+    l2 = defaults.l2 if l2 is None else l2
+    iterations = defaults.iterations if iterations is None else iterations
+    tolerance = defaults.tolerance if tolerance is None else tolerance
+    epochs = defaults.epochs if epochs is None else epochs
     settings = {"l2": l2, "tolerance": tolerance, "epochs": epochs}
-    if l1 or (tuning.block and not epochs):
+    if l1 or (defaults.block_size and not epochs):
         result = descend_orthants(
             objective(space, l2),
             space,
@@ -74,9 +74,11 @@ def learn(
         return Fit(theta, True, epochs, settings)
     # The curvature changes on the way from the prior. Where it is cheap, travel on a part of
     # the batch first, so that the whole batch gets the curvature of the destination.
-    stages = [(thinned(space, WARM_UP_EXAMPLES), min(5, iterations))] if tuning.dense else []
+    stages = (
+        [(thinned(space, WARM_UP_EXAMPLES), min(5, iterations))] if defaults.full_covariance else []
+    )
     for batch, limit in [*stages, (space, iterations)]:
-        hessian = curvature(batch, theta, 2 * l2 * tuning.penalty_scale)
+        hessian = curvature(batch, theta, 2 * l2 * defaults.penalty_scale)
         theta, converged, steps = minimize(
             objective(batch, l2), theta, hessian, report, iterations=limit, tolerance=tolerance
         )

@@ -42,13 +42,13 @@ def learn(
     tolerance: float = 0.01,
 ) -> Fit:
     require_linear(space, "margin")
-    l2 = space.tuning.l2 if l2 is None else l2
-    if space.loss_by_share:
+    l2 = space.defaults.l2 if l2 is None else l2
+    if space.defaults.normalise_loss:
         space, shares = copy.copy(space), 1 / np.maximum(space.sizes(), 1)
         space.sample_weight = space.sample_weight * shares / shares.mean()
     small = space.dimension <= SMALL and len(space) <= _MOST_EXAMPLES_FOR_PLANES
     if epochs is None and small and l2 and complete(space):
-        penalty_scale = 2 * l2 * space.tuning.penalty_scale
+        penalty_scale = 2 * l2 * space.defaults.penalty_scale
         planes = Planes(
             space, lambda v: penalty_scale * v, lambda v: v / penalty_scale, space.prior, 1.0
         )

@@ -7,7 +7,7 @@ agreeing output under the current weights.
 
 import numpy as np
 
-from pymagic.core.space import Floats, Indices, PerceptronPass, Space
+from pymagic.core.space import Floats, Indices, PerceptronPass, Space, SupportsPerceptron
 from pymagic.learn import Fit, Report, State, require_linear
 
 DECODER = "best"
@@ -17,7 +17,7 @@ _WEIGHTS_PER_EXAMPLE = 20_000
 
 
 def sweep(space: Space, theta: Floats, order: Indices, rate: float) -> PerceptronPass:
-    """Make one pass, as `Space.perceptron_pass` does, through the common operations."""
+    """Make one pass, as `perceptron_pass` does, through the common operations."""
     size = min(-(-space.dimension // _WEIGHTS_PER_EXAMPLE), -(-len(space) // 50))
     theta, total, mistakes = theta.copy(), np.zeros(len(theta)), 0
     for start in range(0, len(order), size):
@@ -47,9 +47,10 @@ def learn(
     state = State(rng=np.random.default_rng(seed), theta=space.prior, mean=space.prior, updates=0)
     for epoch in report.steps(state, epochs):
         order = state.rng.permutation(len(space))
-        done = space.perceptron_pass(state.theta, order, rate) or sweep(
-            space, state.theta, order, rate
+        fast = isinstance(space, SupportsPerceptron) and space.perceptron_pass(
+            state.theta, order, rate
         )
+        done = fast or sweep(space, state.theta, order, rate)
         state.theta, state.mean = done.weights, state.mean + (done.mean - state.mean) / (epoch + 1)
         state.updates += done.mistakes
         report(f"pass {epoch + 1} of {epochs}, {done.mistakes:,} mistakes")

@@ -24,7 +24,7 @@ def objective(
 
     def evaluate(theta: Floats) -> tuple[float, Floats]:
         value, gradient = expected_loss(sharpness * theta)
-        pull = l2 * space.tuning.penalty_scale * (theta - centre)
+        pull = l2 * space.defaults.penalty_scale * (theta - centre)
         return value + float(pull @ (theta - centre)), 2 * pull + sharpness * gradient
 
     return evaluate

@@ -6,7 +6,7 @@ import numpy as np
 lazy from matplotlib.figure import Figure
 
 from pymagic.core.errors import InputError, check_count
-from pymagic.core.model import Model
+from pymagic.model import Model
 from pymagic.plot._figure import ACCENT, INK, new_figure
 
 MAX_SAMPLES = 100_000
@@ -32,7 +32,7 @@ def scores(
         raise InputError(f"expected a model, not {model!r:.60}")
     if check_count("samples", samples, least=10) > MAX_SAMPLES:
         raise InputError(f"a histogram takes at most {MAX_SAMPLES:,} samples")
-    _, mean, variance, uniform, exact = model._spread("scores", inputs, samples, seed)
+    _, mean, variance, uniform, exact = model._score_distribution("scores", inputs, samples, seed)
     sampler: Any = model
     chosen = getattr(model, model.task)(*inputs, decoder=decoder).score
     likely = [output.score for output in sampler.sample(*inputs, samples, seed=seed)]

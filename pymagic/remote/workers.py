@@ -82,21 +82,15 @@ class Workers:
         ]
 
     def run(
-        self,
-        subject: Any,
-        work: Callable[..., Any],
-        jobs: Sequence[tuple[Share, Sequence[Any]]],
-        attributes: dict[str, Any] | None = None,
+        self, subject: Any, work: Callable[..., Any], jobs: Sequence[tuple[Share, Sequence[Any]]]
     ) -> list[Any]:
         """Return `work(subject, threads, *arguments)` for each share and its arguments, in order.
 
-        The subject is sent once for as long as it is the same object, and must not change. Its
-        copies get `attributes`, for what its own pickling leaves out.
+        The subject is sent once for as long as it is the same object, and must not change.
         """
         with self._explaining():
             if subject is not self._subject:
-                parcel = _packed((subject, attributes or {}))
-                self._parcel = self._client.submit(bytes, parcel, key=_key("parcel"))
+                self._parcel = self._client.submit(bytes, _packed(subject), key=_key("parcel"))
                 self._subject, self._copies = subject, {}
             # One message takes all the jobs, and each goes where its copy is.
             futures = self._client.map(
@@ -212,10 +206,7 @@ class Copy:
 
     @cached_property
     def subject(self) -> Any:
-        subject, attributes = pickle.loads(self.parcel)
-        for name, value in attributes.items():
-            setattr(subject, name, value)
-        return subject
+        return pickle.loads(self.parcel)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Copy, (self.parcel,)

@@ -12,9 +12,10 @@ from numpy.typing import ArrayLike, NDArray
 lazy from scipy.sparse import csr_array
 
 from pymagic.core.errors import InputError, check_count, check_list
-from pymagic.core.model import Model, Moments, rough_length
+from pymagic.core.model import Moments, rough_length
 from pymagic.core.seeds import generator
 from pymagic.core.space import Floats, Space
+from pymagic.model import Model
 from pymagic.remote import Scheduler
 from pymagic.rna import engine, kinds, metrics
 from pymagic.rna.engine import UNPAIRED

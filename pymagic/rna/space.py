@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -14,10 +15,10 @@ from pymagic.core.space import (
     Direction,
     Expectation,
     Floats,
+    Hyperparameters,
     Indices,
     Outputs,
     Space,
-    Tuning,
 )
 from pymagic.rna import engine, loops
 from pymagic.rna.engine import DOUBLE, DUAL, FREE, SINGLE, UNPAIRED, Parses, Strand
@@ -78,38 +79,37 @@ class FoldingSpace(Space):
     Its accuracy is the share of the other bases. A base that is unknown is never wrong.
     """
 
-    loss_by_share = True
-
     def __init__(
         self, kind: Kind, examples: list[Example], threads: int, exact: bool = False
     ) -> None:
         self.kind, self.examples, self.threads = kind, examples, threads
         self.linear = kind.network is None
         self.sample_weight, self.prior = np.ones(len(examples)), np.zeros(len(kind.names))
-        self.rates, penalty_scale = np.ones(len(kind.names)), np.ones(len(kind.names))
+        rates, penalty_scale = np.ones(len(kind.names)), np.ones(len(kind.names))
         if kind.name == "loops":  # the pairs of one long RNA are far from independent evidence
             self.sample_weight = np.sqrt([100 / max(len(each.partners), 50) for each in examples])
             penalty_scale[: len(kind.program.names)] = loops.penalty_scale(kind.program.names)
         if kind.network:
             network = slice(len(kind.program.names), None)
             self.prior[network] = kind.network.start()
-            penalty_scale[network], self.rates[network] = _NETWORK_STIFFNESS, _NETWORK_RATE
+            penalty_scale[network], rates[network] = _NETWORK_STIFFNESS, _NETWORK_RATE
+        defaults = partial(Hyperparameters, learning_rate_scale=rates, normalise_loss=True)
         if len(kind.names) <= _MOST_DENSE_WEIGHTS:
-            self.tuning = Tuning(dense=True)
+            self.defaults = defaults(full_covariance=True)
         elif self.linear and len(examples) <= _MOST_IN_ONE_STEP:
-            self.tuning = Tuning(penalty_scale=penalty_scale, tolerance=1e-4)
+            self.defaults = defaults(penalty_scale=penalty_scale, tolerance=1e-4)
         else:
             epochs = min(max(10_000 // max(len(examples), 1), 6), 100)
-            self.tuning = Tuning(penalty_scale=penalty_scale, iterations=0, epochs=epochs)
+            self.defaults = defaults(penalty_scale=penalty_scale, iterations=0, epochs=epochs)
         self.groups = kind.groups()
-        self._exact = exact or self.tuning.dense
+        self._exact = exact or self.defaults.full_covariance
         self._noise: Any = None  # for each example, the seed of its dropout
         self._scored: tuple[Floats, Scorer] | None = None
 
     def with_dropout(self, rng: np.random.Generator) -> Self:
         """Ask the reference to win by a margin, and run any network under dropout."""
         noisy = copy.copy(self)
-        if not self.tuning.dense:
+        if not self.defaults.full_covariance:
             noisy._noise = np.c_[np.full(len(self), rng.integers(1 << 63)), np.arange(len(self))]
         return noisy
 

@@ -16,8 +16,8 @@ lazy from scipy.stats import t
 
 import pymagic
 from pymagic.core.errors import InputError, check_count
-from pymagic.core.model import Model
 from pymagic.core.space import Floats, Indices
+from pymagic.model import Model
 
 MEASURES = ("q", "f1", "accuracy")
 """A model is judged by the first of these that its `evaluate` gives."""
