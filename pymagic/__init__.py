@@ -12,6 +12,7 @@ lazy from pymagic.align.model import Aligner
 lazy from pymagic.align.references import Reference
 lazy from pymagic.core._runtime import isa
 lazy from pymagic.core.model import Moments
+lazy from pymagic.homology.clustering import cluster, nonredundant
 lazy from pymagic.io.alignments import read_alignments
 lazy from pymagic.io.export import Export, export
 lazy from pymagic.io.fasta import Record
@@ -35,7 +36,7 @@ lazy from pymagic.selection.cross_validation import (
     tune,
 )
 lazy from pymagic.selection.significance import Significance
-lazy from pymagic.selection.splits import cluster, folds, nonredundant, split
+lazy from pymagic.selection.splits import folds, split
 
 __version__ = VERSION
 __all__ = [

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import pymagic as pm
-from pymagic.homology import homologues
+from pymagic.homology import sketches
 
 from .conftest import ROOT
 from .samples import written
@@ -29,7 +29,7 @@ def same_groups(first, second):
 @pytest.mark.parametrize("exhaustive", [True, False])
 @pytest.mark.parametrize(("letters", "change"), [(AMINO_ACIDS, 0.25), (list("ACGU"), 0.1)])
 def test_clusters_are_the_families(exhaustive, letters, change, monkeypatch):
-    monkeypatch.setattr(homologues, "LEAST_CANOPY", 5)
+    monkeypatch.setattr(sketches, "MIN_NEIGHBOURS", 5)
     sequences, truth = families(50, 4, change, letters)
     clusters = pm.cluster(sequences, exhaustive=exhaustive, threads=1)
     assert same_groups(clusters, truth)
@@ -116,7 +116,7 @@ def test_an_alignment_joins_its_rows():
         (lambda: pm.cluster([(["a", "word"], "OO")]), "no protein or nucleotide"),
         (lambda: pm.cluster(["A"] * 200_001), "at most 200,000"),
         (lambda: pm.cluster(["A" * 100_001]), "sequence 1: 100,001 letters are past the limit"),
-        (lambda: pm.folds(["MKV", "WW"], 3), "3 sets need more examples than 2"),
+        (lambda: pm.folds(["MKV", "WW"], 3), "too few for 3 sets"),
         (lambda: pm.cluster([]), "no sequences"),
     ],
 )

@@ -2,7 +2,6 @@
 
 import os
 from contextlib import ExitStack
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +11,11 @@ import numpy as np
 from pymagic.cli.common import encoding_option, threads_option
 from pymagic.core.errors import InputError
 from pymagic.core.text import list_files, writing
+from pymagic.homology import clustering
+from pymagic.homology.families import names_of
 from pymagic.io._rows import as_cell
 from pymagic.io.examples import CONTENTS, Content, guess_content
-from pymagic.selection import splits as sets
+from pymagic.selection import splits
 
 
 @click.command()
@@ -32,9 +33,18 @@ from pymagic.selection import splits as sets
     "[default: a significant score, or 30 for proteins and 80 for nucleotides]",
 )
 @click.option(
+    "--groups",
+    metavar="TABLE|PATTERN",
+    help="Known families, which stay whole: a table of names and families, "
+    "or a regular expression that finds the family in each name.",
+)
+@click.option(
+    "--by-sequence", is_flag=True, help="Accept examples of unknown family, such as RNAs."
+)
+@click.option(
     "--exhaustive/--sketches",
-    default=None,
-    help="Align all pairs, or likely ones. [default: all, up to 2.4 million letters]",
+    default=True,
+    help="Align all pairs, or only likely ones, which misses some homologues. [default: all]",
 )
 @click.option(
     "--as",
@@ -53,6 +63,8 @@ def split(
     folds: int | None,
     nonredundant: bool,
     content: str | None,
+    groups: str | None,
+    by_sequence: bool,
     seed: int,
     output: str | None,
     quiet: bool,
@@ -66,8 +78,12 @@ def split(
     """
     if (test is not None) + (folds is not None) + nonredundant > 1:
         raise InputError("give only one of --test, --folds and --nonredundant")
+    if nonredundant and groups is not None:
+        raise InputError("--groups is for sets; --nonredundant goes by sequence alone")
     shares = (
-        sets.two_shares(0.2 if test is None else test) if folds is None else sets.even_shares(folds)
+        splits.two_shares(0.2 if test is None else test)
+        if folds is None
+        else splits.even_shares(folds)
     )
     folder = None if output == "-" else output
     if folder and not nonredundant:
@@ -76,7 +92,7 @@ def split(
     if content is None:
         content = guess_content(first, encoding) if os.path.isfile(first) else "sequences"
     form = CONTENTS[content]
-    examples = list(islice(form.read(files, encoding), sets.MAX_SEQUENCES + 1))
+    examples = clustering.as_list(form.read(files, encoding))
     options["progress"] = not quiet
 
     def say(message: str) -> None:
@@ -85,27 +101,22 @@ def split(
 
     if nonredundant:
         with writing(output) as stream:
-            kept = sets.nonredundant(examples, **options)
+            kept = clustering.nonredundant(examples, **options)
             stream.writelines(map(form.spell, kept))
         say(f"kept {len(kept):,}")
         return
-    clusters = sets.cluster(examples, **options)
-    places = sets.deal(clusters, shares, seed)
+    clusters, sets = splits.assign(examples, shares, seed, groups, by_sequence, **options)
     titles = ["train", "test"] if folds is None else [f"fold{k + 1}" for k in range(folds)]
     with ExitStack() as stack:
         if folder:
             os.makedirs(folder, exist_ok=True)
-            _write_sets(stack, folder, form, examples, places, titles)
+            _write_sets(stack, folder, form, examples, sets, titles)
         stream = stack.enter_context(writing(folder and os.path.join(folder, "sets.tsv")))
         stream.write("name\tcluster\tset\n")
-        for number, (example, cluster, place) in enumerate(
-            zip(examples, clusters, places, strict=True), 1
-        ):
-            name = getattr(example, "name", None) or getattr(example, "names", [""])[0]
-            stream.write(
-                f"{as_cell((name.split() or [str(number)])[0])}\t{cluster + 1}\t{titles[place]}\n"
-            )
-    sizes = ", ".join(f"{x} {n:,}" for x, n in zip(titles, np.bincount(places), strict=True))
+        for index, example in enumerate(examples):
+            name = as_cell((names_of(example)[0] or [str(index + 1)])[0])
+            stream.write(f"{name}\t{clusters[index] + 1}\t{titles[sets[index]]}\n")
+    sizes = ", ".join(f"{x} {n:,}" for x, n in zip(titles, np.bincount(sets), strict=True))
     say(f"{clusters.max() + 1:,} clusters, the largest of {np.bincount(clusters).max():,}; {sizes}")
 
 
@@ -125,16 +136,16 @@ def _write_sets(
     folder: str,
     form: Content,
     examples: list[Any],
-    places: Any,
+    sets: Any,
     titles: list[str],
 ) -> None:
-    """Write drafts, which `stack` puts in place together."""
+    """Write the sets to temporary files, which `stack` renames once all are complete."""
     texts = list(map(form.spell, examples))
-    members = {"train": places == 0, "test": places == 1}
+    members = {"train": sets == 0, "test": sets == 1}
     if titles[0] != "train":
         members = {}
-        for place, title in enumerate(titles):
-            members |= {f"{title}.train": places != place, f"{title}.test": places == place}
+        for number, title in enumerate(titles):
+            members |= {f"{title}.train": sets != number, f"{title}.test": sets == number}
     for name, chosen in members.items():
         stream = stack.enter_context(writing(os.path.join(folder, f"{name}.{form.suffix}")))
         stream.writelines(texts[k] for k in np.flatnonzero(chosen))

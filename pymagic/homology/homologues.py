@@ -1,48 +1,41 @@
-"""Which sequences are homologues: sketches propose, and the aligner decides."""
+"""Which pairs of sequences are homologues.
+
+`Search.candidates` scores many pairs quickly, and `Search.are_homologues` decides on the few that
+pass. Clustering knows nothing else of scores or statistics.
+"""
 
 import re
-from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from Bio.Align import PairwiseAligner, substitution_matrices
+from Bio.Seq import reverse_complement
 from numpy.typing import NDArray
 
 from pymagic.align.model import Aligner
+from pymagic.align.shuffled import shuffled
 from pymagic.core.parallel import thread_count, thread_map
-from pymagic.core.space import Floats
+from pymagic.core.space import Floats, Indices
 from pymagic.homology import sketches
-from pymagic.io._rows import spell
 
-Indices = NDArray[np.intp]
-
-EXHAUSTIVE_CELLS = 3e12
-"""Up to this many cells, about 8,000 proteins of 300 residues, every pair is aligned."""
-CANOPY_SHARE = 0.1
-LEAST_CANOPY, LARGEST_CANOPY = 200, 2000
-"""Otherwise each sequence is aligned to the closest tenth of the longer ones, within these."""
-
-SIGNIFICANT = 1e-3
-POSSIBLE = 0.1
-"""Expected chance hits per sequence, below which a score proves homology, or allows it."""
+SIGNIFICANT, POSSIBLE = 1e-3, 0.1
+"""The E-values that show homology alone, and together with enough identity."""
 NEAR_COPY = 0.6
 """This share of a sequence's score against itself needs no test of significance."""
-
 SHUFFLES, WINDOW = 32, 20
-"""Chance is measured on this many copies of a sequence, shuffled within windows of this length."""
+"""The null is this many copies of a sequence, shuffled within windows of this length."""
 
 _HIS_TAG = re.compile(r"^.{0,30}?H{6,14}.{0,16}|.{0,16}H{6,14}.{0,10}$")
-_BLOCK = 64
 
 
 class _Scheme(NamedTuple):
-    """Scores, and Karlin and Altschul's λ and K for them: chance hits = K m n exp(−λ score)."""
+    """Scores, and Karlin and Altschul's λ and K for them: E = K m n exp(−λ score)."""
 
     matrix: str
     gaps: tuple[int, int]
-    scale: float
-    constant: float
+    lambda_: float
+    k: float
     identity: float
     domain: int
     """The fewest pairs in a local alignment that counts; primers and motifs are shorter."""
@@ -52,155 +45,135 @@ _PROTEIN = _Scheme("BLOSUM62", (-12, -1), 0.267, 0.041, 30, 30)
 _NUCLEIC = _Scheme("BLASTN", (-7, -2), 0.625, 0.41, 80, 60)
 
 
-def aligner_for(nucleic: bool) -> Aligner:
-    scheme = _NUCLEIC if nucleic else _PROTEIN
-    scores = PairwiseAligner(substitution_matrix=substitution_matrices.load(scheme.matrix))
-    scores.open_gap_score, scores.extend_gap_score = scheme.gaps
-    scores.end_gap_score = 0
-    return Aligner.from_biopython(scores)
-
-
-def untagged(protein: str) -> str:
+def without_his_tags(protein: str) -> str:
     """Cut off His tags with their linkers, which unrelated proteins from one vector share."""
     rest = _HIS_TAG.sub("", protein) if "HHHHHH" in protein else protein
     return rest if len(rest) >= _PROTEIN.domain else protein
 
 
-class Candidates(NamedTuple):
-    """The sequences before `index` whose scores against it allow homology, the best first."""
-
-    index: int  # type: ignore[assignment]
-    others: Indices
+def _aligner(matrix: substitution_matrices.Array, gaps: tuple[int, int]) -> Aligner:
+    scores = PairwiseAligner(substitution_matrix=matrix)
+    scores.open_gap_score, scores.extend_gap_score = gaps
+    scores.end_gap_score = 0
+    return Aligner.from_biopython(scores)
 
 
 class Search:
-    """Compares distinct upper-case sequences, given from the longest to the shortest."""
+    """Compares distinct upper-case sequences, given from the longest to the shortest.
+
+    A pair is a row of three numbers: the query, an earlier target, and the query's strand.
+    """
 
     def __init__(
         self,
         sequences: Sequence[str],
         nucleic: bool,
         identity: float | None,
-        exhaustive: bool | None,
+        exhaustive: bool,
         threads: int | None,
     ) -> None:
-        self.sequences, self.nucleic, self.threads = sequences, nucleic, thread_count(threads)
-        self.scheme, self.aligner = _NUCLEIC if nucleic else _PROTEIN, aligner_for(nucleic)
-        self.local, self.by_score = self.aligner.with_mode("local"), identity is None
-        # No score with free end gaps is above the local one, so one pass serves both tests.
-        self.screen = self.local if self.by_score else self.aligner
-        self.identity = self.scheme.identity if identity is None else identity
+        self.sequences, self.identity, self.threads = sequences, identity, thread_count(threads)
+        self.strands = (
+            [sequences, [*map(reverse_complement, sequences)]] if nucleic else [sequences]
+        )
         self.lengths = np.array([len(sequence) for sequence in sequences], float)
-        if exhaustive is None:
-            exhaustive = bool(self.lengths.sum() ** 2 / 2 <= EXHAUSTIVE_CELLS)
-        self.exhaustive = exhaustive
+        self.sketches = None if exhaustive else sketches.sketch(self.strands, nucleic)
+        self.scheme = _NUCLEIC if nucleic else _PROTEIN
+        matrix = substitution_matrices.load(self.scheme.matrix)
+        self.semiglobal = _aligner(matrix, self.scheme.gaps)
+        self.local = self.semiglobal.with_mode("local")
+        matches = substitution_matrices.Array(matrix.alphabet, 2, np.eye(len(matrix)))
+        self.common_subsequence = _aligner(matches, (0, 0))
+        diagonal = {letter: matrix[letter, letter] for letter in matrix.alphabet}
+        own = [
+            sum(x.count(letter) * score for letter, score in diagonal.items()) for x in sequences
+        ]
+        self.near_copy_scores = NEAR_COPY * np.maximum(own, 0)
 
-    def candidates(self) -> Iterator[Candidates]:
-        """Yield them for each sequence in turn."""
-        scored = self._every_pair() if self.exhaustive else self._canopies()
-        for index, (others, scores) in enumerate(scored):
-            kept = np.flatnonzero(self._possible(index, others, scores))
-            yield Candidates(index, others[kept[np.argsort(-scores[kept], kind="stable")]])
-
-    def are_homologues(self, index: int, others: Indices) -> NDArray[np.bool_]:
-        """Decide on some candidates of a sequence."""
-        scores, identities = self.overlaps(index, others)
-        alike = identities >= self.identity
-        if not self.by_score:
-            return alike
-        verdicts = alike & self._near_copies(index, scores)
-        if (rest := ~verdicts).any():
-            limits = np.where(alike[rest], POSSIBLE, SIGNIFICANT)
-            verdicts[rest] = self._significant(index, others[rest], scores[rest], limits)
-        return verdicts
-
-    def overlaps(self, index: int, others: Indices) -> tuple[Floats, Floats]:
-        """Return the scores with free end gaps, and the identities as a percentage of `index`."""
-        own = self.sequences[index]
-        scores, same, _ = self._aligned(self.aligner, own, others)
-        return scores, 100 * same / len(own)
-
-    def _aligned(self, aligner: Aligner, own: str, others: Indices) -> Floats:
-        """Return three rows: the scores, the identical pairs, and all the aligned pairs."""
-        pairs = [(own, self.sequences[other]) for other in others]
-        found = zip(pairs, aligner.align_many(pairs, threads=self.threads), strict=True)
-        facts = [(x.score, *spell(*pair, x.coordinates)[3:]) for pair, x in found]
-        return np.array(facts, float).reshape(-1, 3).T
-
-    def _log_trials(self, index: int, others: Indices) -> Floats:
-        """Return ln(K m n) of each pair."""
-        return np.asarray(np.log(self.scheme.constant * self.lengths[index] * self.lengths[others]))
-
-    def _possible(self, index: int, others: Indices, scores: Floats) -> NDArray[np.bool_]:
-        limit = np.log(POSSIBLE / len(self.sequences))
-        possible = self._log_trials(index, others) - self.scheme.scale * scores <= limit
-        if self.lengths[index] < 100 and len(others):  # too short to be significant
-            possible |= self._near_copies(index, scores)
-        return np.asarray(possible)
-
-    def _near_copies(self, index: int, scores: Floats) -> NDArray[np.bool_]:
-        own = self.sequences[index]
-        return np.asarray(scores >= NEAR_COPY * self.aligner.align(own, own).score)
-
-    def _significant(
-        self, index: int, others: Indices, overlaps: Floats, limits: Floats
-    ) -> NDArray[np.bool_]:
-        """Test the score of the best shared domain, or else the one with free end gaps.
-
-        Membrane helices and runs of a few letters score high against each other without homology,
-        and do so after shuffling too. Best chance scores have the mean (ln(K m n) + γ) / λ, so the
-        shuffles give each pair its own λ.
-        """
-        own = self.sequences[index]
-        local, _, lengths = self._aligned(self.local, own, others)
-        scores = np.maximum(overlaps, local * (lengths >= self.scheme.domain))
-        trials = self._log_trials(index, others)
-        needed = trials - np.log(limits / len(self.sequences))
-        verdicts = self.scheme.scale * scores >= needed
-        reach, doubtful = (trials + np.euler_gamma) * scores, np.flatnonzero(verdicts)
-        for count in (1, SHUFFLES):  # one shuffle settles a pair that is far from the limit
-            if len(doubtful):
-                bar = needed[doubtful] * self._chance(own, others[doubtful], count)
-                got = reach[doubtful]
-                verdicts[doubtful] = got >= bar
-                doubtful = doubtful[(bar < 2 * got) & (got < 2 * bar)]
-        return np.asarray(verdicts)
-
-    def _chance(self, own: str, others: Indices, count: int) -> Floats:
-        """Return the mean local score of each of the others against shuffles of `own`."""
-        copies, targets = _shuffles(own, count), [self.sequences[other] for other in others]
-        if count > len(targets):  # the second list fills the lanes of a vector
-            table = self.local.score_matrix(targets, copies, threads=self.threads).T
+    def candidates(self, queries: Indices, targets: Indices) -> Indices:
+        """Return the pairs whose scores allow homology, the best first."""
+        if (bits := self.sketches) is None:
+            found = [self._screen(queries, targets, self.threads)]
         else:
-            table = self.local.score_matrix(copies, targets, threads=self.threads)
-        return np.asarray(table.mean(axis=0))
-
-    def _every_pair(self) -> Iterator[tuple[Indices, Floats]]:
-        for start, stop in self._blocks():
-            scores = self.screen.score_matrix(
-                self.sequences[start:stop], self.sequences[:stop], threads=self.threads
+            found = thread_map(
+                lambda k: self._screen(np.array([k]), sketches.nearest(bits, k, targets), 1),
+                queries.tolist(),
+                self.threads,
             )
-            for index in range(start, stop):
-                yield np.arange(index), scores[index - start, :index]
+        pairs, scores = map(np.concatenate, zip(*found, strict=True))
+        return np.asarray(pairs[np.argsort(-scores, kind="stable")])
 
-    def _canopies(self) -> Iterator[tuple[Indices, Floats]]:
-        bits = sketches.sketch(self.sequences, self.nucleic)
+    def are_homologues(self, pairs: Indices) -> NDArray[np.bool_]:
+        """Apply the rule of docs/splits.md to some candidates."""
+        queries, targets, _ = pairs.T
+        scores, identical, _ = self.align(self.semiglobal, pairs)
+        alike = 100 * identical / self.lengths[queries] >= (self.identity or self.scheme.identity)
+        if self.identity:
+            return np.asarray(alike)
+        linked = alike & (scores >= self.near_copy_scores[queries])
+        rest = np.flatnonzero(~linked)
+        local, _, aligned = self.align(self.local, pairs[rest])
+        scores[rest] = np.maximum(scores[rest], local * (aligned >= self.scheme.domain))
+        needed = self._needed(queries, targets, np.where(alike, POSSIBLE, SIGNIFICANT))
+        rest = rest[self.scheme.lambda_ * scores[rest] >= needed[rest]]
+        for query in np.unique(pairs[rest, ::2], axis=0):
+            own = rest[(pairs[rest, ::2] == query).all(axis=1)]
+            linked[own] = self._beat_shuffles(pairs[own], scores[own], needed[own])
+        return np.asarray(linked)
 
-        def score(index: int) -> tuple[Indices, Floats]:
-            size = min(max(round(CANOPY_SHARE * index), LEAST_CANOPY), LARGEST_CANOPY)
-            canopy = sketches.nearest(bits, index, size)
-            targets = [self.sequences[other] for other in canopy.tolist()]
-            return canopy, self.screen.score_matrix([self.sequences[index]], targets, threads=1)[0]
+    def align(self, aligner: Aligner, pairs: Indices) -> Floats:
+        """Return three rows: the scores, the identical columns, and the columns without a gap."""
+        texts = [(self.strands[strand][i], self.sequences[j]) for i, j, strand in pairs.tolist()]
+        found = [(x.score, x.counts()) for x in aligner.align_many(texts, threads=self.threads)]
+        return np.array([(score, x.identities, x.aligned) for score, x in found]).reshape(-1, 3).T
 
-        for start, stop in self._blocks():
-            yield from thread_map(score, range(start, stop), self.threads)
+    def _screen(self, queries: Indices, targets: Indices, threads: int) -> tuple[Indices, Floats]:
+        def score(aligner: Aligner, rows: Indices, columns: Indices) -> Floats:
+            down = [strand[k] for strand in self.strands for k in rows.tolist()]
+            across = [self.sequences[k] for k in columns.tolist()]
+            table = aligner.score_matrix(down, across, threads=threads)
+            return table.reshape(len(self.strands), len(rows), len(columns))
 
-    def _blocks(self) -> Iterator[tuple[int, int]]:
-        return pairwise([*range(0, len(self.sequences), _BLOCK), len(self.sequences)])
+        # No semi-global score is above the local one, so the default rule screens by that.
+        scores = score(self.semiglobal if self.identity else self.local, queries, targets)
+        own = queries[:, None]
+        passed = self.scheme.lambda_ * scores >= self._needed(own, targets, POSSIBLE)
+        too_short_to_be_significant = self.lengths[own] < 100
+        passed |= too_short_to_be_significant & (scores >= self.near_copy_scores[own])
+        passed &= targets < own
+        if self.identity:  # it is at most the longest common subsequence, which needs no traceback
+            rows, columns = (np.flatnonzero(passed.any(axis=(0, axis))) for axis in (2, 1))
+            most = score(self.common_subsequence, queries[rows], targets[columns])
+            passed[:, rows[:, None], columns] &= (
+                100 * most / self.lengths[own[rows]] >= self.identity
+            )
+        strands, rows, columns = np.nonzero(passed)
+        return np.column_stack([queries[rows], targets[columns], strands]), scores[passed]
 
+    def _needed(self, queries: Indices, targets: Indices, evalue: float | Floats) -> Floats:
+        """Return the λ × score at which each pair has this E-value in the whole input."""
+        trials = self.scheme.k * len(self.sequences) * len(self.strands) / evalue
+        return np.asarray(np.log(trials * self.lengths[queries]) + np.log(self.lengths[targets]))
 
-def _shuffles(sequence: str, count: int) -> list[str]:
-    letters = np.frombuffer(sequence.encode(), np.uint8)
-    noise = np.random.default_rng(0).random((count, len(letters)))
-    orders = np.argsort(np.arange(len(letters)) // WINDOW + noise, axis=1)
-    return [row.tobytes().decode() for row in letters[orders]]
+    def _beat_shuffles(self, pairs: Indices, scores: Floats, needed: Floats) -> NDArray[np.bool_]:
+        """Test the pairs of one query again, each with a λ that allows for its composition.
+
+        Membrane helices and low-complexity regions score high without homology, and do so after
+        shuffling too. The mean best score of shuffles is (ln(K m n) + γ) / λ, which gives λ.
+        """
+        (query, _, strand), targets = pairs[0], pairs[:, 1]
+        log_kmn = np.log(self.scheme.k * self.lengths[query] * self.lengths[targets])
+        observed = (log_kmn + np.euler_gamma) * scores
+        passed, unsure = np.zeros(len(pairs), bool), np.arange(len(pairs))
+        for count in (1, SHUFFLES):  # one shuffle settles a pair that is far from the threshold
+            copies = shuffled(self.strands[strand][query], count, 0, WINDOW)
+            others = [self.sequences[k] for k in targets[unsure]]
+            if count > len(others):  # `score_matrix` is fastest with the longer list second
+                null = self.local.score_matrix(others, copies, threads=self.threads).T
+            else:
+                null = self.local.score_matrix(copies, others, threads=self.threads)
+            score, threshold = observed[unsure], needed[unsure] * null.mean(axis=0)
+            passed[unsure] = score >= threshold
+            if not len(unsure := unsure[(threshold < 2 * score) & (score < 2 * threshold)]):
+                break
+        return passed

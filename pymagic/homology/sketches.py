@@ -10,7 +10,11 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from pymagic.core.space import Indices
+
 BITS = 16384
+NEIGHBOUR_SHARE, MIN_NEIGHBOURS, MAX_NEIGHBOURS = 0.1, 200, 2000
+"""A sequence is aligned to the closest tenth of the longer ones, within these bounds."""
 
 # Letters that often replace each other share a class, so that a k-mer survives the change.
 _PROTEIN = ("AST", "C", "DNB", "EQZ", "FY", "G", "H", "IV", "KR", "LMJ", "P", "W")
@@ -22,8 +26,8 @@ _SEEDS = {
 _BLOCK = 256
 
 
-def sketch(sequences: Sequence[str], nucleic: bool) -> NDArray[np.uint64]:
-    """Return a row of `BITS` bits for each upper-case sequence."""
+def sketch(strands: Sequence[Sequence[str]], nucleic: bool) -> NDArray[np.uint64]:
+    """Return a row of `BITS` bits for each upper-case sequence, from all of its strands."""
     classes = _NUCLEIC if nucleic else _PROTEIN
     table = np.full(256, len(classes), np.int64)
     for code, letters in enumerate(classes):
@@ -32,14 +36,15 @@ def sketch(sequences: Sequence[str], nucleic: bool) -> NDArray[np.uint64]:
     seeds = [[k for k, used in enumerate(seed) if used == "1"] for seed in _SEEDS[classes]]
     hashes = [rng.integers(2 * BITS, size=base ** len(seed)) for seed in seeds]
 
+    sequences = ["-".join(both) for both in zip(*strands, strict=True)]
+
     def vector(sequence: str) -> NDArray[np.float32]:
-        codes, counts = table[np.frombuffer(sequence.encode(), np.uint8)], np.zeros(2 * BITS, bool)
+        codes, present = table[np.frombuffer(sequence.encode(), np.uint8)], np.zeros(2 * BITS, bool)
         for seed, slots in zip(seeds, hashes, strict=True):
             if (count := len(codes) - seed[-1]) > 0:
-                counts[slots[sum(codes[k : k + count] * base**n for n, k in enumerate(seed))]] = (
-                    True
-                )
-        signed = counts[:BITS].astype(np.float32) - counts[BITS:]
+                kmers = sum(codes[k : k + count] * base**n for n, k in enumerate(seed))
+                present[slots[kmers]] = True
+        signed = present[:BITS].astype(np.float32) - present[BITS:]
         return np.asarray(signed / (float(np.linalg.norm(signed)) or 1.0))
 
     # The k-mers that are common everywhere would make a long sequence everyone's neighbour.
@@ -54,16 +59,13 @@ def sketch(sequences: Sequence[str], nucleic: bool) -> NDArray[np.uint64]:
     return sketches
 
 
-def nearest(sketches: NDArray[np.uint64], centre: int, count: int) -> NDArray[np.intp]:
-    """Return the canopy of a sequence: the `count` before it with the closest sketches, sorted."""
-    if centre <= count:
-        return np.arange(centre)
-    distances = np.concatenate(
-        [
-            np.bitwise_count(sketches[k : min(k + _BLOCK, centre)] ^ sketches[centre]).sum(
-                axis=1, dtype=np.uint16
-            )
-            for k in range(0, centre, _BLOCK)
-        ]
-    )
-    return np.sort(np.argsort(distances, kind="stable")[:count])
+def nearest(sketches: NDArray[np.uint64], query: int, targets: Indices) -> Indices:
+    """Return those of the targets before a query whose sketches are closest to its own, sorted."""
+    count = min(max(round(NEIGHBOUR_SHARE * query), MIN_NEIGHBOURS), MAX_NEIGHBOURS)
+    if len(targets := targets[targets < query]) <= count:
+        return targets
+    distances = [
+        np.bitwise_count(sketches[block] ^ sketches[query]).sum(axis=1, dtype=np.uint16)
+        for block in np.split(targets, range(_BLOCK, len(targets), _BLOCK))
+    ]
+    return np.sort(targets[np.argsort(np.concatenate(distances), kind="stable")[:count]])

@@ -1,12 +1,12 @@
-"""Fit a model again and again: to measure it, to choose its options, and for standard errors.
+"""Cross-validation, the choice of options by it, and bootstrap standard errors.
 
-Related examples flatter a model that meets one in training and another in testing. So examples
-move in groups, which by default are clusters of homologues, or runs of consecutive sentences.
+Relatives of the test examples in the training set inflate a score. So examples are divided in
+whole groups, which by default are clusters of homologues, or runs of consecutive sentences.
 """
 
 import copy
 import warnings
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain, product
 from numbers import Real
 from typing import Any, NamedTuple
@@ -14,10 +14,22 @@ from typing import Any, NamedTuple
 import numpy as np
 lazy from scipy.stats import t
 
-import pymagic
 from pymagic.core.errors import InputError, check_count
 from pymagic.core.space import Floats, Indices
 from pymagic.model import Model
+from pymagic.homology.clustering import cluster_with, connected
+from pymagic.homology.families import (
+    RFAM_ACCESSION,
+    Groups,
+    alignments_of,
+    describe,
+    families_of,
+    names_of,
+)
+from pymagic.selection.splits import distribute, even_shares
+lazy from pymagic.align.references import as_references
+lazy from pymagic.label.examples import as_letters, is_pair
+lazy from pymagic.label.labeler import Labeler
 
 MEASURES = ("q", "f1", "accuracy")
 """A model is judged by the first of these that its `evaluate` gives."""
@@ -36,7 +48,7 @@ class Validation(NamedTuple):
     results: list[dict[str, Any]]
     """All that `evaluate` gave."""
     tested: tuple[tuple[int, ...], ...] = ()
-    """The places of the examples that the fold was tested on."""
+    """The indices of the examples that the fold was tested on."""
 
     @property
     def mean(self) -> float:
@@ -56,9 +68,11 @@ class Validation(NamedTuple):
         """
         if (self.measure, self.tested) != (other.measure, other.tested):
             raise InputError("a paired test takes results of one measure on the same folds")
-        gaps, k = self.scores - other.scores, len(self.scores)
-        error = gaps.std(ddof=1) * np.sqrt(1 / k + 1 / (k - 1))
-        return float(2 * t.sf(abs(gaps.mean()) / error, k - 1) if error else not gaps.any())
+        differences, k = self.scores - other.scores, len(self.scores)
+        error = differences.std(ddof=1) * np.sqrt(1 / k + 1 / (k - 1))
+        return float(
+            2 * t.sf(abs(differences.mean()) / error, k - 1) if error else not differences.any()
+        )
 
 
 def cross_validate(
@@ -67,7 +81,7 @@ def cross_validate(
     method: str | None = None,
     *,
     folds: int = 5,
-    groups: Iterable[Hashable] | None = None,
+    groups: Groups | None = None,
     choose: Mapping[str, Sequence[Any]] | None = None,
     **options: Any,
 ) -> Validation:
@@ -78,22 +92,25 @@ def cross_validate(
     model
         Gives the kind and its options. Its weights are neither used nor changed.
     groups
-        A name for each example. Examples of one name stay in one fold.
+        Families, in any form that `cluster` takes. Each stays in one fold. They replace the default
+        groups, which are clusters of homologues, or runs of consecutive sentences.
     choose
         Values to try for options of the method, such as ``{"l2": [0.1, 1, 10]}``. Each fold
         chooses as `tune` does, from its training set alone.
     **options
         For `fit`.
     """
-    held, numbers = _grouped(model, examples, groups, _check_folds(folds), options)
-    fold_of, results, chosen, tested = _deal(numbers, folds), [], [], []
+    held, numbers = group_examples(model, examples, groups, _check_folds(folds), options)
+    _check_groups(len(np.unique(numbers[numbers >= 0])), folds)
+    fold_of, results, chosen, tested = numbers.copy(), [], [], []
+    fold_of[numbers >= 0] = distribute(numbers[numbers >= 0], even_shares(folds))
     for fold in range(folds):
         train, test = (np.flatnonzero(side) for side in (fold_of != fold, fold_of == fold))
         part, picked = [held[k] for k in train], {}
         if choose is not None:
             inner = numbers[train]
-            if groups is None and model._biological(part) is None:  # runs can be cut anew
-                inner = _grouped(model, part, None, folds, options)[1]
+            if groups is None and _sequences(model, part) is None:  # cut the runs again
+                inner = group_examples(model, part, None, folds, options)[1]
             picked = _choose(model, part, method, folds, inner, choose, options)[0]
         fitted = copy.copy(model).fit(part, method, **options, **picked)
         results.append(fitted.evaluate([held[k] for k in test], threads=options.get("threads")))
@@ -111,7 +128,7 @@ def tune[SomeModel: Model](
     *,
     choose: Mapping[str, Sequence[Any]],
     folds: int = 5,
-    groups: Iterable[Hashable] | None = None,
+    groups: Groups | None = None,
     **options: Any,
 ) -> SomeModel:
     """Fit the model on all examples with the options that cross-validate best, and return it.
@@ -119,7 +136,7 @@ def tune[SomeModel: Model](
     The arguments are those of `cross_validate`. `model.training["tried"]` lists each setting
     with its score; the best of those scores is optimistic.
     """
-    held, numbers = _grouped(model, examples, groups, _check_folds(folds), options)
+    held, numbers = group_examples(model, examples, groups, _check_folds(folds), options)
     picked, tried = _choose(model, held, method, folds, numbers, choose, options)
     model.fit(held, method, **options, **picked)
     model.training["tried"] = tried
@@ -132,7 +149,7 @@ def standard_errors(
     method: str | None = None,
     *,
     resamples: int = 30,
-    groups: Iterable[Hashable] | None = None,
+    groups: Groups | None = None,
     seed: int = 0,
     **options: Any,
 ) -> dict[str, float]:
@@ -143,7 +160,7 @@ def standard_errors(
     """
     if check_count("resamples", resamples, least=2) > MAX_FITS:
         raise InputError(f"resamples is limited to {MAX_FITS:,}")
-    held, numbers = _grouped(model, examples, groups, RUNS, options)
+    held, numbers = group_examples(model, examples, groups, RUNS, options)
     members = [np.flatnonzero(numbers == number) for number in np.unique(numbers[numbers >= 0])]
     always = [held[k] for k in np.flatnonzero(numbers < 0)]
     _check_groups(len(members), 2)
@@ -192,10 +209,10 @@ def _choose(
     return settings[int(np.argmax(scores))], tried
 
 
-def _grouped(
+def group_examples(
     model: Model,
     examples: Iterable[Any],
-    groups: Iterable[Hashable] | None,
+    groups: Groups | None,
     runs: int,
     options: dict[str, Any],
 ) -> tuple[list[Any], Indices]:
@@ -211,30 +228,44 @@ def _grouped(
         raise InputError(f"expected examples, as a reader returns them, not {examples!r:.60}")
     if not (held := list(examples)):
         raise InputError("there are no examples")
-    unlabelled = np.array(model._unlabelled(held))
-    dealt, numbers = np.flatnonzero(unlabelled.all() | ~unlabelled), np.full(len(held), -1)
+    unlabelled = np.array(
+        model._unlabelled(held) if isinstance(model, Labeler) else [False] * len(held)
+    )
+    testable, numbers = np.flatnonzero(unlabelled.all() | ~unlabelled), np.full(len(held), -1)
+    part = [held[k] for k in testable]
     if groups is not None:
-        names = list(groups) if isinstance(groups, Iterable) else []
-        if len(names) != len(held) or not all(isinstance(name, Hashable) for name in names):
-            raise InputError(f"groups needs a name for each of the {len(held):,} examples")
-        seen: dict[Hashable, int] = {}
-        numbers[dealt] = [seen.setdefault(names[k], len(seen)) for k in dealt]
-    elif (sequences := model._biological([held[k] for k in dealt])) is None:
-        numbers[dealt] = np.arange(len(dealt)) * runs // len(dealt)
+        families = families_of(held, groups)
+        if missing := [k for k in testable if not families[k]]:
+            raise InputError(
+                f"{describe(held[missing[0]], missing[0])}: the groups give it no family"
+            )
+        numbers[testable] = connected([families[k] for k in testable])
+    elif (sequences := _sequences(model, part)) is None:
+        numbers[testable] = np.arange(len(part)) * runs // len(part)
     else:
-        numbers[dealt] = pymagic.cluster(sequences, threads=options.get("threads"))
+        accessions = [RFAM_ACCESSION.findall(" ".join(names_of(x)[0])) for x in part]
+        known = [alignments_of(part), accessions]
+        known = known if connected(*known).any() else []  # one family is tested within itself
+        shown = {name: options.get(name) for name in ("threads", "progress")}
+        numbers[testable] = cluster_with(sequences, known, **shown)
     return held, numbers
 
 
-def _deal(groups: Indices, folds: int) -> Indices:
-    """Give each example a fold, or -1: the largest group first, to the fold that holds least."""
-    sizes = np.bincount(groups[groups >= 0])
-    _check_groups(int(np.count_nonzero(sizes)), folds)
-    fold_of, filled = np.empty(len(sizes), np.intp), np.zeros(folds)
-    for group in np.argsort(-sizes, kind="stable"):
-        fold_of[group] = filled.argmin()
-        filled[fold_of[group]] += sizes[group]
-    return np.where(groups >= 0, fold_of[groups], -1)
+def _sequences(model: Model, examples: list[Any]) -> list[Any] | None:
+    """Return the examples as `cluster` takes them; None unless they are proteins or nucleotides."""
+    if model.task == "align":
+        examples = as_references(examples)
+        texts = ["".join(reference.sequences).replace("*", "") for reference in examples]
+    elif isinstance(model, Labeler):
+        if model.kind not in ("window", "hmm"):
+            return None
+        inputs = [x[0] if is_pair(x) else x for x in examples]
+        examples = texts = [
+            as_letters(x[0] if isinstance(x, tuple) and x else x) or "" for x in inputs
+        ]
+    else:
+        return examples
+    return examples if all(x.isascii() and x.rstrip("*").isalpha() for x in texts) else None
 
 
 def _check_folds(folds: int) -> int:
@@ -247,5 +278,5 @@ def _check_groups(count: int, needed: int) -> None:
     if count < needed:
         raise InputError(
             f"{needed:,} groups of related examples are needed, and these form {count:,}; "
-            "name the groups yourself"
+            "use fewer folds, or name the groups yourself"
         )

@@ -1,0 +1,132 @@
+"""Families that the user knows: from a list, a table, or a pattern on the names."""
+
+import csv
+import os
+import re
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from itertools import permutations
+from pathlib import Path
+from typing import Any
+
+from Bio.SeqRecord import SeqRecord
+
+from pymagic.align.references import Reference
+from pymagic.core.errors import InputError
+from pymagic.core.text import chunks, reading, whole
+
+type Groups = Iterable[Hashable] | Mapping[str, Hashable] | str | re.Pattern[str] | os.PathLike[str]
+type Families = list[set[Hashable]]
+"""The families of each example; none where they are unknown."""
+
+RFAM_ACCESSION = re.compile(r"RF\d{5}")
+
+_TITLES = ("family", "group", "cluster")
+_UNKNOWN = (None, "", "NA", "-")
+
+
+def names_of(example: Any) -> list[list[str]]:
+    """Return an example's names, and then what else may identify it: its header, or its file."""
+    if isinstance(example, Reference):
+        return [list(example.names), [example.source], [Path(example.source).stem]]
+    if isinstance(example, tuple | list) and example and isinstance(example[0], SeqRecord):
+        example = example[0]
+    if isinstance(example, SeqRecord):
+        return [[str(example.id)], [example.description]]
+    header = str(getattr(example, "header", None) or getattr(example, "name", ""))
+    return [header.split()[:1], [header]] if header else [[]]
+
+
+def describe(example: Any, index: int) -> str:
+    """Name an example in a message."""
+    if isinstance(example, Reference):
+        return f"{example.source}: the alignment of {example.names[0]}"
+    names = names_of(example)[0]
+    return f"record {names[0]:.60}" if names else f"sequence {index + 1}"
+
+
+def alignments_of(examples: Sequence[Any]) -> Families:
+    """Return the alignment that each example was read from, as the rows of an Rfam seed are."""
+    return [{x.family} if getattr(x, "family", "") else set() for x in examples]
+
+
+def families_of(examples: Sequence[Any], groups: Groups) -> Families:
+    """Return the families that `groups` gives each example. `cluster` describes its forms."""
+    names = list(map(names_of, examples))
+    if isinstance(groups, os.PathLike) or (isinstance(groups, str) and _is_file(groups)):
+        with reading(groups) as stream:
+            found = _from_table(whole(chunks(stream)), names)
+    elif isinstance(groups, str | re.Pattern):
+        found = _from_pattern(groups, names)
+    elif isinstance(groups, Mapping):
+        found = _look_up(groups.items(), names)
+    else:
+        given = list(groups) if isinstance(groups, Iterable) else []
+        if len(given) != len(names) or not all(isinstance(x, Hashable) for x in given):
+            raise InputError(f"groups needs a name for each of the {len(names):,} examples")
+        found = [{x} if x is not None and x == x else set() for x in given]  # NaN is unknown
+    if not any(found):
+        hint = "; it is no file, so it was taken as a pattern" * isinstance(groups, str)
+        raise InputError(
+            f"groups {groups!r:.60} gives no example a family, not even "
+            f"{describe(examples[0], 0)}{hint}"
+        )
+    return found
+
+
+def _is_file(text: str) -> bool:
+    return os.path.exists(text) and not os.path.isdir(text)  # a pipe is one too
+
+
+def _look_up(entries: Iterable[tuple[str, Hashable]], names: list[list[list[str]]]) -> Families:
+    table: defaultdict[str, set[Hashable]] = defaultdict(set)
+    for name, family in entries:
+        if family == family and family not in _UNKNOWN:
+            table[name].add(family)
+    found = ([{x for name in some for x in table.get(name, ())} for some in own] for own in names)
+    return [next(filter(None, choices), set()) for choices in found]
+
+
+def _from_pattern(text: str | re.Pattern[str], names: list[list[list[str]]]) -> Families:
+    try:
+        pattern = re.compile(text)
+    except re.PatternError as error:
+        raise InputError(f"groups {text!r:.60} is no file, and no pattern: {error}") from None
+    matches = (pattern.search(name) for own in names for some in own for name in some)
+    entries = ((x.string, tuple(filter(None, x.groups() or [x[0]])) or None) for x in matches if x)
+    return _look_up(entries, names)
+
+
+def _from_table(text: str, names: list[list[list[str]]]) -> Families:
+    """Read names and families, with the separator and order of columns that fit the most names."""
+    lines = [x for x in map(str.strip, text.replace("\ufeff", "").splitlines()) if x]
+    readings = []
+    for separator in "\t,; ":
+        try:
+            cells = (
+                next(csv.reader([x], delimiter=separator, skipinitialspace=True)) for x in lines
+            )
+            rows = [[x.strip().lstrip(">") for x in row] for row in cells if len(row) > 1]
+        except csv.Error as error:
+            raise InputError(f"not a table: {error}") from None
+        for name, family in permutations(range(2)):
+            header = next((x for x in rows[:5] if len(x) > 2 and _titled(x, name)), [])
+            column = _titled(header, name)[0] if header else family
+            entries = ((row[name], row[column]) for row in rows if len(row) > column)
+            is_clear = bool(header) or 2 * sum(len(row) > 2 for row in rows) <= len(rows)
+            readings.append((_look_up(entries, names), is_clear))
+    found, is_clear = max(readings, key=lambda x: sum(map(bool, x[0])))
+    if any(found) and not is_clear:
+        raise InputError("the table has over two columns; title one family, group or cluster")
+    if any(found):
+        return found
+    are_rows = len(set(lines)) == len(lines) and all(re.search(r"[\s,;]", x) for x in lines)
+    if are_rows or len(lines) != len(names):
+        raise InputError(
+            f"it has neither the names of the examples, nor a line for each of the {len(names):,}"
+        )
+    return [{line} for line in lines]
+
+
+def _titled(row: list[str], but: int) -> list[int]:
+    return [k for k, title in enumerate(row) if title.lower() in _TITLES and k != but]
