@@ -19,15 +19,20 @@ from pymagic.homology.homologues import SIGNIFICANT, Search
 BANDS = [0, 20, 25, 30, 35, 40, 50, 70, 101]
 
 
+def all_candidates(search):
+    every = np.arange(len(search.sequences))
+    return [search.candidates(x, every[: x[-1] + 1]) for x in np.split(every, every[64::64])]
+
+
 def links(search):
     """Return the identity of each pair of homologues, and the CPU seconds of finding them."""
     start = time.process_time()
-    every = list(search.candidates())
+    blocks = all_candidates(search)
     seconds, found = time.process_time() - start, {}
-    for index, candidates in every:
-        others = candidates[search.are_homologues(index, candidates)]
-        identities = search.overlaps(index, others)[1]
-        found |= {(index, j): x for j, x in zip(others, identities, strict=True)}
+    for pairs in blocks:
+        pairs = pairs[search.are_homologues(pairs)]
+        identities = 100 * search.align(search.semiglobal, pairs)[1] / search.lengths[pairs[:, 0]]
+        found |= {(i, j): x for (i, j, _), x in zip(pairs, identities, strict=True)}
     return found, seconds
 
 
@@ -43,18 +48,12 @@ def rule():
         """Count the wanted pairs that are linked: by two plain scores, and by the rule."""
         order = sorted(range(len(sequences)), key=lambda k: -len(sequences[k]))
         search = Search([sequences[k] for k in order], False, None, True, 1)
-        scheme, counts = search.scheme, np.zeros(3, int)
-        for index, others in search.candidates():
-            others = others[np.array([wanted(order[index], order[k]) for k in others], bool)]
-            if not len(others):
-                continue
-            own, targets = search.sequences[index], [search.sequences[k] for k in others]
-            trials = scheme.constant * len(sequences) * len(own) * search.lengths[others]
-            for k, aligner in enumerate([search.aligner, search.local]):
-                scores = aligner.score_matrix([own], targets, threads=1)[0]
-                counts[k] += np.sum(trials * np.exp(-scheme.scale * scores) <= SIGNIFICANT)
-            counts[2] += search.are_homologues(index, others).sum()
-        return counts
+        pairs, scheme = np.concatenate(all_candidates(search)), search.scheme
+        pairs = pairs[[wanted(order[i], order[j]) for i, j, _ in pairs]]
+        trials = scheme.k * len(sequences) * search.lengths[pairs[:, :2]].prod(axis=1)
+        scores = [search.align(aligner, pairs)[0] for aligner in (search.semiglobal, search.local)]
+        plain = [np.sum(trials * np.exp(-scheme.lambda_ * x) <= SIGNIFICANT) for x in scores]
+        return [*plain, search.are_homologues(pairs).sum()]
 
     pairs = pm.read_alignments(DATA / "protein" / "dev_pairs.fa", pairs=True)[::3]
     domains = [x.upper() for pair in pairs for x in pair.sequences]

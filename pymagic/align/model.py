@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
-from string import ascii_uppercase
 from typing import Any, Self
 
 import numpy as np
@@ -378,10 +377,6 @@ class Aligner(Model):
         space = AlignmentSpace(self._layout, [pair], uniform, 1, exact=True)
         space.rank = predictor.rank
         return space
-
-    def _biological(self, examples: list[Any]) -> list[Any] | None:
-        usual = set(self._layout.alphabet.letters) <= set(ascii_uppercase)
-        return as_references(examples) if usual else None
 
     def _all_scores(self, inputs: Any, samples: int, rng: np.random.Generator) -> ScoreDistribution:
         if not self._encoder:

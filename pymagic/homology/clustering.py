@@ -15,6 +15,7 @@ from tqdm import tqdm
 from pymagic.align.alphabet import GAPS, Alphabet, text_of
 from pymagic.align.references import Reference, as_references
 from pymagic.core.errors import InputError
+from pymagic.core.molecules import looks_nucleic
 from pymagic.core.space import Indices
 from pymagic.homology.families import Groups, alignments_of, describe, families_of
 from pymagic.homology.homologues import Search, without_his_tags
@@ -187,7 +188,7 @@ def _are_alignments(examples: list[Any]) -> list[bool]:
     firsts = (
         text_of(x[0], "a row") for x, is_plain in zip(examples, plain, strict=True) if is_plain
     )
-    gapped = any(gap in first for first in firsts for gap in GAPS)
+    gapped = any(gap in first.removesuffix(".") for first in firsts for gap in GAPS)
     return [
         isinstance(x, _ALIGNMENTS) or (is_plain and (gapped or len(x) > 2))
         for x, is_plain in zip(examples, plain, strict=True)
@@ -219,7 +220,7 @@ def _prepare(
     given = list(map(_sequences, examples, _are_alignments(examples), names, strict=True))
     _check_count(sum(map(len, given)))
     letters = "".join(x[:1000] for some in given for x in some).upper()
-    nucleic = sum(map(letters.count, "ACGTUN")) > 0.9 * len(letters)
+    nucleic = looks_nucleic(letters) or sum(map(letters.count, "ACGTUN")) > 0.9 * len(letters)
     alphabet = Alphabet("dna" if nucleic else "protein")
     for some, name in zip(given, names, strict=True):
         for sequence in some:
@@ -227,7 +228,7 @@ def _prepare(
                 raise InputError(
                     f"{name}: {length:,} letters are past the limit of {MAX_LETTERS:,}"
                 )
-    same = str.maketrans("UX", "TN") if nucleic else {}
+    same = str.maketrans("UX?", "TNN") if nucleic else str.maketrans("?.", "X*")
     given = [[x.upper().translate(same) for x in some] for some in given]
     if identity is None and not nucleic:
         given = [list(map(without_his_tags, some)) for some in given]

@@ -5,6 +5,7 @@ whole groups, which by default are clusters of homologues, or runs of consecutiv
 """
 
 import copy
+import re
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain, product
@@ -29,7 +30,7 @@ from pymagic.homology.families import (
 from pymagic.selection.splits import distribute, even_shares
 lazy from pymagic.align.references import as_references
 lazy from pymagic.label.examples import as_letters, is_pair
-lazy from pymagic.label.labeler import Labeler
+lazy from pymagic.label.model import Labeler
 
 MEASURES = ("q", "f1", "accuracy")
 """A model is judged by the first of these that its `evaluate` gives."""
@@ -255,7 +256,7 @@ def _sequences(model: Model, examples: list[Any]) -> list[Any] | None:
     """Return the examples as `cluster` takes them; None unless they are proteins or nucleotides."""
     if model.task == "align":
         examples = as_references(examples)
-        texts = ["".join(reference.sequences).replace("*", "") for reference in examples]
+        texts = ["".join(reference.sequences) for reference in examples]
     elif isinstance(model, Labeler):
         if model.kind not in ("window", "hmm"):
             return None
@@ -265,7 +266,7 @@ def _sequences(model: Model, examples: list[Any]) -> list[Any] | None:
         ]
     else:
         return examples
-    return examples if all(x.isascii() and x.rstrip("*").isalpha() for x in texts) else None
+    return examples if all(re.fullmatch(r"[A-Za-z*?]+\.?", x) for x in texts) else None
 
 
 def _check_folds(folds: int) -> int:

@@ -4,8 +4,8 @@ import pytest
 import pymagic as pm
 from pymagic.homology import sketches
 
-from .conftest import ROOT
-from .samples import written
+from ..conftest import ROOT
+from ..samples import written
 
 AMINO_ACIDS = list("ACDEFGHIKLMNPQRSTVWY")
 
