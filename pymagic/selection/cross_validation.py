@@ -17,7 +17,6 @@ lazy from scipy.stats import t
 
 from pymagic.core.errors import InputError, check_count
 from pymagic.core.space import Floats, Indices
-from pymagic.model import Model
 from pymagic.homology.clustering import cluster_with, connected
 from pymagic.homology.families import (
     RFAM_ACCESSION,
@@ -27,6 +26,7 @@ from pymagic.homology.families import (
     families_of,
     names_of,
 )
+from pymagic.model import Model
 from pymagic.selection.splits import distribute, even_shares
 lazy from pymagic.align.references import as_references
 lazy from pymagic.label.examples import as_letters, is_pair
