@@ -13,7 +13,7 @@ from scipy.special import softmax
 import pymagic as pm
 from pymagic.align.alphabet import Alphabet
 from pymagic.align.network import Network, context_layers
-from pymagic.learn._stochastic import adam_state, adam_step
+from pymagic.optim.adam import adam_state, adam_step
 
 ROOT = Path(__file__).resolve().parent.parent
 

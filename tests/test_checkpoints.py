@@ -11,7 +11,7 @@ import pytest
 
 import pymagic as pm
 from pymagic import learn
-from pymagic.learn import _checkpoint
+from pymagic.optim.checkpoint import Checkpoint
 
 from .conftest import ROOT
 from .fits import EXAMPLES, FITS, examples, fit, vectors
@@ -35,7 +35,7 @@ def stop(monkeypatch):
             raise KeyboardInterrupt
 
     advance.steps, advance.at = 0, ()
-    monkeypatch.setattr(_checkpoint.Checkpoint, "advance", advance)
+    monkeypatch.setattr(Checkpoint, "advance", advance)
     return advance
 
 
@@ -132,7 +132,7 @@ def test_a_failed_save_leaves_the_one_before(stop, tmp_path, monkeypatch):
 
 def test_saved_answers_are_not_replayed_at_other_weights(tmp_path):
     def evaluator(offset):
-        saved = _checkpoint.Checkpoint(tmp_path / "progress", [])
+        saved = Checkpoint(tmp_path / "progress", [])
         return learn.Report(None, saved).replaying(lambda x: (x.sum() + offset, x))
 
     evaluator(0)(np.ones(2))

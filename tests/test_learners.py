@@ -11,7 +11,6 @@ from scipy.stats import entropy as entropy_of
 import pymagic as pm
 from pymagic.learn import (
     Report,
-    _planes,
     constrained,
     entropy,
     expectation,
@@ -19,7 +18,8 @@ from pymagic.learn import (
     perceptron,
     risk,
 )
-from pymagic.learn._draws import Draws
+from pymagic.learn._sampling import SampledMoments
+from pymagic.optim import cutting_planes
 
 from .cases import all_cases
 from .conftest import ROOT
@@ -91,7 +91,7 @@ def test_hamming_minimises_the_squared_shortfall_of_margin(case):
 @each_task
 def test_sampled_moments_approach_the_exact_ones(case):
     _, space, listings = prepared(case)
-    vector, draws = weights(space), Draws(space, 3000, seed=0)
+    vector, draws = weights(space), SampledMoments(space, 3000, seed=0)
     pairs = [moments(x.features, 0 * vector)[1:] for x in listings]
     close(dense(draws.mean), [mean for mean, _ in pairs], 0.1)
     close(draws.variances(vector), [vector @ c @ vector for _, c in pairs], 0.1)
@@ -133,7 +133,7 @@ def solve_in_full(space, listings, matrix, cost, margin_size, level=None):
 @each_task
 @pytest.mark.parametrize("small", [300, 0], ids=["whole", "subspace"])
 def test_constrained_reaches_the_optimum_of_the_full_programme(case, small, monkeypatch):
-    monkeypatch.setattr(_planes, "SMALL", small)
+    monkeypatch.setattr(cutting_planes, "MAX_FULL_BASIS", small)
     _, space, listings = prepared(case)
     _, b, c = uniform_moments(space, listings)
     matrix, total = c.sum(axis=0) + 0.1 * np.eye(space.dimension), b.sum(axis=0)
@@ -183,6 +183,19 @@ def test_a_method_beats_chance_on_any_threads_and_is_saved(case, method, tmp_pat
     assert loss < sum(x.loss.mean() for x in listings)
     model.save(tmp_path / "m")
     assert pm.load(tmp_path / "m").describe() == model.describe()
+
+
+def test_a_failed_quadratic_programme_is_reported():
+    examples, model = pm.read_labels(ROOT / "examples" / "entities.conll"), pm.Labeler("text")
+    with pytest.raises(pm.InputError, match=r"Clarabel could not solve .*Infeasible.* `cost`"):
+        model.fit(examples, "constrained", cost=1e12)
+    assert not model.training
+
+
+@pytest.mark.parametrize("method", ["memm", "maxent"])
+def test_a_method_is_refused_where_the_space_lacks_its_protocol(method):
+    with pytest.raises(pm.InputError, match="for labelling"):
+        pm.Folder("g6").fit([("GGAAACC", "((...))")], method)
 
 
 def test_a_generative_grammar_has_the_frequencies_of_its_rules():

@@ -1,6 +1,8 @@
+import copy
 import hashlib
 import json
 import lzma
+import pickle
 import zipfile
 
 import numpy as np
@@ -10,7 +12,7 @@ import pymagic as pm
 from pymagic.core import modelfile
 
 from .conftest import ROOT
-from .predictions import predictions
+from .predictions import predictions, vectors
 
 SAVED = sorted((ROOT / "tests" / "models").glob("*.model"))
 RELEASED = sorted((ROOT / "tests" / "models").glob("*/*.model"))
@@ -41,6 +43,21 @@ def test_a_model_predicts_as_in_the_release_that_saved_it(saved, isa):
     for what, tolerance in (("scores", 1e-3), ("probabilities", 1e-4)):
         for name, values in expected[what].items():
             np.testing.assert_allclose(found[what][name], values, 0, tolerance, err_msg=name)
+
+
+def test_a_copy_or_a_pickle_keeps_the_embedder():
+    model = pm.load(ROOT / "tests" / "models" / "0.2.0" / "align-embedding.model")
+    model.embedder = vectors
+    for twin in (copy.copy(model), copy.deepcopy(model), pickle.loads(pickle.dumps(model))):
+        assert twin.align("HEAGAW", "PAWHE").score == model.align("HEAGAW", "PAWHE").score
+
+
+@pytest.mark.parametrize("precision", [np.float16, np.float32, np.float64])
+def test_weights_take_no_more_room_than_their_precision_needs(path, precision):
+    weights = np.random.default_rng(0).normal(size=100_000).astype(precision)
+    modelfile.write(path, modelfile.read(path)._replace(weights=weights.astype(float)))
+    assert np.array_equal(modelfile.read(path).weights, weights)
+    assert path.stat().st_size < weights.nbytes + 1000
 
 
 def test_no_cut_or_altered_byte_goes_unnoticed(path):

@@ -3,12 +3,13 @@
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
 from pymagic.core import parallel
-from pymagic.learn import _history
+from pymagic.optim import history
 
 from .conftest import ROOT
 
@@ -48,8 +49,6 @@ print(meet()) if not os.fork() else os.wait()"""
 
 
 def test_ctrl_c_while_threads_start_stops_the_batch(monkeypatch):
-    from concurrent.futures import ThreadPoolExecutor
-
     submit, started, done = ThreadPoolExecutor.submit, [], []
 
     def only_once(pool, work):
@@ -68,7 +67,7 @@ def test_ctrl_c_while_threads_start_stops_the_batch(monkeypatch):
 @pytest.mark.parametrize("size", [1000, 100_001, 300_007])
 def test_the_products_of_long_histories_are_right_on_any_threads(size):
     rows = np.random.default_rng(0).standard_t(3, (4, size)).astype(np.float32)
-    found = [_history._products(rows[:3], rows[3] + rows[0], threads) for threads in (1, 2, 3)]
+    found = [history._products(rows[:3], rows[3] + rows[0], threads) for threads in (1, 2, 3)]
     exact = rows[:3].astype(float) @ (rows[3] + rows[0])
     assert found[0] == pytest.approx(exact, abs=2e-6 * exact[0])
     assert found[0].tobytes() == found[1].tobytes() == found[2].tobytes()
@@ -90,3 +89,40 @@ except KeyboardInterrupt:
     print(sorted(thread_map(lambda _: both.wait(), [1, 2], 2)))
 """
     assert output_of(program) == "[0, 1]\n"
+
+
+def test_the_default_thread_count_follows_python_cpu_count(monkeypatch):
+    monkeypatch.setenv("PYTHON_CPU_COUNT", "5")
+    assert (
+        output_of("from pymagic.core import parallel; print(parallel.thread_count(None))") == "5\n"
+    )
+
+
+def test_overlapping_fits_limit_blas_until_the_last_ends(monkeypatch):
+    """The first fit ends first, on a thread that lives on."""
+    monkeypatch.setenv("OPENBLAS_NUM_THREADS", "2")
+    program = """
+import threading, pymagic as pm, scipy.linalg, threadpoolctl
+from pymagic.learn import generative
+
+def blas():
+    return [x["num_threads"] for x in threadpoolctl.threadpool_info() if x["user_api"] == "blas"]
+
+def fit():
+    pm.Labeler("hmm").fit([("AB", "xy")], "generative")
+
+def learn(space, report, learn=generative.learn):
+    if threading.current_thread() is second:
+        started.set(), ended.wait()
+    else:
+        second.start(), started.wait()
+    return learn(space, report)
+
+second, started, ended = threading.Thread(target=fit), threading.Event(), threading.Event()
+generative.learn, before = learn, blas()
+fit()
+during = blas()
+ended.set(), second.join()
+print(set(during) <= {1}, blas() == before)
+"""
+    assert output_of(program) == "True True\n"

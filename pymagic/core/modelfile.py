@@ -33,33 +33,40 @@ class Contents(NamedTuple):
 def write(path: str | os.PathLike[str], contents: Contents) -> None:
     """Write the file whole or not at all. Equal models give equal bytes."""
     header = {"pymagic_format": FORMAT, **contents._asdict()}
-    arrays = {"weights": header.pop("weights"), **header.pop("arrays")}
+    arrays = {"weights": _narrowest(header.pop("weights")), **header.pop("arrays")}
 
     text = json.dumps(header, indent=1)
     _check_size(len(text), sum(np.asarray(array).nbytes + 128 for array in arrays.values()))
 
-    def member(name: str, packed: bool = True) -> zipfile.ZipInfo:
+    def member(name: str, compressed: bool = True) -> zipfile.ZipInfo:
         info = zipfile.ZipInfo(name)
-        info.compress_type = zipfile.ZIP_DEFLATED if packed else zipfile.ZIP_STORED
+        info.compress_type = zipfile.ZIP_DEFLATED if compressed else zipfile.ZIP_STORED
         return info
 
     with replacing(path) as stream, zipfile.ZipFile(stream, "w") as archive:
         archive.writestr(member("model.json"), text)
         for name, array in arrays.items():
             with archive.open(
-                member(f"{name}.npy", _packs(array)), "w", force_zip64=True
+                member(f"{name}.npy", _compresses(array)), "w", force_zip64=True
             ) as target:
                 np.save(target, array, allow_pickle=False)
 
 
-def _packs(array: NDArray[Any]) -> bool:
-    """Whether packing is worth its time. Learned doubles shrink by a few percent."""
+def _narrowest(weights: NDArray[np.float64]) -> NDArray[Any]:
+    """Return the weights in the smallest type of float that holds them exactly."""
+    with np.errstate(over="ignore"):
+        narrow = map(weights.astype, (np.float16, np.float32))
+        return next((x for x in narrow if np.array_equal(x, weights)), weights)
+
+
+def _compresses(array: NDArray[Any]) -> bool:
+    """Whether compression is worth its time. Learned weights shrink by only a few percent."""
     sample = np.ravel(array)[:: np.size(array) // 4096 + 1].tobytes()
     return len(zlib.compress(sample, 1)) < 0.8 * len(sample)
 
 
 def looks_like_one(path: str | os.PathLike[str]) -> bool:
-    """Whether a file is, or was, a model file: it has an archive's marks, or cannot be read."""
+    """Whether a file is, or was, a model file: it has a zip signature, or cannot be read."""
     try:
         with open(path, "rb") as stream:
             return b"PK\3\4".startswith(stream.read(4)) or zipfile.is_zipfile(stream)
@@ -88,7 +95,7 @@ def read(path: str | os.PathLike[str]) -> Contents:
         raise InputError(f"{path}: {error}") from None
     except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
         raise InputError(f"{path}: {error.strerror}") from None
-    except _DAMAGE as error:
+    except READ_ERRORS as error:
         raise InputError(f"{path}: not a pymagic model file, or a damaged one") from error
 
 
@@ -123,7 +130,7 @@ def _array(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> NDArray[Any]:
 
 
 _METHODS = zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED
-_DAMAGE = (
+READ_ERRORS = (
     *(zipfile.BadZipFile, zlib.error, tokenize.TokenError, EOFError, OSError, RuntimeError),
     *(ArithmeticError, AttributeError, LookupError, SyntaxError, TypeError, ValueError),
 )

@@ -14,13 +14,12 @@ lazy from concurrent.futures import Executor, Future, ThreadPoolExecutor
 
 import numpy as np
 from numpy.typing import ArrayLike
-lazy from threadpoolctl import ThreadpoolController
+lazy from threadpoolctl import OpenBLASController, ThreadpoolController
 
 from pymagic.core.errors import check_count
 
-_CORES = os.process_cpu_count() or 1
-_MOST_THREADS = 1024
-_STRETCH = 1 << 16
+_MAX_THREADS = 1024
+_SLICE_LENGTH = 1 << 16
 
 _blas_limits: list[Any] = []
 _blas_lock = threading.Lock()
@@ -34,7 +33,7 @@ def thread_count(threads: int | None) -> int:
 
 
 def chunks(costs: ArrayLike, budget: float) -> list[slice]:
-    """Cut a batch into even runs that each cost about `budget`, or down to half of that.
+    """Cut a batch into even chunks that each cost about `budget`, or down to half of that.
 
     Their number is a power of two, for threads to share. The cuts do not depend on the thread
     count, so neither does a sum taken chunk by chunk. A budget worth 1 to 20 ms keeps the threads
@@ -44,8 +43,8 @@ def chunks(costs: ArrayLike, budget: float) -> list[slice]:
     total = float(costs.sum())
     if total <= budget:
         return [slice(0, len(costs))] if len(costs) else []
-    places = (np.cumsum(costs) - costs / 2) // (total / 2 ** math.ceil(math.log2(total / budget)))
-    cuts = np.flatnonzero(places[1:] != places[:-1]) + 1
+    bins = (np.cumsum(costs) - costs / 2) // (total / 2 ** math.ceil(math.log2(total / budget)))
+    cuts = np.flatnonzero(bins[1:] != bins[:-1]) + 1
     return [slice(start, stop) for start, stop in pairwise([0, *cuts.tolist(), len(costs)])]
 
 
@@ -57,52 +56,52 @@ def thread_map[Job, Result](
     The caller works too, and each thread takes its next job by itself, so that none has to be
     woken between jobs. Of several failures, that of the earliest job is raised.
     """
-    helpers = min(thread_count(threads), len(jobs)) - 1
-    if helpers <= 0:
+    extra_threads = min(thread_count(threads), len(jobs)) - 1
+    if extra_threads <= 0:
         return [work(job) for job in jobs]
-    turns = iter(range(len(jobs)))
+    pending = iter(range(len(jobs)))
     results: dict[int, Result] = {}
     failures: dict[int, Exception] = {}
 
-    def take_turns() -> None:
+    def run_jobs() -> None:
         try:
-            for turn in turns:
-                results[turn] = work(jobs[turn])
+            for index in pending:
+                results[index] = work(jobs[index])
         except Exception as error:
-            failures[turn] = error
+            failures[index] = error
         finally:
-            deque(turns, 0)  # after a failure or Ctrl-C, no other job starts
+            deque(pending, 0)  # after a failure or Ctrl-C, no other job starts
 
-    others: list[Future[None]] = []
+    futures: list[Future[None]] = []
     try:
-        _enlist(take_turns, helpers, others)
-        take_turns()
+        _submit(run_jobs, extra_threads, futures)
+        run_jobs()
     finally:
-        deque(turns, 0)
-        for other in others:
-            if not other.cancel():
-                other.result()
+        deque(pending, 0)
+        for future in futures:
+            if not future.cancel():
+                future.result()
     if failures:
         raise failures[min(failures)]
-    return [results[turn] for turn in range(len(jobs))]
+    return [results[index] for index in range(len(jobs))]
 
 
 def map_slices[Result](
     work: Callable[[slice], Result], size: int, threads: int | None
 ) -> list[Result]:
     """Run `work` on threads over even slices of a long vector, which each fit in the cache."""
-    if not (count := 2 * (size // (2 * _STRETCH))):
+    if not (count := 2 * (size // (2 * _SLICE_LENGTH))):
         return [work(slice(None))]
     cuts = [size * k // count for k in range(count + 1)]
     return thread_map(work, [slice(*ends) for ends in pairwise(cuts)], threads)
 
 
-def _enlist(work: Callable[[], None], count: int, enlisted: list[Future[None]]) -> None:
-    """Ask for helpers. There are none once the main thread has ended."""
-    size = min(1 << (max(count, _CORES) - 1).bit_length(), _MOST_THREADS)
+def _submit(work: Callable[[], None], count: int, futures: list[Future[None]]) -> None:
+    """Submit `work` to the pool `count` times, unless the interpreter is shutting down."""
+    size = min(1 << (max(count, thread_count(None)) - 1).bit_length(), _MAX_THREADS)
     try:
         for _ in range(count):
-            enlisted.append(_pool(os.getpid(), size).submit(work))
+            futures.append(_pool(os.getpid(), size).submit(work))
     except KeyboardInterrupt:
         # A thread may have started that the pool has not listed, and would not stop at exit.
         _pool(os.getpid(), size).shutdown(wait=False)
@@ -123,15 +122,18 @@ def _pool(process: int, size: int) -> Executor:
 def serial_blas() -> Iterator[None]:
     """Keep BLAS to one thread: its idle ones spin on the cores that the kernels need.
 
-    The setting is the process's, so the last of any blocks that overlap restores the first's.
+    The limit is process-wide, so of overlapping blocks the last to end restores it. threadpoolctl
+    ignores every thread but the first to set a limit, until that one gives up control.
     """
     with _blas_lock:
         _blas_limits.append(_libraries("scipy.linalg" in sys.modules).limit(limits=1))
+        OpenBLASController.clear_controlling_thread()
     try:
         yield
     finally:
         with _blas_lock:
             _blas_limits.pop().restore_original_limits()
+            OpenBLASController.clear_controlling_thread()
 
 
 @cache

@@ -25,13 +25,12 @@ from pymagic.core.model import DECODERS as DECODERS
 from pymagic.core.parallel import serial_blas
 from pymagic.core.space import Floats, Space, SupportsCheckpoints
 from pymagic.core.version import VERSION
-from pymagic.learn._report import Report as Report
-from pymagic.learn._report import State as State
-lazy from pymagic.learn._checkpoint import Checkpoint
+from pymagic.optim.progress import Report as Report
+from pymagic.optim.progress import State as State
+lazy from pymagic.optim.checkpoint import Checkpoint
 
 NORMALISES = ("output", "groups", "step", "position")
 _DEFAULT_METHODS = {"posterior": "likelihood", "best": "risk"}
-_NEED_A_PASS = {("epochs", "perceptron"), ("epochs", "margin")}
 
 
 class Fit(NamedTuple):
@@ -56,7 +55,7 @@ class Learner(NamedTuple):
         checkpoint: str | os.PathLike[str] | None = None,
         model: Iterable[Any] = (),
     ) -> Fit:
-        """Learn. A checkpoint belongs to the space, the options and the facts in `model`."""
+        """Learn. A checkpoint is valid for this space, these options and the items of `model`."""
         plain = {
             key: v.item() if isinstance(v, np.generic) else v
             for key, v in sorted(options.items())
@@ -68,15 +67,15 @@ class Learner(NamedTuple):
                 raise InputError("this kind of model cannot be checkpointed")
             settings = [float(x) if isinstance(x, Real) else x for x in plain.values()]
             method = [VERSION, self.name, self.decoder, *plain, *settings]
-            facts = [*model, *method, space.prior, space.sample_weight]
-            saved = Checkpoint(checkpoint, chain(facts, space.fingerprint()))
+            identity = [*model, *method, space.prior, space.sample_weight]
+            saved = Checkpoint(checkpoint, chain(identity, space.fingerprint()))
         if progress is None:
             progress = sys.stderr.isatty() or "ipykernel" in sys.modules
         layout = "{desc}: step {n} [{elapsed}{postfix}]"
         with serial_blas(), tqdm(desc=self.name, bar_format=layout, disable=not progress) as bar:
 
-            def show(words: str) -> None:
-                bar.set_postfix_str(words, refresh=False)
+            def show(message: str) -> None:
+                bar.set_postfix_str(message, refresh=False)
                 bar.update()
 
             result = self.learn(space, Report(show, saved), **plain)
@@ -107,18 +106,18 @@ def choose(method: str | None, decoder: str | None, options: Mapping[str, Any]) 
     for name, value in options.items():
         check_choice(f"option of {method}", name, module.learn.__kwdefaults__ or ())
         if name in ("iterations", "epochs", "seed", "samples") and value is not None:
-            check_count(
-                name, value, least=int(name == "iterations" or (name, method) in _NEED_A_PASS)
+            needed = name == "iterations" or (
+                name == "epochs" and method in ("perceptron", "margin")
             )
+            check_count(name, value, least=int(needed))
         elif name == "expectations":
             if not isinstance(value, Mapping | None):
                 raise InputError("expectations is a mapping from a weight's name to a share")
         elif value is not None and not (isinstance(value, Real) and 0 <= float(value) < 1e300):
             raise InputError(f"{name} must be a number that is not negative, not {value!r}")
     learn = partial(module.learn, **others.get(decoder, {}))
-    return Learner(
-        method, decoder or module.DECODER, learn, getattr(module, "NORMALISES", "output")
-    )
+    normalises = getattr(module, "NORMALISES", "output")
+    return Learner(method, decoder or module.DECODER, learn, normalises)
 
 
 def require_linear(space: Space, method: str) -> None:

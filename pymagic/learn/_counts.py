@@ -12,10 +12,10 @@ def require_groups(space: Space, method: str) -> Indices:
     return space.groups
 
 
-def log_shares(counts: Floats, groups: Indices, previous: Floats) -> Floats:
-    """Return the logarithm of each count's share of its group.
+def log_frequencies(counts: Floats, groups: Indices, previous: Floats) -> Floats:
+    """Return the logarithm of each count's relative frequency within its group.
 
-    What is impossible in `previous` stays so, and a group without counts keeps its shares there.
+    What is impossible in `previous` stays so, and a group without counts keeps its probabilities.
     """
     member, group = (groups >= 0) & (previous > IMPOSSIBLE), np.maximum(groups, 0)
     counts = np.where(member, counts, 0)

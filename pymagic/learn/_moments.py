@@ -1,6 +1,5 @@
 """The linear system that the paper's learners share, on uniform moments."""
 
-from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
@@ -8,18 +7,16 @@ import numpy as np
 from scipy import linalg
 from scipy.sparse.linalg import aslinearoperator
 
-from pymagic.core.space import Floats, Rows, Space, SupportsVariances, dense_covariance
-from pymagic.learn import Report, State
-from pymagic.learn._descent import thinned
-from pymagic.learn._draws import Draws
-from pymagic.learn._references import completing
-from pymagic.learn._scaling import scaling
+from pymagic.core.space import Floats, Rows, Space, dense_covariance
+from pymagic.learn._references import completion_weights
+from pymagic.learn._sampling import SampledMoments
+from pymagic.optim import conjugate_gradients
+from pymagic.optim.preconditioners import LinearMap, block_inverse, hessian, subsample
+from pymagic.optim.progress import Report, State
 
 RIDGES = 10.0 ** np.arange(-3, 2.1, 0.5)
 """The ridges to try, as multiples of the matrix's mean diagonal."""
-JUDGING_EXAMPLES = 1000
-
-type Linear = Callable[[Floats], Floats]
+LOSS_EXAMPLES = 1000
 
 
 class Solution(NamedTuple):
@@ -27,16 +24,15 @@ class Solution(NamedTuple):
     converged: bool
     steps: int
     settings: dict[str, float]
-    multiply: Linear
-    """Applies the matrix that was solved, with its ridge."""
-    divide: Linear
-    """Applies its inverse, perhaps roughly."""
+    multiply: LinearMap
+    inverse: LinearMap
+    """The matrix that was solved, with its ridge, and its inverse, which may be approximate."""
 
 
 def training_loss(space: Space, theta: Floats) -> float:
-    """Return the summed loss of the best outputs, on a part of a large batch."""
-    judges = thinned(space, JUDGING_EXAMPLES)
-    return float(judges.sample_weight @ judges.best(theta).loss)
+    """Return the summed loss of the best outputs, on a subsample of a large batch."""
+    part = subsample(space, LOSS_EXAMPLES)
+    return float(part.sample_weight @ part.best(theta).loss)
 
 
 class MomentSystem:
@@ -62,57 +58,54 @@ class MomentSystem:
         seed: int = 0,
     ) -> None:
         self.space, self.report, self.l2 = space, report, l2
-        self.iterations, self.tolerance = iterations, tolerance
+        self.stopping = iterations, tolerance
         self.uniform = np.zeros(space.dimension)
-        self.draws = None if samples is None else Draws(space, samples, seed)
+        self.sampled = None if samples is None else SampledMoments(space, samples, seed)
         self.settings = {} if samples is None else {"samples": samples, "seed": seed}
-        mean = self.draws.mean if self.draws else aslinearoperator(space.expect(self.uniform).mean)
-        self.completing = completing(space, report)
-        self.margins: Rows = aslinearoperator(space.features(self.completing)) - mean
-        # The ridge is λ (I − free freeᵀ). It stops just short of singular.
-        self.free = space.prior * np.sqrt(0.999 / (space.prior @ space.prior or 1.0))
+        mean = (
+            self.sampled.mean if self.sampled else aslinearoperator(space.expect(self.uniform).mean)
+        )
+        self.completion_weights = completion_weights(space, report)
+        self.margins: Rows = aslinearoperator(space.features(self.completion_weights)) - mean
+        # The ridge is λ (I − u uᵀ), with u along the prior and just short of unit length.
+        self.u = space.prior * np.sqrt(0.999 / (space.prior @ space.prior or 1.0))
 
     def variances(self, theta: Floats) -> Floats:
         """Return θᵀCᵢθ for each example."""
-        if self.draws:
-            return self.draws.variances(theta)
+        if self.sampled:
+            return self.sampled.variances(theta)
         return np.asarray(self.space.covariance_times(self.uniform, theta).covariance @ theta)
 
-    def solve(
-        self, spread: Floats, outer: Floats, right: Floats, shift: Floats | float = 0.0
-    ) -> Solution:
-        """Solve for the coefficients c, o and r, each multiplied by the example's sample_weight.
-
-        `shift` is added to the right-hand side.
-        """
+    def solve(self, c: Floats, o: Floats, r: Floats, shift: Floats | float = 0.0) -> Solution:
+        """Solve with c, o and r times the sample weights, and `shift` added on the right."""
         sample_weight = self.space.sample_weight
         solver = self._directly if self.space.defaults.full_covariance else self._iteratively
-        target = self.margins.T @ (right * sample_weight) + shift
-        return solver(spread * sample_weight, outer * sample_weight, target)
+        target = self.margins.T @ (r * sample_weight) + shift
+        return solver(c * sample_weight, o * sample_weight, target)
 
-    def _spread(self, vector: Floats, scale: Floats) -> Floats:
-        if self.draws:
-            return self.draws.multiply(vector, scale)
+    def _covariance_times(self, vector: Floats, scale: Floats) -> Floats:
+        if self.sampled:
+            return self.sampled.multiply(vector, scale)
         return np.asarray(self.space.covariance_times(self.uniform, vector).covariance.T @ scale)
 
-    def _directly(self, spread: Floats, outer: Floats, target: Floats) -> Solution:
+    def _directly(self, c: Floats, o: Floats, target: Floats) -> Solution:
         space, identity = self.space, np.eye(self.space.dimension)
         matrix = np.zeros_like(identity)
-        if outer.any():
+        if o.any():
             margins = self.margins @ identity
-            matrix = margins.T * outer @ margins
-        if self.draws:
-            matrix += [self.draws.multiply(unit, spread) for unit in identity]
+            matrix = margins.T * o @ margins
+        if self.sampled:
+            matrix += [self.sampled.multiply(unit, c) for unit in identity]
         else:
             parts = np.array_split(np.arange(len(space)), -(-len(space) // 256))
             state = State(matrix=matrix)
             for part in map(parts.__getitem__, self.report.steps(state, len(parts))):
-                state.matrix += dense_covariance(space.take(part), self.uniform, spread[part])
+                state.matrix += dense_covariance(space.take(part), self.uniform, c[part])
                 self.report(f"moments of {part[-1] + 1:,} of {len(space):,} examples")
             matrix = state.matrix
 
         def solution(ridge: float) -> Solution:
-            whole = matrix + ridge * (identity - np.outer(self.free, self.free))
+            whole = matrix + ridge * (identity - np.outer(self.u, self.u))
             inverse, settings = linalg.pinvh(whole), {"l2": float(ridge), **self.settings}
             return Solution(inverse @ target, True, 1, settings, whole.dot, inverse.dot)
 
@@ -121,43 +114,21 @@ class MomentSystem:
         candidates = map(solution, RIDGES[::-1] * np.trace(matrix) / space.dimension)
         return min(candidates, key=lambda x: training_loss(space, x.weights))
 
-    def _iteratively(self, spread: Floats, outer: Floats, target: Floats) -> Solution:
+    def _iteratively(self, c: Floats, o: Floats, target: Floats) -> Solution:
         space, margins = self.space, self.margins
         ridge = np.maximum(space.defaults.ridge if self.l2 is None else self.l2, 1e-9)
-        slack = ridge * space.prior  # as `free`, for a ridge that varies by weight
-        slack *= np.sqrt(0.999 / (slack @ space.prior or 1.0))
+        u = ridge * space.prior  # as u, for a ridge that varies by weight
+        u *= np.sqrt(0.999 / (u @ space.prior or 1.0))
 
         def multiply(vector: Floats) -> Floats:
-            result = self._spread(vector, spread)
-            if outer.any():
-                result = result + margins.T @ (outer * (margins @ vector))
-            return np.asarray(result + ridge * vector - slack * (slack @ vector))
+            result = self._covariance_times(vector, c)
+            if o.any():
+                result = result + margins.T @ (o * (margins @ vector))
+            return np.asarray(result + ridge * vector - u * (u @ vector))
 
         if space.defaults.block_size:
-            inverse = scaling(space, self.uniform, ridge)
+            inverse = block_inverse(space, self.uniform, ridge)
         else:
-            variances = (
-                space.variances(self.uniform) if isinstance(space, SupportsVariances) else None
-            )
-            inverse = partial(np.multiply, 1.0 if variances is None else 1 / (variances + ridge))
-        settings = {"l2": float(ridge.min()), **self.settings}
-        found = self._conjugate_gradients(multiply, inverse, target)
-        return Solution(found.theta, found.done, found.steps, settings, multiply, inverse)
-
-    def _conjugate_gradients(self, multiply: Linear, divide: Linear, target: Floats) -> State:
-        """SciPy's has no state that a checkpoint could keep."""
-        state = State(theta=np.zeros(len(target)), rest=target, direction=0.0, size=np.inf)
-        if not target.any():
-            return State(theta=state.theta, done=True, steps=0)
-        enough = self.tolerance * np.linalg.norm(target)
-        for _ in self.report.steps(state, self.iterations):
-            scaled = divide(state.rest).astype(np.float64)
-            size = state.rest @ scaled
-            state.direction, state.size = state.direction * (size / state.size) + scaled, size
-            image = multiply(state.direction)
-            length = size / (state.direction @ image)
-            state.theta += length * state.direction
-            state.rest = state.rest - length * image
-            state.done = bool(np.linalg.norm(state.rest) <= enough)
-            self.report("conjugate gradients")
-        return state
+            inverse = partial(np.multiply, 1 / hessian(space, self.uniform, ridge))
+        found = conjugate_gradients.solve(multiply, inverse, target, self.report, *self.stopping)
+        return Solution(*found, {"l2": float(ridge.min()), **self.settings}, multiply, inverse)

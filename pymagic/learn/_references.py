@@ -7,8 +7,8 @@ from pymagic.core.space import Floats, Space
 from pymagic.learn import Report, likelihood, require_linear
 
 
-def referenced(space: Space, method: str) -> Space:
-    """Return the examples of a linear space that say anything about their output."""
+def labelled_examples(space: Space, method: str) -> Space:
+    """Return the examples of a linear space whose output is at least partly known."""
     require_linear(space, method)
     known = np.flatnonzero(space.sizes() > 0)
     if not len(known):
@@ -22,10 +22,10 @@ def complete(space: Space) -> bool:
     return np.allclose(space.features(probe) @ probe, space.features(-probe) @ probe)
 
 
-def completing(space: Space, report: Report) -> Floats:
-    """Return the weights whose best agreeing outputs stand for partial references.
+def completion_weights(space: Space, report: Report) -> Floats:
+    """Return the weights whose best agreeing outputs complete the partial references.
 
-    Under a zero prior all of those tie, and the first would be taught as the truth.
+    Under a zero prior all agreeing outputs tie, so a likelihood fit chooses among them.
     """
     if space.prior.any() or complete(space):
         return space.prior

@@ -1,7 +1,7 @@
-"""The paper's constrained Z-score: the highest Z-score that lets no rival beat a reference.
+"""The paper's constrained Z-score: the highest Z-score at which no output beats a reference.
 
-It minimises θᵀ(ΣCᵢ + λI)θ at a fixed θ·Σbᵢ, with a slack for each example that cannot win. Both
-are measured against the plain Z-score solution, so `cost` does not depend on the data's scale.
+It minimises θᵀ(ΣCᵢ + λI)θ at a fixed θ·Σbᵢ, with a slack variable for each example. Both terms
+are relative to the plain Z-score solution, so `cost` does not depend on the data's scale.
 Unless it is given, the cost rises for as long as the training loss falls.
 """
 
@@ -10,13 +10,13 @@ import numpy as np
 from pymagic.core.space import Space
 from pymagic.learn import Fit, Report
 from pymagic.learn._moments import MomentSystem, training_loss
-from pymagic.learn._planes import Planes
-from pymagic.learn._references import referenced
+from pymagic.learn._references import labelled_examples
+from pymagic.optim.cutting_planes import CuttingPlanes
 
 DECODER = "best"
 
 COSTS = (1.0, 10.0, 100.0, 1000.0)
-_MOST_BASIS_ENTRIES = 60_000_000
+_MAX_BASIS_ENTRIES = 60_000_000
 
 
 def learn(
@@ -28,7 +28,7 @@ def learn(
     iterations: int = 100,
     tolerance: float = 0.02,
 ) -> Fit:
-    space = referenced(space, "constrained")
+    space = labelled_examples(space, "constrained")
     ones = np.ones(len(space))
     system = MomentSystem(space, report, l2, 1000, 1e-3)
     plain = system.solve(ones, 0 * ones, ones)
@@ -37,19 +37,12 @@ def learn(
     if not scale > 0:  # no output differs from its reference
         return Fit(plain.weights, True, 0, dict(plain.settings))
     # In these units the plain solution, divided by `scale`, has θᵀAθ = θ·total = 1.
-    planes = Planes(
-        space,
-        lambda v: scale * plain.multiply(v),
-        plain.divide,
-        0 * total,
-        0.0,
-        total,
-        system.completing,
-    )
+    matrix = (lambda v: scale * plain.multiply(v)), plain.inverse
+    planes = CuttingPlanes(space, *matrix, 0 * total, 0.0, system.completion_weights, total)
     planes.extend(plain.weights)
     fits: list[tuple[float, Fit]] = []
     for each in COSTS if cost is None else (cost,):
-        room = max((_MOST_BASIS_ENTRIES // space.dimension - len(planes.state.basis)) // 2, 1)
+        room = max((_MAX_BASIS_ENTRIES // space.dimension - len(planes.state.basis)) // 2, 1)
         theta, converged = planes.minimize(each, report, min(iterations, room), tolerance)
         loss = training_loss(space, scale * theta)
         if fits and not (converged and loss <= fits[-1][0]):

@@ -2,7 +2,7 @@
 
 Each step counts the features expected under the outputs that agree with the references, which may
 say nothing, and turns the smoothed counts into probabilities. It starts from the prior, if that is
-not zero. Otherwise it starts from the known counts, with noise to tell alike states apart.
+not zero. Otherwise it starts from the known counts, with noise to break ties between states.
 """
 
 import numpy as np
@@ -10,7 +10,7 @@ import numpy as np
 from pymagic.core.errors import InputError
 from pymagic.core.space import IMPOSSIBLE, Space
 from pymagic.learn import Fit, Report, State
-from pymagic.learn._counts import log_shares, require_groups
+from pymagic.learn._counts import log_frequencies, require_groups
 
 DECODER = "best"
 NORMALISES = "groups"
@@ -28,7 +28,7 @@ def learn(
     groups, theta = require_groups(space, "em"), space.prior
     if not theta.any():
         noise = np.random.default_rng(seed).uniform(0.2, 1, space.dimension)
-        theta = log_shares(space.known_counts() + noise, groups, theta)
+        theta = log_frequencies(space.known_counts() + noise, groups, theta)
     settings = {"smoothing": smoothing, "tolerance": tolerance, "seed": seed}
     state = State(theta=theta, objective=-np.inf)
     for step in report.steps(state, iterations):
@@ -38,11 +38,9 @@ def learn(
             raise InputError(f"example {log_partition.argmin() + 1} is impossible under the prior")
         likelihood = float(space.sample_weight @ log_partition)
         report(f"log-likelihood {likelihood:.8g}")
-        # Smoothing is a Dirichlet prior, and it is the posterior that no step can lower.
+        # Smoothing is a Dirichlet prior, so it is the log-posterior that each step raises.
         now = likelihood + smoothing * float(theta[(theta > IMPOSSIBLE) & (groups >= 0)].sum())
-        state.theta = log_shares(mean.T @ space.sample_weight + smoothing, groups, theta)
-        state.done, state.objective = (
-            step > 1 and now - state.objective <= tolerance * abs(now),
-            now,
-        )
+        state.theta = log_frequencies(mean.T @ space.sample_weight + smoothing, groups, theta)
+        state.done = step > 1 and now - state.objective <= tolerance * abs(now)
+        state.objective = now
     return Fit(state.theta, state.done, state.steps, settings)

@@ -1,4 +1,4 @@
-"""Expectation constraints: likelihood, and features that occur as often as they are said to.
+"""Generalised expectation: likelihood, plus target frequencies of features in unlabelled data.
 
 A feature's share is its expected count in the unlabelled examples over the most that their
 outputs can hold. Each stated share costs its Kullback-Leibler divergence from the model's, whose
@@ -17,13 +17,13 @@ from pymagic.learn._unlabelled import learn_with
 
 DECODER = "posterior"
 
-_EDGE = 1e-9
+_EPSILON = 1e-9
 
 
 def objective(space: Space, expectations: Floats) -> Objective:
     """Return the summed divergence. `expectations` is NaN for a feature that is left free."""
     places = np.flatnonzero(~np.isnan(expectations))
-    wanted, units = expectations[places], (np.eye(1, space.dimension, int(k))[0] for k in places)
+    target, units = expectations[places], (np.eye(1, space.dimension, int(k))[0] for k in places)
     most = np.array([space.sample_weight @ (space.best(unit).features @ unit) for unit in units])
     if not (most > 0).all():
         raise InputError(
@@ -33,12 +33,11 @@ def objective(space: Space, expectations: Floats) -> Objective:
 
     def evaluate(theta: Floats) -> tuple[float, Floats]:
         counts = (space.expect(theta).mean.T @ space.sample_weight)[places]
-        share, direction = np.clip(counts / most, _EDGE, 1 - _EDGE), np.zeros(len(theta))
-        direction[places] = ((1 - wanted) / (1 - share) - wanted / share) / most
-        value = rel_entr(wanted, share).sum() + rel_entr(1 - wanted, 1 - share).sum()
-        return float(value), space.covariance_times(
-            theta, direction
-        ).covariance.T @ space.sample_weight
+        share, direction = np.clip(counts / most, _EPSILON, 1 - _EPSILON), np.zeros(len(theta))
+        direction[places] = ((1 - target) / (1 - share) - target / share) / most
+        value = rel_entr(target, share).sum() + rel_entr(1 - target, 1 - share).sum()
+        covariance = space.covariance_times(theta, direction).covariance
+        return float(value), covariance.T @ space.sample_weight
 
     return evaluate
 

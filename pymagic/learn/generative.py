@@ -2,7 +2,7 @@
 
 from pymagic.core.space import Space, SupportsCounts
 from pymagic.learn import Fit, Report, require_linear
-from pymagic.learn._counts import log_shares, require_groups
+from pymagic.learn._counts import log_frequencies, require_groups
 
 DECODER = "best"
 NORMALISES = "groups"
@@ -14,6 +14,6 @@ def learn(space: Space, report: Report, *, smoothing: float = 0.1) -> Fit:
     if isinstance(space, SupportsCounts):
         theta = space.weights_from_counts(counts)
     else:
-        theta = log_shares(counts, require_groups(space, "generative"), space.prior)
+        theta = log_frequencies(counts, require_groups(space, "generative"), space.prior)
     report("counted")
     return Fit(theta, True, 1, {"smoothing": smoothing})

@@ -10,7 +10,7 @@ import numpy as np
 from pymagic.core.space import Space
 from pymagic.learn import Fit, Report
 from pymagic.learn._moments import MomentSystem
-from pymagic.learn._references import referenced
+from pymagic.learn._references import labelled_examples
 
 DECODER = "best"
 
@@ -23,11 +23,9 @@ def learn(
     iterations: int = 1000,
     tolerance: float = 1e-3,
 ) -> Fit:
-    space = referenced(space, "hamming")
+    space = labelled_examples(space, "hamming")
     system = MomentSystem(space, report, l2, iterations, tolerance)
     ones, sizes = np.ones(len(space)), space.sizes()
-    accuracy, covariance = space.covariance_times(
-        system.uniform, "accuracy"
-    )  # δ = size · (1 − accuracy)
-    shift = covariance.T @ (sizes * space.sample_weight)
+    accuracy, covariance = space.covariance_times(system.uniform, "accuracy")
+    shift = covariance.T @ (sizes * space.sample_weight)  # δ = size · (1 − accuracy)
     return Fit(*system.solve(ones, ones, sizes * (1 - accuracy), shift)[:4])

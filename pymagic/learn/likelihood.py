@@ -11,26 +11,25 @@ import numpy as np
 from pymagic.core.parallel import map_slices
 from pymagic.core.space import Floats, Objective, Space
 from pymagic.learn import Fit, Report
-from pymagic.learn._descent import curvature, minimize, thinned
-from pymagic.learn._orthant import descend_orthants
-from pymagic.learn._stochastic import descend
+from pymagic.optim import adam, lbfgs, owlqn
+from pymagic.optim.preconditioners import hessian, subsample
 
 DECODER = "posterior"
 
 WARM_UP_EXAMPLES = 300
 
 
-def penalised(negative_log_likelihood: Objective, space: Space, l2: float) -> Objective:
+def penalised(loss: Objective, space: Space, l2: float) -> Objective:
     penalty_scale = np.broadcast_to(2 * l2 * space.defaults.penalty_scale, space.dimension)
 
     def evaluate(theta: Floats) -> tuple[float, Floats]:
-        (value, gradient), total = negative_log_likelihood(theta), np.empty(len(theta))
+        (value, gradient), total = loss(theta), np.empty(len(theta))
 
         def add_penalty(part: slice) -> float:
             offset = theta[part] - space.prior[part]
-            pull = penalty_scale[part] * offset
-            np.add(gradient[part], pull, out=total[part])
-            return float(np.dot(pull, offset)) / 2
+            penalty_gradient = penalty_scale[part] * offset
+            np.add(gradient[part], penalty_gradient, out=total[part])
+            return float(np.dot(penalty_gradient, offset)) / 2
 
         return value + sum(map_slices(add_penalty, len(theta), space.threads)), total
 
@@ -58,28 +57,21 @@ def learn(
     epochs = defaults.epochs if epochs is None else epochs
     settings = {"l2": l2, "tolerance": tolerance, "epochs": epochs}
     if l1 or (defaults.block_size and not epochs):
-        result = descend_orthants(
-            objective(space, l2),
-            space,
-            report,
-            l2=l2,
-            iterations=iterations or 500,
-            tolerance=tolerance,
-            l1=l1,
+        result = owlqn.minimize(
+            objective(space, l2), space, report, l2, l1, iterations or 500, tolerance
         )
         return Fit(*result, settings | {"l1": l1, "epochs": 0})
 
-    theta = descend(partial(objective, l2=l2), space, space.prior, report, epochs)
+    theta = adam.minimize(partial(objective, l2=l2), space, space.prior, report, epochs)
     if not iterations:
         return Fit(theta, True, epochs, settings)
-    # The curvature changes on the way from the prior. Where it is cheap, travel on a part of
-    # the batch first, so that the whole batch gets the curvature of the destination.
-    stages = (
-        [(thinned(space, WARM_UP_EXAMPLES), min(5, iterations))] if defaults.full_covariance else []
-    )
-    for batch, limit in [*stages, (space, iterations)]:
-        hessian = curvature(batch, theta, 2 * l2 * defaults.penalty_scale)
-        theta, converged, steps = minimize(
-            objective(batch, l2), theta, hessian, report, iterations=limit, tolerance=tolerance
+    stages = [(space, iterations)]
+    if defaults.full_covariance:  # a few steps on a subsample give a Hessian nearer the optimum
+        stages.insert(0, (subsample(space, WARM_UP_EXAMPLES), min(5, iterations)))
+    for batch, limit in stages:
+        goal, curvature = (
+            objective(batch, l2),
+            hessian(batch, theta, 2 * l2 * defaults.penalty_scale),
         )
+        theta, converged, steps = lbfgs.minimize(goal, theta, curvature, report, limit, tolerance)
     return Fit(theta, converged, steps, settings)

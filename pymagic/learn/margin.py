@@ -1,4 +1,4 @@
-"""A structured support vector machine: each reference should beat every rival by the rival's loss.
+"""A structured support vector machine: a reference should beat each output by that output's loss.
 
 It minimises Σ sample_weight · max over y of (loss(y) + θ·φ(y) − θ·φ(reference)) + l2 ‖θ − prior‖².
 A small problem with complete references is solved by cutting planes. Any other takes minibatch
@@ -12,22 +12,22 @@ import numpy as np
 
 from pymagic.core.space import Floats, Objective, Space
 from pymagic.learn import Fit, Report, require_linear
-from pymagic.learn._planes import SMALL, Planes
 from pymagic.learn._references import complete
-from pymagic.learn._stochastic import BATCH, descend
 from pymagic.learn.likelihood import penalised
+from pymagic.optim import adam
+from pymagic.optim.cutting_planes import MAX_FULL_BASIS, CuttingPlanes
 
 DECODER = "best"
 
-_MOST_EXAMPLES_FOR_PLANES = 200
-_LEAST_STEPS, _LEAST_EPOCHS = 600, 5
+_MAX_EXAMPLES_FOR_PLANES = 200
+_MIN_STEPS, _MIN_EPOCHS = 600, 5
 
 
 def objective(space: Space, l2: float) -> Objective:
     def hinge(theta: Floats) -> tuple[float, Floats]:
-        rivals, sample_weight = space.best(theta, 1.0), space.sample_weight
-        gradient = rivals.features.T @ sample_weight - space.features(theta).T @ sample_weight
-        return float(gradient @ theta + sample_weight @ rivals.loss), gradient
+        violators, sample_weight = space.best(theta, 1.0), space.sample_weight
+        gradient = violators.features.T @ sample_weight - space.features(theta).T @ sample_weight
+        return float(gradient @ theta + sample_weight @ violators.loss), gradient
 
     return penalised(hinge, space, l2)
 
@@ -44,19 +44,16 @@ def learn(
     require_linear(space, "margin")
     l2 = space.defaults.l2 if l2 is None else l2
     if space.defaults.normalise_loss:
-        space, shares = copy.copy(space), 1 / np.maximum(space.sizes(), 1)
-        space.sample_weight = space.sample_weight * shares / shares.mean()
-    small = space.dimension <= SMALL and len(space) <= _MOST_EXAMPLES_FOR_PLANES
+        space, factors = copy.copy(space), 1 / np.maximum(space.sizes(), 1)
+        space.sample_weight = space.sample_weight * factors / factors.mean()
+    small = space.dimension <= MAX_FULL_BASIS and len(space) <= _MAX_EXAMPLES_FOR_PLANES
     if epochs is None and small and l2 and complete(space):
-        penalty_scale = 2 * l2 * space.defaults.penalty_scale
-        planes = Planes(
-            space, lambda v: penalty_scale * v, lambda v: v / penalty_scale, space.prior, 1.0
-        )
+        scale, prior = 2 * l2 * space.defaults.penalty_scale, space.prior
+        planes = CuttingPlanes(space, lambda v: scale * v, lambda v: v / scale, prior, 1.0, prior)
         theta, converged = planes.minimize(1.0, report, iterations, tolerance)
-        return Fit(
-            theta, converged, planes.state.rounds, {"l2": l2, "constraints": planes.state.added}
-        )
+        settings = {"l2": l2, "constraints": planes.state.added}
+        return Fit(theta, converged, planes.state.rounds, settings)
     if epochs is None:
-        epochs = max(_LEAST_STEPS // -(-len(space) // BATCH), _LEAST_EPOCHS)
-    theta = descend(partial(objective, l2=l2), space, space.prior, report, epochs)
+        epochs = max(_MIN_STEPS // -(-len(space) // adam.BATCH_SIZE), _MIN_EPOCHS)
+    theta = adam.minimize(partial(objective, l2=l2), space, space.prior, report, epochs)
     return Fit(theta, True, epochs, {"l2": l2, "epochs": epochs})

@@ -1,6 +1,6 @@
-"""A maximum-entropy classifier: each step of the output is predicted from the input alone."""
+"""A maximum-entropy classifier: each label is predicted from the input alone."""
 
-from pymagic.learn._stepwise import learner
+from pymagic.learn._local import learner
 
 DECODER = "posterior"
 NORMALISES = "position"

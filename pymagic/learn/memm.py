@@ -1,6 +1,6 @@
-"""A maximum-entropy Markov model: each step is predicted from the input and the step before."""
+"""A maximum-entropy Markov model: each label depends on the input and the label before."""
 
-from pymagic.learn._stepwise import learner
+from pymagic.learn._local import learner
 
 DECODER = "best"
 NORMALISES = "step"

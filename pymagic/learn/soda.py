@@ -10,7 +10,7 @@ import numpy as np
 from pymagic.core.space import Space
 from pymagic.learn import Fit, Report
 from pymagic.learn._moments import MomentSystem
-from pymagic.learn._references import referenced
+from pymagic.learn._references import labelled_examples
 
 DECODER = "best"
 
@@ -26,7 +26,7 @@ def learn(
     iterations: int = 1000,
     tolerance: float = 1e-3,
 ) -> Fit:
-    space = referenced(space, "soda")
+    space = labelled_examples(space, "soda")
     system = MomentSystem(space, report, l2, iterations, tolerance, samples, seed)
     scale = np.ones(len(space))
     if scaled:

@@ -8,7 +8,7 @@ import numpy as np
 from pymagic.core.space import Space
 from pymagic.learn import Fit, Report
 from pymagic.learn._moments import MomentSystem
-from pymagic.learn._references import referenced
+from pymagic.learn._references import labelled_examples
 
 DECODER = "best"
 
@@ -23,7 +23,7 @@ def learn(
     iterations: int = 1000,
     tolerance: float = 1e-3,
 ) -> Fit:
-    space = referenced(space, "zscore")
+    space = labelled_examples(space, "zscore")
     ones = np.ones(len(space))
     system = MomentSystem(space, report, l2, iterations, tolerance, samples, seed)
     return Fit(*system.solve(ones, 0 * ones, ones)[:4])

@@ -1,7 +1,7 @@
-"""All that knows of Dask: keep one object on every worker, and run functions of it there.
+"""The interface to Dask: keep one object on every worker, and run functions of it there.
 
 Dask sees only bytes and one function that needs no import, so the scheduler can do without pymagic.
-It keeps the recipe of every task, and so repeats elsewhere what a dead worker held or was doing.
+It keeps each task's definition, and so repeats elsewhere what a dead worker held or was doing.
 """
 
 import pickle
@@ -32,12 +32,12 @@ except ImportError as error:
 CONNECT_SECONDS = 5.0
 IDLE_SECONDS = 60.0
 """How long a cluster may be without any worker."""
-_ROLL_SECONDS = 0.5
-"""How long the list of workers is trusted."""
+_REFRESH_SECONDS = 0.5
+"""How long the list of workers is cached."""
 
 
 class Share(NamedTuple):
-    """A run of a batch, with the worker that should take it."""
+    """A slice of a batch, with the worker that should take it."""
 
     run: slice
     worker: str
@@ -57,41 +57,41 @@ class Workers:
         if self._client.status != "running":
             raise InputError("the Dask client is closed")
         self._address = self._client.scheduler.address
-        self._roll: dict[str, int] = {}
-        self._called = -np.inf
-        self._subject: Any = None
-        self._parcel: Any = None
+        self._threads: dict[str, int] = {}
+        self._refreshed = -np.inf
+        self._shared: Any = None
+        self._payload: Any = None
         self._copies: dict[str, Any] = {}
 
     def close(self) -> None:
-        self._subject, self._parcel, self._copies = None, None, {}
+        self._shared, self._payload, self._copies = None, None, {}
         if self._owned:
             self._client.close()
 
     def share(self, costs: ArrayLike, threads: int | None) -> list[Share]:
-        """Cut a batch into a run for each worker, by the number of its threads."""
-        with self._explaining():
-            roll = self._present()
-        costs, power = np.asarray(costs, float) + 1, np.cumsum([0, *roll.values()])
+        """Cut a batch into a slice for each worker, in proportion to its threads."""
+        with self._cluster_errors():
+            available = self._threads_by_worker()
+        costs, capacity = np.asarray(costs, float) + 1, np.cumsum([0, *available.values()])
         middles = (np.cumsum(costs) - costs / 2) / costs.sum()
-        cuts = pairwise(np.searchsorted(middles, power / power[-1]).tolist())
+        cuts = pairwise(np.searchsorted(middles, capacity / capacity[-1]).tolist())
         return [
-            Share(slice(start, stop), worker, threads or roll[worker])
-            for worker, (start, stop) in zip(roll, cuts, strict=True)
+            Share(slice(start, stop), worker, threads or available[worker])
+            for worker, (start, stop) in zip(available, cuts, strict=True)
             if start < stop
         ]
 
     def run(
-        self, subject: Any, work: Callable[..., Any], jobs: Sequence[tuple[Share, Sequence[Any]]]
+        self, shared: Any, work: Callable[..., Any], jobs: Sequence[tuple[Share, Sequence[Any]]]
     ) -> list[Any]:
-        """Return `work(subject, threads, *arguments)` for each share and its arguments, in order.
+        """Return `work(shared, threads, *arguments)` for each share and its arguments, in order.
 
-        The subject is sent once for as long as it is the same object, and must not change.
+        `shared` is sent once for as long as it is the same object, and must not change.
         """
-        with self._explaining():
-            if subject is not self._subject:
-                self._parcel = self._client.submit(bytes, _packed(subject), key=_key("parcel"))
-                self._subject, self._copies = subject, {}
+        with self._cluster_errors():
+            if shared is not self._shared:
+                self._payload = self._client.submit(bytes, _packed(shared), key=_key("payload"))
+                self._shared, self._copies = shared, {}
             # One message takes all the jobs, and each goes where its copy is.
             futures = self._client.map(
                 _enter,
@@ -111,39 +111,39 @@ class Workers:
     def _copy_on(self, worker: str) -> Any:
         if worker not in self._copies:
             place = {"key": _key("copy"), "workers": [worker], "allow_other_workers": True}
-            self._copies[worker] = self._client.submit(_enter, "Copy", self._parcel, **place)
+            self._copies[worker] = self._client.submit(_enter, "Copy", self._payload, **place)
         return self._copies[worker]
 
     def _gather(self, futures: list[Any]) -> list[bytes]:
         while True:
             try:
-                distributed.wait(futures, timeout=2 * _ROLL_SECONDS)
+                distributed.wait(futures, timeout=2 * _REFRESH_SECONDS)
             except TimeoutError:
-                self._present()
+                self._threads_by_worker()
             else:
                 return list(self._client.gather(futures))
 
-    def _present(self) -> dict[str, int]:
+    def _threads_by_worker(self) -> dict[str, int]:
         """Return each worker's number of threads, once there is a worker."""
         start = time.monotonic()
-        while not self._roll or time.monotonic() > self._called + _ROLL_SECONDS:
+        while not self._threads or time.monotonic() > self._refreshed + _REFRESH_SECONDS:
             if self._client.status != "running":
                 raise CancelledError
-            self._roll = dict(sorted(self._client.nthreads().items()))
-            self._called = time.monotonic()
-            self._copies = {key: x for key, x in self._copies.items() if key in self._roll}
-            if self._roll:
+            self._threads = dict(sorted(self._client.nthreads().items()))
+            self._refreshed = time.monotonic()
+            self._copies = {key: x for key, x in self._copies.items() if key in self._threads}
+            if self._threads:
                 break
-            if self._called > start + IDLE_SECONDS:
+            if self._refreshed > start + IDLE_SECONDS:
                 raise ClusterError(
                     f"the Dask scheduler at {self._address} has had no worker "
                     f"for {IDLE_SECONDS:g} seconds"
                 )
             time.sleep(0.1)
-        return self._roll
+        return self._threads
 
     @contextmanager
-    def _explaining(self) -> Iterator[None]:
+    def _cluster_errors(self) -> Iterator[None]:
         """Turn the ways in which a cluster fails into one line each."""
         try:
             with self._client.as_current(), warnings.catch_warnings():
@@ -199,32 +199,32 @@ def _packed(value: Any) -> bytes:
 
 
 class Copy:
-    """A worker's copy of the subject. Dask moves and spills it as the bytes that it came in."""
+    """A worker's copy of the shared object. Dask moves and spills it as the bytes that it came in."""
 
-    def __init__(self, parcel: bytes) -> None:
-        self.parcel = parcel
+    def __init__(self, payload: bytes) -> None:
+        self.payload = payload
 
     @cached_property
-    def subject(self) -> Any:
-        return pickle.loads(self.parcel)
+    def shared(self) -> Any:
+        return pickle.loads(self.payload)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Copy, (self.parcel,)
+        return Copy, (self.payload,)
 
     def __sizeof__(self) -> int:
-        return 2 * len(self.parcel)
+        return 2 * len(self.payload)
 
 
 def perform(copy: Copy, job: bytes) -> bytes:
-    """Bad input is an answer like any other, and no failure for the worker to log."""
+    """Run a job. An `InputError` is returned, so that the worker does not log a failure."""
     work, *arguments = pickle.loads(job)
     try:
-        return _packed(work(copy.subject, *arguments))
+        return _packed(work(copy.shared, *arguments))
     except InputError as error:
         return _packed(error)
 
 
-def _entrance(version: str, module: str) -> Callable[..., Any]:
+def _entry_point(version: str, module: str) -> Callable[..., Any]:
     """Return a function that travels as its code, since the worker may lack this module."""
 
     def enter(name: str, *arguments: Any) -> Any:
@@ -241,4 +241,4 @@ def _entrance(version: str, module: str) -> Callable[..., Any]:
     return enter
 
 
-_enter = _entrance(VERSION, __name__)
+_enter = _entry_point(VERSION, __name__)

@@ -10,7 +10,7 @@ from pymagic.core.errors import InputError, check_count
 from pymagic.core.model import BaseModel
 from pymagic.core.space import Floats, Space, dense_covariance
 from pymagic.learn import require_linear
-lazy from pymagic.learn._draws import draw
+lazy from pymagic.learn._sampling import draw
 
 MAX_BOUND_WEIGHTS = 2_000
 

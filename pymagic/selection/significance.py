@@ -8,7 +8,7 @@ import numpy as np
 from pymagic.core.errors import InputError, check_count
 from pymagic.core.model import BaseModel
 from pymagic.core.space import IMPOSSIBLE, Floats, Space
-lazy from pymagic.learn._draws import draw
+lazy from pymagic.learn._sampling import draw
 
 
 class Significance(NamedTuple):

@@ -1,4 +1,4 @@
-"""The training that the learners which normalise each step by itself share."""
+"""The training of locally normalised chains, for `memm` and `maxent`."""
 
 from collections.abc import Callable
 from functools import partial
@@ -6,12 +6,12 @@ from functools import partial
 from pymagic.core.errors import InputError
 from pymagic.core.space import Space, SupportsLocalNormalisation
 from pymagic.learn import Fit, Report
-from pymagic.learn._orthant import descend_orthants
 from pymagic.learn.likelihood import penalised
+from pymagic.optim import owlqn
 
 
 def learner(memory: bool) -> Callable[..., Fit]:
-    """Return a method's `learn`. With `memory`, a step also sees the one before it."""
+    """Return a method's `learn`. With `memory`, each label is conditioned on the one before."""
 
     def learn(
         space: Space,
@@ -23,19 +23,15 @@ def learner(memory: bool) -> Callable[..., Fit]:
         tolerance: float | None = None,
     ) -> Fit:
         if not isinstance(space, SupportsLocalNormalisation):
-            raise InputError("this method needs a task that makes its output one step at a time")
+            raise InputError(
+                "memm and maxent are for labelling: only a chain is normalised locally"
+            )
         defaults = space.defaults
         l2 = defaults.l2 if l2 is None else l2
         tolerance = defaults.tolerance if tolerance is None else tolerance
-        result = descend_orthants(
-            penalised(partial(space.locally_normalised, memory=memory), space, l2),
-            space,
-            report,
-            l2=l2,
-            iterations=iterations or defaults.iterations,
-            tolerance=tolerance,
-            l1=l1,
-        )
+        objective = penalised(partial(space.locally_normalised, memory=memory), space, l2)
+        iterations = iterations or defaults.iterations
+        result = owlqn.minimize(objective, space, report, l2, l1, iterations, tolerance)
         return Fit(*result, {"l2": l2, "l1": l1, "tolerance": tolerance})
 
     return learn

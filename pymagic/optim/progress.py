@@ -1,4 +1,4 @@
-"""What a learner tells of its progress, and the loops that a checkpoint can resume.
+"""Progress messages, and loops that can be resumed from a checkpoint.
 
 A learner is deterministic, so a resumed fit simply runs it again from the top. Each loop that it
 enters gets back the state that the same loop was saved in, and goes on from there or is skipped.
@@ -13,32 +13,28 @@ from types import SimpleNamespace
 import numpy as np
 
 from pymagic.core.space import Floats, Objective
-lazy from pymagic.learn._checkpoint import Checkpoint
+lazy from pymagic.optim.checkpoint import Checkpoint
 
 
 class State(SimpleNamespace):
-    """All that one step of a loop hands to the next.
-
-    That may be numbers, arrays, sparse arrays, random generators, and lists of those.
-    """
+    """The variables of a loop: numbers, arrays, sparse arrays, random generators, or lists."""
 
     steps: int
-    """How many have been made."""
     done: bool
     """Set by the loop to end after the current step."""
 
 
 class Report:
-    """Call it after each step of training, with a few words on where that stands."""
+    """Call it with a progress message after each step of training."""
 
     def __init__(
         self, show: Callable[[str], None] | None = None, checkpoint: Checkpoint | None = None
     ) -> None:
         self._show, self._checkpoint = show, checkpoint
 
-    def __call__(self, words: str) -> None:
+    def __call__(self, message: str) -> None:
         if self._show:
-            self._show(words)
+            self._show(message)
 
     def steps(self, state: State, limit: int) -> Iterator[int]:
         """Count from 0 until `limit` or `state.done`, saving the state between steps.
@@ -57,21 +53,21 @@ class Report:
             checkpoint.loops[place] = copy.deepcopy(vars(state))
 
     def replaying(self, objective: Objective) -> Objective:
-        """Save an objective's answers, for an optimiser whose own state is out of reach."""
+        """Record an objective's values, to resume an optimiser whose state cannot be saved."""
         if not (checkpoint := self._checkpoint):
             return objective
-        state, calls = State(answers=[]), count()
+        state, calls = State(evaluations=[]), count()
         checkpoint.enter(vars(state))
 
         def evaluate(theta: Floats) -> tuple[float, Floats]:
             call, length = next(calls), float(np.linalg.norm(theta))
             # Another processor rounds differently, and may lead the optimiser elsewhere.
-            if call == len(state.answers) or not math.isclose(
-                state.answers[call][0], length, rel_tol=1e-9
+            if call == len(state.evaluations) or not math.isclose(
+                state.evaluations[call][0], length, rel_tol=1e-9
             ):
-                state.answers[call:] = [(length, *objective(theta))]
+                state.evaluations[call:] = [(length, *objective(theta))]
                 checkpoint.advance()
-            _, value, gradient = state.answers[call]
+            _, value, gradient = state.evaluations[call]
             return value, gradient
 
         return evaluate

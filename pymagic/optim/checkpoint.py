@@ -4,8 +4,6 @@ import hashlib
 import json
 import os
 import time
-import zipfile
-import zlib
 from collections.abc import Iterable
 from typing import Any
 
@@ -15,41 +13,37 @@ from scipy import sparse
 
 from pymagic.core.errors import InputError
 from pymagic.core.files import check_writable, replacing
+from pymagic.core.modelfile import READ_ERRORS
 
-LEAST_SECONDS = 1.0
-"""Between saves."""
-MOST_SHARE = 0.05
-"""Of the time, that saving may take."""
+MIN_INTERVAL_SECONDS = 1.0
+MAX_OVERHEAD = 0.05
+"""The largest fraction of the training time that saving may take."""
 
 _HEADER = "pymagic_checkpoint"
-_DAMAGE = (
-    *(zipfile.BadZipFile, zlib.error, EOFError, OSError, MemoryError, RuntimeError),
-    *(ArithmeticError, AttributeError, LookupError, TypeError, ValueError),
-)
 
 
 class Checkpoint:
-    """The state of each loop of one fit, which `facts` tell from any other fit."""
+    """The state of each loop of one fit. A hash of `identity` tells it from any other fit."""
 
-    def __init__(self, path: str | os.PathLike[str], facts: Iterable[Any]) -> None:
+    def __init__(self, path: str | os.PathLike[str], identity: Iterable[Any]) -> None:
         if not isinstance(path, str | os.PathLike):
             raise InputError(f"checkpoint is the name of a file, not {path!r:.60}")
         check_writable(path)
         if path == "-" or (os.path.exists(path) and not os.path.isfile(path)):
             raise InputError(f"{path}: a checkpoint is a regular file, not a pipe or a device")
-        self.path, self.fit = path, _digest(facts)
+        self.path, self.fit = path, _digest(identity)
         self.loops = self._read() if os.path.exists(path) and os.path.getsize(path) else []
         self._entered, self._due, self._unsaved = 0, 0.0, False
 
     def enter(self, state: dict[str, Any]) -> int:
-        """Fill the next loop's state with what was saved of it, if anything; return its place."""
-        place, self._entered = self._entered, self._entered + 1
-        if place < len(self.loops):
-            if self.loops[place].keys() != state.keys():
+        """Fill the next loop's state with what was saved of it, if anything; return its index."""
+        index, self._entered = self._entered, self._entered + 1
+        if index < len(self.loops):
+            if self.loops[index].keys() != state.keys():
                 raise self._refusal("is damaged")
-            state.update(self.loops[place])
-        self.loops[place : place + 1] = [state]
-        return place
+            state.update(self.loops[index])
+        self.loops[index : index + 1] = [state]
+        return index
 
     def advance(self) -> None:
         """Note that a step has ended, and save if it is time to."""
@@ -70,7 +64,10 @@ class Checkpoint:
             stream.flush()
             os.fsync(stream.fileno())
         now = time.monotonic()
-        self._due, self._unsaved = now + max(LEAST_SECONDS, (now - start) / MOST_SHARE), False
+        self._due, self._unsaved = (
+            now + max(MIN_INTERVAL_SECONDS, (now - start) / MAX_OVERHEAD),
+            False,
+        )
 
     def _read(self) -> list[dict[str, Any]]:
         with open(self.path, "rb") as stream:
@@ -82,7 +79,7 @@ class Checkpoint:
                             {key: _rebuild(x, arrays) for key, x in loop.items()}
                             for loop in header["loops"]
                         ]
-            except _DAMAGE as error:
+            except (*READ_ERRORS, MemoryError) as error:
                 raise self._refusal("is not a pymagic checkpoint, or is damaged") from error
         raise self._refusal("is a checkpoint of other examples, options or another pymagic version")
 
@@ -90,16 +87,16 @@ class Checkpoint:
         return InputError(f"{self.path}: {cause}; remove it, or name another file")
 
 
-def _digest(facts: Iterable[Any]) -> str:
+def _digest(identity: Iterable[Any]) -> str:
     """Hash arrays, bytes and whatever JSON can hold."""
     digest = hashlib.sha256()
-    for fact in facts:
-        if isinstance(fact, np.ndarray):
-            fact = fact.tobytes()
-        elif not isinstance(fact, bytes):
-            fact = json.dumps(fact, sort_keys=True, default=float).encode()
-        digest.update(len(fact).to_bytes(8))
-        digest.update(fact)
+    for item in identity:
+        if isinstance(item, np.ndarray):
+            item = item.tobytes()
+        elif not isinstance(item, bytes):
+            item = json.dumps(item, sort_keys=True, default=float).encode()
+        digest.update(len(item).to_bytes(8))
+        digest.update(item)
     return digest.hexdigest()
 
 
@@ -120,8 +117,8 @@ def _rebuild(value: Any, arrays: Any) -> Any:
     match value:
         case {"array": name}:
             return arrays[name][()]
-        case {"rows": pieces}:
-            *rows, shape = _rebuild(pieces, arrays)
+        case {"rows": fields}:
+            *rows, shape = _rebuild(fields, arrays)
             return sparse.csr_array(tuple(rows), tuple(shape))
         case {"generator": state}:
             rng = np.random.default_rng()
