@@ -62,9 +62,7 @@ class MomentSystem:
         self.uniform = np.zeros(space.dimension)
         self.sampled = None if samples is None else SampledMoments(space, samples, seed)
         self.settings = {} if samples is None else {"samples": samples, "seed": seed}
-        mean = (
-            self.sampled.mean if self.sampled else aslinearoperator(space.expect(self.uniform).mean)
-        )
+        mean = aslinearoperator((self.sampled or space.expect(self.uniform)).mean)
         self.completion_weights = completion_weights(space, report)
         self.margins: Rows = aslinearoperator(space.features(self.completion_weights)) - mean
         # The ridge is λ (I − u uᵀ), with u along the prior and just short of unit length.
@@ -117,7 +115,7 @@ class MomentSystem:
     def _iteratively(self, c: Floats, o: Floats, target: Floats) -> Solution:
         space, margins = self.space, self.margins
         ridge = np.maximum(space.defaults.ridge if self.l2 is None else self.l2, 1e-9)
-        u = ridge * space.prior  # as u, for a ridge that varies by weight
+        u = ridge * space.prior  # as `self.u`, for a ridge that varies by weight
         u *= np.sqrt(0.999 / (u @ space.prior or 1.0))
 
         def multiply(vector: Floats) -> Floats:

@@ -15,7 +15,7 @@ from pymagic.optim.progress import Report, State
 
 MAX_FULL_BASIS = 300
 """With no more weights than this, the programme is solved over all of them."""
-_BLOCKS, _WIDE_BLOCKS = 32, 4
+_BLOCKS, _SUBSPACE_BLOCKS = 32, 4
 _MAX_INACTIVE_ROUNDS = 6
 """A constraint that has not been tight for this many rounds is dropped."""
 
@@ -42,7 +42,7 @@ class CuttingPlanes:
     ) -> None:
         self.multiply, self.inverse, self.centre = multiply, inverse, centre
         self.margin, self.level, self.full_basis = margin, level, space.dimension <= MAX_FULL_BASIS
-        count = min(len(space), _BLOCKS if self.full_basis else _WIDE_BLOCKS)
+        count = min(len(space), _BLOCKS if self.full_basis else _SUBSPACE_BLOCKS)
         self.blocks = [space.take(np.arange(k, len(space), count)) for k in range(count)]
         self.reference = [x.features(completion_weights).T @ x.sample_weight for x in self.blocks]
         self.state = state = State(added=0, rounds=0, basis=[])
@@ -109,9 +109,7 @@ class CuttingPlanes:
         if normals:
             self.extend(self.inverse(np.sum(normals, axis=0)))
             new = sparse.csr_array(np.array(normals))
-            projected = np.array([new @ member for member in state.basis]).reshape(
-                -1, len(constraints)
-            )
+            projected = np.array([new @ member for member in state.basis]).reshape(-1, len(normals))
             state.normals = sparse.vstack([state.normals, new], format="csr")
             state.projected = np.r_[state.projected, projected.T]
             state.constraints = np.r_[state.constraints, constraints]
@@ -141,10 +139,7 @@ class CuttingPlanes:
             [clarabel.NonnegativeConeT(len(limits))],
             settings,
         ).solve()
-        if solution.status not in (
-            clarabel.SolverStatus.Solved,
-            clarabel.SolverStatus.AlmostSolved,
-        ):
+        if str(solution.status) not in ("Solved", "AlmostSolved"):
             raise InputError(
                 f"Clarabel could not solve the quadratic programme ({solution.status}); "
                 "lower `cost` or raise `l2`"

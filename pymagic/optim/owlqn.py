@@ -75,9 +75,8 @@ def minimize(
             centre, free = state.scaled_at
             inverse = block_inverse(space, centre, 2 * l2 * space.defaults.penalty_scale, free)
         subgradient = _pseudo_gradient(gradient, theta - start, l1) if l1 else gradient
-        if not line_search(
-            theta, subgradient, newton_step(state, subgradient, inverse, space.threads)
-        ):
+        direction = newton_step(state, subgradient, inverse, space.threads)
+        if not line_search(theta, subgradient, direction):
             state.done = True
             continue
         state.accepted += 1

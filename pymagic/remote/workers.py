@@ -199,7 +199,7 @@ def _packed(value: Any) -> bytes:
 
 
 class Copy:
-    """A worker's copy of the shared object. Dask moves and spills it as the bytes that it came in."""
+    """A worker's copy of the shared object. Dask moves and spills it as bytes."""
 
     def __init__(self, payload: bytes) -> None:
         self.payload = payload
