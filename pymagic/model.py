@@ -1,7 +1,5 @@
 """The base class of the three tasks' models, put together from the layers below them."""
 
-from typing import Any
-
 from pymagic.learn._fit import FitMixin
 from pymagic.remote import BatchMixin
 from pymagic.selection.bounds import BoundsMixin
@@ -20,11 +18,3 @@ class Model(FitMixin, SignificanceMixin, BoundsMixin, BatchMixin):
     training : dict
         How the model was trained; empty if it was not.
     """
-
-    def _biological(self, examples: list[Any]) -> list[Any] | None:
-        """Return the examples as `pymagic.cluster` takes them; None if they have no homologues."""
-        return examples
-
-    def _unlabelled(self, examples: list[Any]) -> list[bool]:
-        """Say of each example whether nothing is known of its output."""
-        return [False] * len(examples)

@@ -105,7 +105,7 @@ def split(
             stream.writelines(map(form.spell, kept))
         say(f"kept {len(kept):,}")
         return
-    clusters, sets = splits.assign(examples, shares, seed, groups, by_sequence, **options)
+    clusters, sets = splits.assign(examples, shares, seed, groups, by_sequence, encoding, **options)
     titles = ["train", "test"] if folds is None else [f"fold{k + 1}" for k in range(folds)]
     with ExitStack() as stack:
         if folder:

@@ -17,7 +17,7 @@ from pymagic.align.references import Reference, as_references
 from pymagic.core.errors import InputError
 from pymagic.core.molecules import looks_nucleic
 from pymagic.core.space import Indices
-from pymagic.homology.families import Groups, alignments_of, describe, families_of
+from pymagic.homology.families import Families, Groups, describe, known_families
 from pymagic.homology.homologues import Search, without_his_tags
 
 MAX_SEQUENCES = 200_000
@@ -69,16 +69,11 @@ def cluster(
     [0, 1, 0]
     """
     held = as_list(examples)
-    given = [] if groups is None else [families_of(held, groups)]
-    return cluster_with(held, [alignments_of(held), *given], **options)
+    return cluster_with(held, known_families(held, groups), **options)
 
 
-def cluster_with(
-    examples: list[Any],
-    families: Sequence[Sequence[Iterable[Hashable]]],
-    **options: Unpack[Options],
-) -> Indices:
-    """Cluster the examples, and join those that share a family in any of the lists of families."""
+def cluster_with(examples: list[Any], families: Families, **options: Unpack[Options]) -> Indices:
+    """Cluster the examples, and join those that share a family."""
     members, search, blocks = _prepare(examples, **options)
     labels = np.arange(len(search.sequences))  # each cluster is labelled by its first sequence
     for block in blocks:
@@ -92,7 +87,7 @@ def cluster_with(
             targets = seen[later & (labels[seen] == labels[label])]
             if len(queries := block[labels[block] != labels[label]]):
                 _link(search, labels, queries, targets)
-    return connected([labels[some].tolist() for some in members], *families)
+    return connected([labels[some].tolist() for some in members], families)
 
 
 def nonredundant[Example](examples: Iterable[Example], **options: Unpack[Options]) -> list[Example]:

@@ -5,7 +5,7 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from itertools import permutations
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -45,16 +45,21 @@ def describe(example: Any, index: int) -> str:
     return f"record {names[0]:.60}" if names else f"sequence {index + 1}"
 
 
-def alignments_of(examples: Sequence[Any]) -> Families:
-    """Return the alignment that each example was read from, as the rows of an Rfam seed are."""
-    return [{x.family} if getattr(x, "family", "") else set() for x in examples]
+def known_families(
+    examples: Sequence[Any], groups: Groups | None = None, encoding: str | None = None
+) -> Families:
+    """Return each example's groups, and the alignment that it is a row of, such as an Rfam seed."""
+    seeds: Families = [{x.family} if getattr(x, "family", "") else set() for x in examples]
+    if groups is None:
+        return seeds
+    return [a | b for a, b in zip(seeds, families_of(examples, groups, encoding), strict=True)]
 
 
-def families_of(examples: Sequence[Any], groups: Groups) -> Families:
+def families_of(examples: Sequence[Any], groups: Groups, encoding: str | None = None) -> Families:
     """Return the families that `groups` gives each example. `cluster` describes its forms."""
     names = list(map(names_of, examples))
     if isinstance(groups, os.PathLike) or (isinstance(groups, str) and _is_file(groups)):
-        with reading(groups) as stream:
+        with reading(groups, encoding) as stream:
             found = _from_table(whole(chunks(stream)), names)
     elif isinstance(groups, str | re.Pattern):
         found = _from_pattern(groups, names)
@@ -93,40 +98,41 @@ def _from_pattern(text: str | re.Pattern[str], names: list[list[list[str]]]) -> 
     except re.PatternError as error:
         raise InputError(f"groups {text!r:.60} is no file, and no pattern: {error}") from None
     matches = (pattern.search(name) for own in names for some in own for name in some)
-    entries = ((x.string, tuple(filter(None, x.groups() or [x[0]])) or None) for x in matches if x)
+    entries = ((x.string, " ".join(filter(None, x.groups() or [x[0]]))) for x in matches if x)
     return _look_up(entries, names)
 
 
 def _from_table(text: str, names: list[list[list[str]]]) -> Families:
-    """Read names and families, with the separator and order of columns that fit the most names."""
-    lines = [x for x in map(str.strip, text.replace("\ufeff", "").splitlines()) if x]
+    """Read names and families, with the separator and the column of names that fit the most."""
+    lines = [line for line in text.replace("\ufeff", "").splitlines() if line.strip()]
     readings = []
-    for separator in "\t,; ":
-        try:
-            cells = (
-                next(csv.reader([x], delimiter=separator, skipinitialspace=True)) for x in lines
-            )
-            rows = [[x.strip().lstrip(">") for x in row] for row in cells if len(row) > 1]
-        except csv.Error as error:
-            raise InputError(f"not a table: {error}") from None
-        for name, family in permutations(range(2)):
-            header = next((x for x in rows[:5] if len(x) > 2 and _titled(x, name)), [])
-            column = _titled(header, name)[0] if header else family
-            entries = ((row[name], row[column]) for row in rows if len(row) > column)
-            is_clear = bool(header) or 2 * sum(len(row) > 2 for row in rows) <= len(rows)
-            readings.append((_look_up(entries, names), is_clear))
-    found, is_clear = max(readings, key=lambda x: sum(map(bool, x[0])))
-    if any(found) and not is_clear:
+    for separator, column in product("\t,; ", (0, 1)):
+        rows = [row for line in lines if len(row := _cells(line, separator)) > 1]
+        is_wide = 2 * sum(len(row) > 2 for row in rows) > len(rows)
+        titles = ((k, x.lower()) for row in rows[:5] if is_wide for k, x in enumerate(row))
+        titled = [k for k, title in titles if title in _TITLES and k != column]
+        family = titled[0] if titled else 1 - column
+        found = _look_up(((x[column], x[family]) for x in rows if len(x) > family), names)
+        readings.append((found, is_wide and not titled))
+    found, is_ambiguous = max(readings, key=lambda x: sum(map(bool, x[0])))
+    if any(found) and is_ambiguous:
         raise InputError("the table has over two columns; title one family, group or cluster")
     if any(found):
         return found
-    are_rows = len(set(lines)) == len(lines) and all(re.search(r"[\s,;]", x) for x in lines)
-    if are_rows or len(lines) != len(names):
+    lines = list(map(str.strip, lines))
+    has_names = len(set(lines)) == len(lines) and all(re.search(r"[\s,;]", x) for x in lines)
+    if has_names or len(lines) != len(names):
         raise InputError(
             f"it has neither the names of the examples, nor a line for each of the {len(names):,}"
         )
     return [{line} for line in lines]
 
 
-def _titled(row: list[str], but: int) -> list[int]:
-    return [k for k, title in enumerate(row) if title.lower() in _TITLES and k != but]
+def _cells(line: str, separator: str) -> list[str]:
+    try:
+        row = next(
+            csv.reader([line.rstrip(f"{separator} ")], delimiter=separator, skipinitialspace=True)
+        )
+    except csv.Error as error:
+        raise InputError(f"not a table: {error}") from None
+    return [cell.strip().lstrip(">") for cell in row]

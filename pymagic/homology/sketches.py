@@ -68,4 +68,5 @@ def nearest(sketches: NDArray[np.uint64], query: int, targets: Indices) -> Indic
         np.bitwise_count(sketches[block] ^ sketches[query]).sum(axis=1, dtype=np.uint16)
         for block in np.split(targets, range(_BLOCK, len(targets), _BLOCK))
     ]
-    return np.sort(targets[np.argsort(np.concatenate(distances), kind="stable")[:count]])
+    closest = np.argsort(np.concatenate(distances), kind="stable")[:count]
+    return np.sort(targets.take(closest))

@@ -21,9 +21,9 @@ from pymagic.homology.clustering import cluster_with, connected
 from pymagic.homology.families import (
     RFAM_ACCESSION,
     Groups,
-    alignments_of,
     describe,
     families_of,
+    known_families,
     names_of,
 )
 from pymagic.model import Model
@@ -236,7 +236,7 @@ def group_examples(
     part = [held[k] for k in testable]
     if groups is not None:
         families = families_of(held, groups)
-        if missing := [k for k in testable if not families[k]]:
+        if missing := [k for k in testable.tolist() if not families[k]]:
             raise InputError(
                 f"{describe(held[missing[0]], missing[0])}: the groups give it no family"
             )
@@ -244,11 +244,13 @@ def group_examples(
     elif (sequences := _sequences(model, part)) is None:
         numbers[testable] = np.arange(len(part)) * runs // len(part)
     else:
-        accessions = [RFAM_ACCESSION.findall(" ".join(names_of(x)[0])) for x in part]
-        known = [alignments_of(part), accessions]
-        known = known if connected(*known).any() else []  # one family is tested within itself
-        shown = {name: options.get(name) for name in ("threads", "progress")}
-        numbers[testable] = cluster_with(sequences, known, **shown)
+        known = known_families(part)
+        for example, own in zip(part, known, strict=True):
+            own.update(RFAM_ACCESSION.findall(" ".join(names_of(example)[0])))
+        if not connected(known).any():  # a single family can only be tested within itself
+            known = [set() for _ in part]
+        shared: Any = {name: options.get(name) for name in ("threads", "progress")}
+        numbers[testable] = cluster_with(sequences, known, **shared)
     return held, numbers
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from pymagic.core.errors import InputError, InputWarning, check_count
 from pymagic.core.space import Indices
 from pymagic.homology.clustering import MAX_SEQUENCES, Options, as_list, cluster_with
-from pymagic.homology.families import RFAM_ACCESSION, Groups, alignments_of, describe, families_of
+from pymagic.homology.families import RFAM_ACCESSION, Groups, describe, known_families
 
 
 class SplitOptions(Options, total=False):
@@ -74,21 +74,19 @@ def assign(
     seed: int = 0,
     groups: Groups | None = None,
     by_sequence: bool = False,
+    encoding: str | None = None,
     **options: Unpack[Options],
 ) -> tuple[Indices, Indices]:
     """Return the cluster and the set of each example."""
     rng = np.random.default_rng(check_count("seed", seed, least=0))
-    families = [
-        alignments_of(examples),
-        *([] if groups is None else [families_of(examples, groups)]),
-    ]
-    for index, (example, *known) in enumerate(zip(examples, *families, strict=True)):
-        if not (by_sequence or any(known)) and (groups is not None or _has_structure(example)):
+    families = known_families(examples, groups, encoding)
+    for index, (example, known) in enumerate(zip(examples, families, strict=True)):
+        if not (by_sequence or known) and (groups is not None or _has_structure(example)):
             raise _no_family(describe(example, index), groups is not None)
     clusters = cluster_with(examples, families, **options)
     sizes, wanted = np.bincount(clusters), np.array(shares) * len(clusters)
     advice = "a higher identity, such as 80, gives more and smaller clusters"
-    if any(map(any, families)) or len(clusters) < len(shares):
+    if any(families) or len(clusters) < len(shares):
         advice = "the rows of one alignment stay together, and so do the members of a family"
     if len(sizes) < len(shares):
         raise InputError(

@@ -111,6 +111,28 @@ def test_homologues_share_a_fold_by_default():
         pm.cross_validate(pm.Folder("g6"), [("GGGCGCAAGCAAAGCUUGCGCCC", "." * 23)] * 6)
 
 
+def test_rna_families_share_a_fold():
+    rng, model = np.random.default_rng(0), pm.Folder("g6")
+    rnas = [
+        pm.Structure(
+            f"G{''.join(rng.choice(list('ACGU'), 30))}C", [(0, 31)], f"RF0000{k % 2}_{k // 3}"
+        )
+        for k in range(6)
+    ]
+
+    def tested(examples, **options):
+        return pm.cross_validate(model, examples, "generative", folds=2, **options).tested
+
+    assert tested(rnas) == ((0, 2, 4), (1, 3, 5))
+    assert tested(rnas, groups=r"_(\d)") == ((0, 1, 2), (3, 4, 5))
+    assert tested(rnas[::2]) == ((0, 2), (1,))  # one family is divided by sequence
+    with pytest.raises(pm.InputError, match="RF00001_0: the groups give it no family"):
+        tested(rnas, groups="RF00000")
+    for k, rna in enumerate(rnas):
+        rna.name, rna.family = "", "aabbba"[k]
+    assert tested(rnas) == ((0, 1, 5), (2, 3, 4))
+
+
 def test_the_command_cross_validates_and_chooses(run, tmp_path):
     source, model, groups = ROOT / "examples" / "trna.dbn", tmp_path / "m", tmp_path / "groups"
     groups.write_bytes(b"a\r\nb\r\nc\r\nd\r\n" * 10)

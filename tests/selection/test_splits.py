@@ -1,8 +1,14 @@
 import numpy as np
 import pytest
+from Bio import Align, AlignIO
+from Bio.Seq import Seq, reverse_complement
+from Bio.SeqRecord import SeqRecord
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 
 import pymagic as pm
-from pymagic.homology import sketches
+from pymagic.homology import clustering, sketches
+from pymagic.homology.homologues import Search
 
 from ..conftest import ROOT
 from ..samples import written
@@ -100,10 +106,176 @@ def test_tags_and_primers_are_no_link():
     assert pm.cluster(primed).tolist() == list(range(10))
 
 
+@pytest.mark.parametrize("options", [{}, {"exhaustive": False}, {"identity": 80}])
+@pytest.mark.parametrize("letters", ["ACGT", "acgu"])
+def test_both_strands_are_compared(letters, options, monkeypatch):
+    monkeypatch.setattr(sketches, "MIN_NEIGHBOURS", 5)
+    sequences, truth = families(40, 2, 0.04, list("ACGT"))
+    sequences = [reverse_complement(x) if k % 2 else x for k, x in enumerate(sequences)]
+    sequences = [x.translate(str.maketrans("ACGT", letters)) for x in sequences]
+    assert same_groups(pm.cluster(sequences, **options), truth)
+    assert len(pm.nonredundant(sequences, **options)) == 40
+
+
+@pytest.mark.parametrize("identity", [None, 60])
+def test_shortcuts_give_the_result_of_testing_every_pair(identity, monkeypatch):
+    """Large clusters with remote members, many of which do not match the first one."""
+    monkeypatch.setattr(clustering, "_BLOCK", 4)
+    sequences, _ = families(3, 40, 0.28 if identity else 0.55)
+    sequences = sorted(sequences, key=len, reverse=True)
+    pairs = np.array([(i, j, 0) for i in range(120) for j in range(i)])
+    links = pairs[Search(sequences, False, identity, True, 1).are_homologues(pairs), :2]
+    graph = coo_array((np.ones(len(links)), links.T), (120, 120))
+    assert same_groups(pm.cluster(sequences, identity=identity), connected_components(graph)[1])
+    kept = []
+    for k in range(120):
+        kept += [k] * set(kept).isdisjoint(links[links[:, 0] == k, 1])
+    assert 3 < len(kept) < 100
+    assert pm.nonredundant(sequences, identity=identity) == [sequences[k] for k in kept]
+
+
+@pytest.mark.parametrize("job", [pm.nonredundant, pm.cluster])
+def test_the_work_on_close_variants_grows_linearly(job, monkeypatch):
+    scored, score_matrix = [], pm.Aligner.score_matrix
+
+    def counted(self, queries, targets, **options):
+        scored[-1] += len(queries) * len(targets)
+        return score_matrix(self, queries, targets, **options)
+
+    monkeypatch.setattr(pm.Aligner, "score_matrix", counted)
+    variants, _ = families(1, 2000, 0.03)
+    for count in (500, 2000):
+        scored.append(0)
+        assert len(set(job(variants[:count]))) == 1
+    assert scored[1] < 4.5 * scored[0]
+
+
+def test_a_large_input_is_offered_sketches_and_compared_in_full(monkeypatch, capsys):
+    monkeypatch.setattr(clustering, "LARGE_INPUT", 1000)
+    monkeypatch.delattr(sketches, "sketch")
+    sequences, truth = families(10, 2, 0.3)
+    assert same_groups(pm.cluster(sequences, progress=True), truth)
+    assert "--sketches" in capsys.readouterr().err
+
+
 def test_an_alignment_joins_its_rows():
     references = pm.read_alignments(ROOT / "examples" / "references")
     last = references[1].sequences[-1]
     assert pm.cluster([*references, last]).tolist() == [0, 1, 1]
+
+
+def unrelated_rows(seed, letters=AMINO_ACIDS):
+    """An alignment whose rows nothing else would join."""
+    rows = [f"{x[: k + 9]}-{x[k + 9 :]}" for k, x in enumerate(unrelated(4, 50, letters, seed))]
+    kind = {"molecule_type": "protein" if len(letters) > 4 else "RNA"}
+    return Align.MultipleSeqAlignment(
+        SeqRecord(Seq(row), f"f{seed}r{k}", annotations=kind) for k, row in enumerate(rows)
+    )
+
+
+@pytest.mark.parametrize(
+    "convert",
+    [
+        lambda x: x,
+        lambda x: x.alignment,
+        lambda x: [str(row.seq) for row in x],
+        lambda x: (str(x[0].seq), str(x[1].seq)),
+    ],
+)
+def test_alignments_in_python_stay_whole(convert):
+    first, second = map(unrelated_rows, (1, 2))
+    row = str(second[1].seq).replace("-", "")
+    assert pm.cluster([convert(first), convert(second), row]).tolist() == [0, 1, 1]
+    for whole in (first, first.alignment):
+        with pytest.raises(pm.InputError, match="rows of one alignment stay together"):
+            pm.split(whole)
+
+
+@pytest.mark.parametrize("letters", [AMINO_ACIDS, list("ACGU")])
+@pytest.mark.parametrize("form", ["fasta", "stockholm", "clustal"])
+def test_alignment_files_stay_whole(form, letters, run, tmp_path):
+    for seed in range(2):
+        AlignIO.write(unrelated_rows(seed, letters), tmp_path / str(seed), form)
+    assert "2 clusters" in run("split", tmp_path).stderr
+    assert "rows of one alignment stay together" in run("split", tmp_path / "0").stderr
+
+
+RNAS = [
+    pm.Structure(x, [(0, 39)], f"RF0000{k % 4}|r{k} from a test")
+    for k, x in enumerate(unrelated(12, 40, list("ACGU")))
+]
+NAMES = {x.name.split()[0]: f"family {k % 4}" for k, x in enumerate(RNAS)}
+
+
+@pytest.mark.parametrize(
+    "examples",
+    [RNAS, [(x.sequence, x.dot_bracket) for x in RNAS], [[x.sequence, x.pairs] for x in RNAS]],
+)
+@pytest.mark.parametrize("divide", [pm.split, pm.folds])
+def test_rnas_with_structures_need_their_families(divide, examples):
+    with pytest.raises(pm.InputError, match="does not find RNA families"):
+        divide(examples)
+    assert divide(examples, by_sequence=True) == divide(examples, groups=range(12))
+
+
+def test_the_command_asks_for_rna_families(run, tmp_path):
+    path, folder = written(tmp_path, "".join(f"{x}\n" for x in RNAS)), tmp_path / "sets"
+    refused = run("split", path, "-o", folder)
+    assert (refused.returncode, folder.exists()) == (2, False)
+    assert r"such as 'RF\d{5}'" in refused.stderr
+    assert "12 clusters" in run("split", path, "--by-sequence").stderr
+    assert "kept 12" in run("split", path, "--nonredundant").stderr
+    assert "4 clusters" in run("split", path, "--groups", r"RF\d{5}", "-o", folder).stderr
+    assert "4 clusters" in run("split", path, "--groups", folder / "sets.tsv").stderr
+    (tmp_path / "wide").write_text("".join(f"{x}\t{y}\n" for x, y in NAMES.items()), "utf-16")
+    path.write_text(path.read_text(), "utf-16")
+    done = run("split", path, "--groups", tmp_path / "wide", "--encoding", "utf-16")
+    assert "4 clusters" in done.stderr
+
+
+def test_no_new_rfam_family_is_divided(data):
+    sides = pm.split(pm.read_structures(data / "rna" / "newfam_dev.dbn"), groups=r"RF\d+")
+    train, test = ({x.name[:7] for x in side} for side in sides)
+    assert (train & test, len(train | test), len(sides[1])) == (set(), 125, 99)
+
+
+@pytest.mark.parametrize(
+    "groups", [NAMES, NAMES.values(), r"RF\d+", r"^(\w+)\|r\d+$", r"\d(?=.r.* a )"]
+)
+def test_groups_in_every_form(groups):
+    assert pm.cluster(RNAS, groups=groups).tolist() == [0, 1, 2, 3] * 3
+
+
+@pytest.mark.parametrize(
+    ("head", "row"),
+    [
+        ("", "{}\t{}\n"),
+        ("\ufeffThe family of each RNA\r\n\r\nname,family\r\n", '"{}","{}",\r\n'),
+        ("sep=;\n", ">{}; {}\n"),
+        ("# and family\n", '{}   "{}"\n'),
+        ("", "{1}\t{0}\n"),
+        ("\tname\tlength\tFamily\n", "7\t{}\t40\t{}\n"),
+        ("", "{1}\n"),
+    ],
+)
+def test_tables_as_people_save_them(head, row, tmp_path):
+    path = written(tmp_path, head + "".join(row.format(*x) for x in NAMES.items()))
+    assert pm.cluster(RNAS, groups=path).tolist() == [0, 1, 2, 3] * 3
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [("{}\t40\t{}\n", "over two columns"), ("other{}\t{}\n", "neither the names")],
+)
+def test_an_unclear_table_is_refused(row, cause, tmp_path):
+    path = written(tmp_path, "".join(row.format(*x) for x in NAMES.items()))
+    with pytest.raises(pm.InputError, match=cause):
+        pm.cluster(RNAS, groups=path)
+
+
+def test_families_add_to_homology():
+    a, b, c, d = unrelated(4, 80)
+    assert pm.cluster([a, b, b[5:], c, d], groups=[1, 1, 2, 2, None]).tolist() == [0, 0, 0, 0, 1]
 
 
 @pytest.mark.parametrize(
@@ -117,6 +289,10 @@ def test_an_alignment_joins_its_rows():
         (lambda: pm.cluster(["A"] * 200_001), "at most 200,000"),
         (lambda: pm.cluster(["A" * 100_001]), "sequence 1: 100,001 letters are past the limit"),
         (lambda: pm.folds(["MKV", "WW"], 3), "too few for 3 sets"),
+        (lambda: pm.split(RNAS, groups="RF00001"), "r0: the groups give it no family"),
+        (lambda: pm.split(RNAS, groups="lost.tsv"), "it is no file"),
+        (lambda: pm.split(RNAS, groups="(RF"), "no file, and no pattern"),
+        (lambda: pm.cluster([*unrelated(3, 90), "ACGT" * 9]), "sequence 4 looks like DNA"),
         (lambda: pm.cluster([]), "no sequences"),
     ],
 )
