@@ -111,8 +111,8 @@ PM_INLINE void multiply(int nv, product how, f64 *out, const f64 *x, int step, c
 }
 
 #if LANES == 4
-/* Up to four states are one vector, and a step is all waiting. It is shortest if the vector stays
- * in its register: lane j of pairs[r] is matrix[j ^ r][j], to meet x with its lanes swapped. */
+/* Up to four states fit one vector, and the time of a step is then its latency. That is least if x
+ * stays in a register: lane j of pairs[r] is matrix[j ^ r][j], for x with its lanes permuted. */
 typedef struct {
     vf64 pairs[4];
 } four;
@@ -140,7 +140,7 @@ PM_INLINE vf64 four_max_plus(vf64 x, four m) {
 #endif
 
 /* The stride and the number of states as the compiler may know them. Up to four states run as
- * four, since padding moves are forbidden, so that the loop over them unrolls. */
+ * four, since padding transitions are forbidden, so that the loop over them unrolls. */
 #define KNOWN_SHAPE(nv, chain)                                                                   \
     const int stride = nv ? nv * LANES : (chain)->stride;                                        \
     const int states = stride <= 4 ? stride : (chain)->states

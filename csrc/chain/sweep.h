@@ -1,10 +1,10 @@
-/* The state of a sum over all paths, and the two ways to compute it.
+/* The work space of forward-backward, and its two kinds of arithmetic.
  *
- * The scaled way multiplies odds, and notices when their range was not enough. The logarithmic way
- * then takes over for that sequence; it is slow, and holds for any scores.
+ * Scaled odds are fast, and detect when the scores are out of their range. That sequence is then
+ * computed again with logarithms, which are slow and work for any scores.
  *
- * A direction u adds up over the parts of a path. Each quantity then has a tangent: its derivative
- * as the scores move along u. The tangent of a part's probability is its covariance with u.
+ * A direction u is a second set of scores. The tangent of a quantity is its derivative as the
+ * scores move along u. The tangent of a probability is the covariance with u.
  */
 #ifndef PM_CHAIN_SWEEP_H
 #define PM_CHAIN_SWEEP_H
@@ -16,31 +16,32 @@
 
 typedef struct {
     pm_block block;
-    const f64 *moves, *move_values; /* the weights and the direction, which may be NULL */
+    const f64 *transitions, *transition_direction; /* the second may be NULL */
 
-    /* A row per position; `forward` and its tangent also hold the row before the block, at -1. */
-    f64 *emissions, *values, *forward, *forward_tangent, *masses;
+    /* A row per position. `values` are the emissions of the direction, or NULL. `forward` and its
+     * tangent also hold the row before the block, at -1. */
+    f64 *emissions, *values, *forward, *forward_tangent, *marginals;
     f64 *backward, *backward_tangent; /* one row, carried from block to block */
-    f64 *move_masses;                 /* over the block, laid out as the moves */
+    f64 *transition_marginals;        /* over the block, laid out as the transitions */
 
-    /* Of the scaled way: e^(move - top), that times the direction, and their transposes. */
-    f64 *odds, *odds_tangent, *arrivals, *arrivals_tangent, *pairs;
-    f64 move_top, start_top, end_top;
-    f64 *symbol_odds, *symbol_tops; /* if one symbol decides a position's emissions */
+    /* For scaled odds: e^(transition - max), that times the direction, and their transposes. */
+    f64 *odds, *odds_tangent, *transposed, *transposed_tangent, *pairs;
+    f64 transition_max, start_max, end_max;
+    f64 *symbol_odds, *symbol_maxima; /* if one symbol decides a position's emissions */
 } pm_sweep;
 
 typedef struct {
     /* Fill the block's forward rows; return the logarithm of the factor taken out of them. */
     f64 (*forward)(pm_sweep *sweep);
     /* After the last block: set `backward` and the mean of u; return the rest of log Z. */
-    f64 (*turn)(pm_sweep *sweep, f64 *expected);
-    /* Fill the block's masses; return 0 if they cannot be trusted. */
+    f64 (*terminate)(pm_sweep *sweep, f64 *expected);
+    /* Fill the block's marginals; return 0 if the scores were out of range. */
     int (*backward)(pm_sweep *sweep);
     /* Write odds for the states of row t, given the next state or, if that is -1, the end. */
-    void (*given_next)(const pm_sweep *sweep, int t, int next, f64 *odds);
-} pm_way;
+    void (*sampling_odds)(const pm_sweep *sweep, int t, int next, f64 *odds);
+} pm_arithmetic;
 
-extern const pm_way pm_scaled, pm_logarithmic;
+extern const pm_arithmetic pm_scaled, pm_logarithmic;
 
 #define pm_prepare_odds PM_VARIANT(pm_prepare_odds)
 void pm_prepare_odds(pm_sweep *sweep, pm_arena *arena);

@@ -1,5 +1,6 @@
 """Dynamic programming on plain arrays: scores for parts in, marginals out."""
 
+from pymagic.dp.chain import chain
 from pymagic.dp.distribution import Batch, Distribution
 
-__all__ = ["Batch", "Distribution"]
+__all__ = ["Batch", "Distribution", "chain"]

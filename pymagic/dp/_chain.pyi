@@ -6,17 +6,14 @@ from numpy.typing import NDArray
 type _Ints = NDArray[np.int32]
 type _Longs = NDArray[np.int64]
 type _Floats = NDArray[np.float64]
-type _Scores = tuple[_Floats, _Ints | None, _Floats | None]
+type _Scores = tuple[_Floats, _Floats | None, _Ints | None]
 
-MOST_STATES: int
-
-def address_of(array: Any) -> int: ...
-def padded(count: int) -> int: ...
+MAX_STATES: int
 
 class Chain:
     width: int
     stride: int
-    moves: int
+    transitions: int
     size: int
     def __init__(
         self,
@@ -26,6 +23,8 @@ class Chain:
         sparse_starts: _Ints,
         sparse_columns: _Ints,
     ) -> None: ...
+    def empty(self) -> _Floats: ...
+    def transition_table(self, params: _Floats) -> _Floats: ...
 
 class Window:
     def __init__(
@@ -34,8 +33,8 @@ class Window:
         term_starts: _Ints,
         term_offsets: _Ints,
         term_codes: _Ints,
-        taps: _Ints,
-        boxes: _Ints,
+        templates: _Ints,
+        compositions: _Ints,
         numbers: tuple[int, int, int],
     ) -> None: ...
 
@@ -61,7 +60,7 @@ class Inputs:
     def __len__(self) -> int: ...
 
 def run(
-    kernel: Literal["best", "sums", "count", "steps", "emissions", "contrast"],
+    kernel: Literal["best", "sums", "count", "local", "emissions", "sample_differences"],
     chain: Chain,
     inputs: Inputs,
     weights: _Scores | None = None,
@@ -70,14 +69,10 @@ def run(
 def perceptron_pass(
     chain: Chain,
     inputs: Inputs,
-    which: _Longs,
+    indices: _Longs,
     rates: _Floats,
     reference: _Ints,
-    weighted: NDArray[np.uint8],
-    parts: _Floats,
+    trainable: NDArray[np.uint8],
+    params: _Floats,
     delayed: _Floats,
 ) -> int: ...
-def add_at(target: _Floats, to: _Ints, source: _Floats, origin: _Ints) -> None: ...
-def name_paths[Labels: list[str]](
-    cls: type[Labels], batch: object, names: tuple[str, ...], path: _Ints, starts: _Longs
-) -> list[Labels]: ...

@@ -6,6 +6,8 @@ from those of its pieces, so no string is built to look up "word:the" or "lower[
 
 cimport cython
 cimport numpy as cnp
+from cpython.list cimport PyList_New, PyList_SET_ITEM
+from cpython.ref cimport Py_INCREF
 from cpython.unicode cimport (
     Py_UNICODE_ISALPHA,
     Py_UNICODE_ISDIGIT,
@@ -34,7 +36,17 @@ cdef extern from *:
     """
     #define PM_BASE 0x9e6c63d0676a9a9bull
     #define PM_MIX 0xd6e8feb86659fd93ull
+
+    /* A subclass of list cannot be made at its full length, but it can take over a list's items. */
+    static void swap_items(PyObject *a, PyObject *b) {
+        PyListObject *x = (PyListObject *)a, *y = (PyListObject *)b;
+        PyObject **items = x->ob_item;
+        Py_ssize_t size = Py_SIZE(x), allocated = x->allocated;
+        x->ob_item = y->ob_item, x->allocated = y->allocated, Py_SET_SIZE(x, Py_SIZE(y));
+        y->ob_item = items, y->allocated = allocated, Py_SET_SIZE(y, size);
+    }
     """
+    void swap_items(object a, object b)
     const uint64_t BASE "PM_BASE"
     const uint64_t MIX "PM_MIX"
     void prefetch "__builtin_prefetch"(const void *address) nogil
@@ -574,3 +586,31 @@ def renumber(int32_t[::1] attributes, const int32_t[::1] numbers):
     with nogil:
         for k in range(attributes.shape[0]):
             attributes[k] = numbers[attributes[k]]
+
+
+def add_at(double[::1] target, const int32_t[::1] to, const double[::1] source,
+           const int32_t[::1] origin):
+    """Add source[origin[k]] to target[to[k]] for every k."""
+    cdef Py_ssize_t k
+    with nogil:
+        for k in range(to.shape[0]):
+            target[to[k]] += source[origin[k]]
+
+
+def make_labelings(cls, batch, tuple names not None, cnp.ndarray path, cnp.ndarray starts):
+    """Cut int32 labels at int64 `starts` into lists of names, of class `cls`, tied to `batch`."""
+    cdef const int32_t *codes = <int32_t *> data(path)
+    cdef const int64_t *cuts = <int64_t *> data(starts)
+    cdef Py_ssize_t i, t, length
+    cdef list results = []
+    for i in range(len(starts) - 1):
+        length = cuts[i + 1] - cuts[i]
+        result, items = list.__new__(cls), PyList_New(length)
+        for t in range(length):
+            name = names[codes[cuts[i] + t]]
+            Py_INCREF(name)
+            PyList_SET_ITEM(items, t, name)
+        swap_items(result, items)
+        result._batch, result._index = batch, i
+        results.append(result)
+    return results

@@ -74,9 +74,9 @@ def entity_f1(
     opens = np.zeros((1, chain.width))
     opens[0, : len(owner)] = np.array([entities.parse(x)[0] in "BS" for x in labels])[owner]
 
-    free, holding = (parts, None, None), (parts, marks, bonus)
-    calls, slopes = np.empty(len(which)), [layout.blank() for _ in range(3)]
-    direction = np.zeros(chain.size), np.zeros(batch.positions, np.int32), opens
+    free, holding = (parts, None, None), (parts, bonus, marks)
+    calls, slopes = np.empty(len(which)), [chain.empty() for _ in range(3)]
+    direction = np.zeros(chain.size), opens, np.zeros(batch.positions, np.int32)
     job = {"direction": direction, "expected": calls, "gradient": slopes[0]}
     totals = _chain.run("sums", chain, batch, free, coefficients=sample_weight, **job)
     hits = sample_weight[holders] * np.exp(

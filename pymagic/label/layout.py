@@ -11,6 +11,7 @@ from pymagic.core.errors import InputError
 from pymagic.core.parallel import map_slices
 from pymagic.core.space import Floats, Indices
 from pymagic.dp import _chain
+from pymagic.label._encoding import add_at
 from pymagic.label.attributes import Kept, Kind
 from pymagic.label.states import END, START, States
 
@@ -50,12 +51,12 @@ class Layout(Sequence[str]):
         # Each link adds one weight to one part.
         label, phase = states.label_of_state, states.phase_of_state
         before, after = states.exists[:-1, :-1].nonzero()
-        moves = chain.moves + before * chain.stride + after
+        moves = chain.transitions + before * chain.stride + after
         is_early = phase[before] < early
         early_move = phased + (label[before] * early + phase[before]) * labels + label[after]
         links = [(moves, label[before] * labels + label[after])]
         links.append((moves[is_early], early_move[is_early]))
-        edge = chain.moves + chain.stride**2 + np.arange(len(states))
+        edge = chain.transitions + chain.stride**2 + np.arange(len(states))
         links += [(edge, start + label)] * kind.weighs_start
         links += [(edge + chain.stride, end + label)] * kind.weighs_end
 
@@ -72,21 +73,16 @@ class Layout(Sequence[str]):
         self._alone = len(self._parts) - len(weights) * (states.phases == 1)
         self.barred = bar_moves(states, chain.stride)
 
-    def blank(self) -> Floats:
-        """Return room for the parts, aligned so that no vector straddles two cache lines."""
-        memory = np.empty(self.chain.size + 7)
-        return memory[-_chain.address_of(memory) % 64 // 8 :][: self.chain.size]
-
     def spread(self, vector: Floats, threads: int = 1) -> Floats:
         """Return the parts of a direction."""
-        parts = self.blank()
+        parts = self.chain.empty()
         self._add(parts, self._parts, np.ascontiguousarray(vector, float), self._weights, threads)
         return parts
 
     def parts(self, theta: Floats, threads: int = 1) -> Floats:
         """Return the parts of weights, which are -inf where a move is not allowed."""
         parts = self.spread(theta, threads)
-        parts[self.chain.moves :] += self.barred
+        parts[self.chain.transitions :] += self.barred
         return parts
 
     def gather(self, masses: Floats, threads: int = 1) -> Floats:
@@ -99,11 +95,9 @@ class Layout(Sequence[str]):
         """Set the target to the sum of what the links bring it."""
         cut = self._alone
         map_slices(lambda part: target[part].fill(0), len(target), threads)
-        _chain.add_at(target, to[:cut], source, origin[:cut])
+        add_at(target, to[:cut], source, origin[:cut])
         to, origin = to[cut:], origin[cut:]
-        map_slices(
-            lambda part: _chain.add_at(target, to[part], source, origin[part]), len(to), threads
-        )
+        map_slices(lambda part: add_at(target, to[part], source, origin[part]), len(to), threads)
 
     def links(self, weights: Indices) -> tuple[Links, Links]:
         """Return the parts that some weights add to, and for each the weight's place among them."""

@@ -10,6 +10,7 @@ from pymagic.core.space import IMPOSSIBLE, Floats
 from pymagic.dp import _chain
 from pymagic.dp._chain import Inputs
 from pymagic.label import entities
+from pymagic.label._encoding import make_labelings
 from pymagic.label.examples import BadSequence
 from pymagic.label.layout import Layout
 from pymagic.label.states import Codes, Starts, first_positions
@@ -84,13 +85,13 @@ class Predictor:
         self.marks_entities = self.states.rules.bio or entities.marks_entities(self.states.labels)
         if layout.kind.generative:
             self.parts[self.parts <= IMPOSSIBLE] = -np.inf
-        self._barred = np.where(np.isinf(self.parts[self.chain.moves :]), -np.inf, 0)
+        self._barred = np.where(np.isinf(self.parts[self.chain.transitions :]), -np.inf, 0)
         self._restricts = self.states.restricts or not np.array_equal(self._barred, layout.barred)
 
     def scores(self, inputs: Inputs) -> Scores:
         if not self.stepwise:
             return self.parts, None, None
-        return self.parts, np.arange(inputs.positions, dtype=np.int32), self._normalisers(inputs)
+        return self.parts, self._normalisers(inputs), None
 
     def _normalisers(self, inputs: Inputs) -> Floats:
         """Return bonuses that turn the score of a path into the sum of log p(step).
@@ -101,7 +102,7 @@ class Predictor:
         count, stride, states = len(self.states.labels), self.chain.stride, self.states
         table = np.empty((inputs.positions, self.chain.width))
         _chain.run("emissions", self.chain, inputs, (self.parts, None, None), table=table)
-        moves = self.parts[self.chain.moves :].reshape(stride + 2, stride)
+        moves = self.parts[self.chain.transitions :].reshape(stride + 2, stride)
         lasts = states.firsts + states.depths - 1
         moves = np.where(
             np.eye(count + 1, count, dtype=bool),
@@ -153,7 +154,7 @@ class Predictor:
         offsets, none = np.zeros(len(path) + 1, np.int64), np.empty(0, np.int32)
         bare = Inputs(inputs.starts, offsets=offsets, attributes=none)
         marks = np.arange(len(path), dtype=np.int32)
-        _chain.run("best", chain, bare, (parts, marks, bonus), path=path)
+        _chain.run("best", chain, bare, (parts, bonus, marks), path=path)
         return Batch(self, inputs, self.states.labels_of(path))
 
     @cached_property
@@ -161,7 +162,7 @@ class Predictor:
         """The chain with its rules, and no weights."""
         none, states = np.zeros(1, np.int32), self.states
         chain = _chain.Chain(states.column_of_state, states.label_of_column, 0, none, none[:0])
-        return chain, np.concatenate([np.zeros(chain.moves), self._barred])
+        return chain, np.concatenate([np.zeros(chain.transitions), self._barred])
 
     def sample(self, inputs: Inputs, count: int, rng: np.random.Generator) -> Batch:
         """Draw labellings of a single sequence."""
@@ -186,7 +187,7 @@ class Batch:
 
     def labelings(self) -> list[Labeling]:
         labels = self.predictor.states.labels
-        return _chain.name_paths(Labeling, self, labels, self.codes, self.starts)
+        return make_labelings(Labeling, self, labels, self.codes, self.starts)
 
     @cached_property
     def scores(self) -> Floats:
@@ -195,11 +196,11 @@ class Batch:
             "count",
             predictor.chain,
             self.inputs,
-            which=np.arange(len(scores)) % len(self.inputs),
-            places=self.starts,
+            indices=np.arange(len(scores)) % len(self.inputs),
+            output_starts=self.starts,
             path=predictor.states.path_of(self.codes, self.starts),
-            probe=predictor.scores(self.inputs),
-            probed=scores,
+            dot_with=predictor.scores(self.inputs),
+            dots=scores,
         )
         return scores
 

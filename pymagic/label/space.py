@@ -60,9 +60,9 @@ class Masses(LinearOperator):  # type: ignore[misc]
         return totals
 
     def _matvec(self, vector: Floats) -> Floats:
-        probed, probe = np.empty(len(self.space)), self.space.layout.spread(vector.ravel())
-        self.space.run(self.kernel, None, **self.job, probe=(probe, None, None), probed=probed)
-        return probed * self.scale
+        dots, dot_with = np.empty(len(self.space)), self.space.layout.spread(vector.ravel())
+        self.space.run(self.kernel, None, **self.job, dot_with=(dot_with, None, None), dots=dots)
+        return dots * self.scale
 
     def _rmatvec(self, coefficients: Floats) -> Floats:
         coefficients = coefficients.astype(float).ravel()
@@ -157,13 +157,13 @@ class LabelingSpace(Space):
         """
         chain = self.layout.chain
         places = self._origins if job.get("path") is self._path else self._places
-        by_item = {name: job.pop(name) for name in job.keys() & {"expected", "probed", "seeds"}}
-        by_item |= {"which": self._which, "places": places}
+        by_item = {name: job.pop(name) for name in job.keys() & {"expected", "dots", "seeds"}}
+        by_item |= {"indices": self._which, "output_starts": places}
         if coefficients is not None:
             by_item["coefficients"] = np.asarray(coefficients, float)
 
         def work(chunk: slice) -> tuple[Floats, Any]:
-            gradient = None if coefficients is None else self.layout.blank()
+            gradient = None if coefficients is None else self.layout.chain.empty()
             arrays = {name: array[chunk] for name, array in by_item.items()}
             totals = _chain.run(kernel, chain, self.inputs, gradient=gradient, **arrays, **job)
             return totals, gradient
@@ -192,7 +192,7 @@ class LabelingSpace(Space):
         bonus = np.zeros((len(states.labels) + 1, self.layout.chain.width))
         matches = np.arange(len(states.labels))[:, None] == states.label_of_column
         bonus[1:, : matches.shape[1]] = np.where(matches, right, wrong)
-        return parts, self._marks, bonus
+        return parts, bonus, self._marks
 
     def _agreeing(self, theta: Floats) -> Scores:
         return self._against_reference(self.layout.parts(theta), 0, -np.inf)
@@ -272,7 +272,7 @@ class LabelingSpace(Space):
         mistakes = _chain.perceptron_pass(
             layout.chain, self.inputs, which, rates, self._path, layout.weighted, parts, delayed
         )
-        parts[layout.chain.moves :][layout.barred < 0] = 0
+        parts[layout.chain.transitions :][layout.barred < 0] = 0
         # A forbidden move keeps its weight, which is in no score.
         last = np.where(layout.forbidden, theta, layout.gather(parts))
         return PerceptronPass(last, last - layout.gather(delayed) / len(order), mistakes)
@@ -280,8 +280,8 @@ class LabelingSpace(Space):
     def locally_normalised(self, theta: Floats, memory: bool) -> tuple[float, Floats]:
         if len(self.layout.states) > len(self.layout.states.labels):
             raise InputError("a locally normalised model cannot be trained with a min_length")
-        job = {"weights": self._scores(theta), "path": self._path, "memoryless": not memory}
-        losses, gradient = self.run("steps", self.sample_weight, **job)
+        job = {"weights": self._scores(theta), "path": self._path, "ignore_transitions": not memory}
+        losses, gradient = self.run("local", self.sample_weight, **job)
         return float(self.sample_weight @ losses), gradient
 
     def covariance_times(self, theta: Floats, direction: Direction) -> CovarianceProduct:
@@ -313,7 +313,7 @@ class LabelingSpace(Space):
     def occurring(self) -> Any:
         """Mark the features that can occur, the rules aside."""
         flat = np.zeros(self.layout.chain.size), None, None
-        return self.run("sums", np.ones(len(self)), weights=flat, squares=True)[1] > 1e-300
+        return self.run("sums", np.ones(len(self)), weights=flat, variances=True)[1] > 1e-300
 
     def sample(self, theta: Floats, rng: np.random.Generator) -> Outputs:
         return self._outputs(self._draw(theta, rng, 1).ravel())
@@ -326,7 +326,7 @@ class LabelingSpace(Space):
 
     def variances(self, theta: Floats) -> Floats:
         """The positions are taken as independent."""
-        job = {"weights": self._scores(theta), "squares": True}
+        job = {"weights": self._scores(theta), "variances": True}
         return np.maximum(self.run("sums", self.sample_weight, **job)[1], 0)
 
     def covariance_block(self, theta: Floats, weights: Indices) -> Floats:
@@ -350,8 +350,8 @@ class LabelingSpace(Space):
         item = np.searchsorted(places, first[kept], side="right") - 1
         stop = np.minimum(stop[kept], places[item + 1])
         by_item = {
-            "which": part._which[item],
-            "places": places[item],
+            "indices": part._which[item],
+            "output_starts": places[item],
             "spans": np.stack(
                 [first[kept] - places[item], stop - places[item], draw[kept]], axis=1
             ),
@@ -361,10 +361,16 @@ class LabelingSpace(Space):
 
         def squares(chunk: slice) -> Any:
             arrays = {name: array[chunk] for name, array in by_item.items()}
-            rows = np.zeros((len(arrays["which"]), len(weights)), np.float32)
-            chain, gradient = self.layout.chain, self.layout.blank()
+            rows = np.zeros((len(arrays["indices"]), len(weights)), np.float32)
+            chain, gradient = self.layout.chain, self.layout.chain.empty()
             _chain.run(
-                "contrast", chain, self.inputs, gradient=gradient, contrasts=rows, **arrays, **job
+                "sample_differences",
+                chain,
+                self.inputs,
+                gradient=gradient,
+                differences=rows,
+                **arrays,
+                **job,
             )
             return rows.T @ rows
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pymagic.core.errors import InputError, check_choice, check_count
-from pymagic.dp._chain import MOST_STATES
+from pymagic.dp._chain import MAX_STATES
 from pymagic.label import entities
 
 type Codes = NDArray[np.int32]
@@ -60,10 +60,10 @@ def least_lengths(labels: Sequence[str], rules: Rules, phases: int) -> list[int]
     least = [1] * count
     for name, length in rules.min_length.items():
         least[labels.index(check_choice("label in min_length", name, labels))] = length
-    if (needed := sum(max(length, phases) for length in least)) > MOST_STATES:
+    if (needed := sum(max(length, phases) for length in least)) > MAX_STATES:
         raise InputError(
             f"{count:,} labels with their phases and minimum lengths need {needed:,} states, "
-            f"and the limit is {MOST_STATES:,}"
+            f"and the limit is {MAX_STATES:,}"
         )
     return least
 

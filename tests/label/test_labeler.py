@@ -34,7 +34,7 @@ def window():
 
 
 def test_the_docstring_example():
-    assert doctest.testmod(labeler_module) == (0, 3)
+    assert doctest.testmod(pm.label.model) == (0, 3)
 
 
 def test_residues_in_any_form_and_case(window):
