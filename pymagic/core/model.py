@@ -20,9 +20,7 @@ DECODERS = ("posterior", "best")
 
 MAX_DENSE_WEIGHTS = 10_000
 """The most weights whose covariance is formed as a matrix, which then takes 800 MB."""
-
 MAX_WEIGHT = 1e12
-"""The largest magnitude of a weight."""
 
 
 class Moments(NamedTuple):
@@ -30,13 +28,13 @@ class Moments(NamedTuple):
 
     names: list[str]
     log_partition: float
-    """The log of the sum of exp(score): of the number of outputs, in the uniform case."""
+    """The log of the sum of exp(score); in the uniform case, of the number of outputs."""
     mean: Floats
     covariance: Floats
 
     @classmethod
     def of(cls, space: Space, theta: Floats, names: Iterable[str]) -> Self:
-        """Take them over a space of one example, whose weights come first in `names` and θ."""
+        """Compute them for a space of one example, whose weights come first in `names` and θ."""
         theta, one = theta[: space.dimension], np.ones(1)
         log_partition, mean = space.expect(theta)
         own = list(islice(names, space.dimension))
@@ -49,7 +47,7 @@ def rough_length(item: Any) -> int:
 
 
 class Weights(dict[str, float]):
-    """A copy of a model's weights. Changing it would not change the model, so it refuses."""
+    """A read-only copy of a model's weights."""
 
     def __setitem__(self, *_: Any, **__: Any) -> None:
         raise TypeError("this is a copy; assign to the model, as in model.weights = {name: value}")
@@ -104,7 +102,7 @@ class BaseModel(ABC):
         """Measure the predictions against references, in percent."""
 
     def _weight_count(self) -> int:
-        """Override it if there are many names to build."""
+        """Count the weights. Override it if there are many names to build."""
         return len(self._names())
 
     def _adopt(self, theta: Floats) -> None:
@@ -127,7 +125,7 @@ class BaseModel(ABC):
 
     @weights.setter
     def weights(self, values: Mapping[str, float]) -> None:
-        base = np.zeros(len(self._names())) if self._theta is None else self._theta
+        base = np.zeros(self._weight_count()) if self._theta is None else self._theta
         self._adopt(self._vector(values, base))
         if self.training:
             self.training = {**self.training, "edited": True}
@@ -216,17 +214,17 @@ class BaseModel(ABC):
         return check_choice("decoder", decoder, self._decoders())
 
     def _vector(self, values: Mapping[str, float], base: Floats, partly: bool = False) -> Floats:
-        """Return `base` with the named entries replaced; if `partly`, some names may be foreign."""
+        """Return `base` with the named entries replaced; if `partly`, unknown names only warn."""
         if not isinstance(values, Mapping):
             raise InputError("weights are given as a mapping from name to number")
         names, vector = list(self._names()), base.copy()
         given = np.fromiter(map(values.__contains__, names), bool, len(names))
-        if foreign := len(values) - np.count_nonzero(given):
+        if unknown := len(values) - np.count_nonzero(given):
             first = next(filterfalse(set(names).__contains__, values))
             message = f"the {self.kind} model has no weight named {first!r}"
-            if not partly or foreign == len(values):
+            if not partly or unknown == len(values):
                 raise InputError(message)
-            share = f"{foreign:,} of the prior's {len(values):,} weights"
+            share = f"{unknown:,} of the prior's {len(values):,} weights"
             warnings.warn(f"{share} are left out: {message}", InputWarning, 3)
         names = list(compress(names, given))
         numbers = [*map(values.__getitem__, names)]
@@ -245,6 +243,3 @@ def _unpickled(cls: type[BaseModel], contents: modelfile.Contents, unsaved: dict
     for name, value in unsaved.items():
         setattr(model, name, value)
     return model
-
-
-Model = BaseModel

@@ -55,7 +55,7 @@ def write(path: str | os.PathLike[str], contents: Contents) -> None:
 def _narrowest(weights: NDArray[np.float64]) -> NDArray[Any]:
     """Return the weights in the smallest type of float that holds them exactly."""
     with np.errstate(over="ignore"):
-        narrow = map(weights.astype, (np.float16, np.float32))
+        narrow = (weights.astype(dtype) for dtype in (np.float16, np.float32))
         return next((x for x in narrow if np.array_equal(x, weights)), weights)
 
 
@@ -119,10 +119,8 @@ def _array(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> NDArray[Any]:
         if np.lib.format.read_magic(member) != (1, 0):
             raise ValueError("another version of NumPy's format")
         shape, _, dtype = np.lib.format.read_array_header_1_0(member)
-        if (
-            not dtype.itemsize
-            or member.tell() + math.prod(shape) * dtype.itemsize != info.file_size
-        ):
+        size = member.tell() + math.prod(shape) * dtype.itemsize
+        if not dtype.itemsize or size != info.file_size:
             raise ValueError("an array is not of its stated size")
         member.seek(0)
         array: NDArray[Any] = np.lib.format.read_array(member, allow_pickle=False)

@@ -1,4 +1,4 @@
-"""The learners. Each is one module here, written against `pymagic.core.space` alone.
+"""The learners. Each is one module here, written against `core.space` and `optim`.
 
 A module's name is its method's name. It defines `DECODER`, the decoder that it trains for, and
 `learn(space, report, *, options...) -> Fit`. If its probabilities do not sum to 1 over whole
@@ -9,25 +9,17 @@ A learner that loops over `report.steps` can be checkpointed.
 """
 
 import os
-import sys
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from functools import cache, partial
 from importlib import import_module
-from itertools import chain
 from numbers import Real
 from typing import Any, NamedTuple
 
-import numpy as np
-lazy from tqdm import tqdm
-
 from pymagic.core.errors import InputError, check_choice, check_count
 from pymagic.core.model import DECODERS as DECODERS
-from pymagic.core.parallel import serial_blas
-from pymagic.core.space import Floats, Space, SupportsCheckpoints
-from pymagic.core.version import VERSION
+from pymagic.core.space import Floats, Space
 from pymagic.optim.progress import Report as Report
 from pymagic.optim.progress import State as State
-lazy from pymagic.optim.checkpoint import Checkpoint
 
 NORMALISES = ("output", "groups", "step", "position")
 _DEFAULT_METHODS = {"posterior": "likelihood", "best": "risk"}
@@ -46,42 +38,6 @@ class Learner(NamedTuple):
     decoder: str
     learn: Callable[..., Fit]
     normalises: str
-
-    def run(
-        self,
-        space: Space,
-        options: Mapping[str, Any],
-        progress: bool | None,
-        checkpoint: str | os.PathLike[str] | None = None,
-        model: Iterable[Any] = (),
-    ) -> Fit:
-        """Learn. A checkpoint is valid for this space, these options and the items of `model`."""
-        plain = {
-            key: v.item() if isinstance(v, np.generic) else v
-            for key, v in sorted(options.items())
-            if v is not None  # which asks for the default
-        }
-        saved = None
-        if checkpoint is not None:
-            if not isinstance(space, SupportsCheckpoints):
-                raise InputError("this kind of model cannot be checkpointed")
-            settings = [float(x) if isinstance(x, Real) else x for x in plain.values()]
-            method = [VERSION, self.name, self.decoder, *plain, *settings]
-            identity = [*model, *method, space.prior, space.sample_weight]
-            saved = Checkpoint(checkpoint, chain(identity, space.fingerprint()))
-        if progress is None:
-            progress = sys.stderr.isatty() or "ipykernel" in sys.modules
-        layout = "{desc}: step {n} [{elapsed}{postfix}]"
-        with serial_blas(), tqdm(desc=self.name, bar_format=layout, disable=not progress) as bar:
-
-            def show(message: str) -> None:
-                bar.set_postfix_str(message, refresh=False)
-                bar.update()
-
-            result = self.learn(space, Report(show, saved), **plain)
-        if saved:
-            saved.save()
-        return result
 
 
 @cache
@@ -106,10 +62,8 @@ def choose(method: str | None, decoder: str | None, options: Mapping[str, Any]) 
     for name, value in options.items():
         check_choice(f"option of {method}", name, module.learn.__kwdefaults__ or ())
         if name in ("iterations", "epochs", "seed", "samples") and value is not None:
-            needed = name == "iterations" or (
-                name == "epochs" and method in ("perceptron", "margin")
-            )
-            check_count(name, value, least=int(needed))
+            needs_epochs = name == "epochs" and method in ("perceptron", "margin")
+            check_count(name, value, least=int(name == "iterations" or needs_epochs))
         elif name == "expectations":
             if not isinstance(value, Mapping | None):
                 raise InputError("expectations is a mapping from a weight's name to a share")

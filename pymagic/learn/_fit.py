@@ -4,16 +4,21 @@ import copy
 import os
 import warnings
 from collections.abc import Iterable, Mapping
+from itertools import chain
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
 
 from pymagic.core.errors import ConvergenceWarning, InputError
 from pymagic.core.model import BaseModel
-from pymagic.core.space import Floats, Space
+from pymagic.core.parallel import serial_blas
+from pymagic.core.space import Floats, Space, SupportsCheckpoints
 from pymagic.core.version import VERSION
-from pymagic.learn import choose
+from pymagic.learn import Learner, choose
+from pymagic.optim.progress import reporting
 from pymagic.remote import Scheduler, connected
+lazy from pymagic.optim.checkpoint import Checkpoint
 lazy from pymagic.remote.space import remote_space
 
 
@@ -61,23 +66,29 @@ class FitMixin(BaseModel):
             For the method, such as `l2`, `iterations` and `tolerance`.
         """
         learner = choose(method, decoder, options)
+        options = {
+            name: value.item() if isinstance(value, np.generic) else value
+            for name, value in sorted(options.items())
+            if value is not None  # which asks for the default
+        }
         trained = copy.copy(self)
         with connected(scheduler) as workers:
-            space = shared = trained._space_of("fit", examples, threads)
+            space = trained._space_of("fit", examples, threads)
             if not len(space):
                 raise InputError("there are no examples to train on")
             if prior is not None:
                 space.prior = trained._vector(prior, np.zeros(space.dimension), partly=True)
-            vectors = {
-                name: trained._vector(value, np.full(space.dimension, np.nan))
-                for name, value in options.items()
-                if isinstance(value, Mapping)
-            }
-            if workers:
-                shared = remote_space(space, workers, threads)
-            settings, arrays = trained._state()
-            identity = self.task, settings, *arrays.values()
-            result = learner.run(shared, options | vectors, progress, checkpoint, identity)
+            for name, value in options.items():
+                if isinstance(value, Mapping):
+                    options[name] = trained._vector(value, np.full(space.dimension, np.nan))
+            saved = (
+                None
+                if checkpoint is None
+                else trained._checkpoint(checkpoint, learner, space, options)
+            )
+            shared = remote_space(space, workers, threads) if workers else space
+            with serial_blas(), reporting(learner.name, progress, saved) as report:
+                result = learner.learn(shared, report, **options)
         trained.decoder = learner.decoder
         trained.training = {
             "method": learner.name,
@@ -94,6 +105,18 @@ class FitMixin(BaseModel):
             message = f"{learner.name} had not converged after {result.steps} steps"
             warnings.warn(f"{message}; raise `iterations` or `l2`", ConvergenceWarning, 2)
         return self
+
+    def _checkpoint(
+        self, path: Any, learner: Learner, space: Space, options: dict[str, Any]
+    ) -> Checkpoint:
+        """Open a checkpoint that is valid for this kind, learner, examples and options alone."""
+        if not isinstance(space, SupportsCheckpoints):
+            raise InputError("this kind of model cannot be checkpointed")
+        settings, arrays = self._state()
+        values = [float(x) if isinstance(x, Real) else x for x in options.values()]
+        method = VERSION, learner.name, learner.decoder, *options, *values
+        model = self.task, settings, *arrays.values(), space.prior, space.sample_weight
+        return Checkpoint(path, chain(method, model, space.fingerprint()))
 
     def _finish_fit(self, theta: Floats, space: Space) -> None:
         """Take learned weights. Override it to choose anything else on the training set."""

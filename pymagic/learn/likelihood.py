@@ -57,21 +57,17 @@ def learn(
     epochs = defaults.epochs if epochs is None else epochs
     settings = {"l2": l2, "tolerance": tolerance, "epochs": epochs}
     if l1 or (defaults.block_size and not epochs):
-        result = owlqn.minimize(
-            objective(space, l2), space, report, l2, l1, iterations or 500, tolerance
-        )
+        goal, limit = objective(space, l2), iterations or 500
+        result = owlqn.minimize(goal, space, report, l2, l1, limit, tolerance)
         return Fit(*result, settings | {"l1": l1, "epochs": 0})
 
     theta = adam.minimize(partial(objective, l2=l2), space, space.prior, report, epochs)
     if not iterations:
         return Fit(theta, True, epochs, settings)
-    stages = [(space, iterations)]
+    stages, scale = [(space, iterations)], defaults.penalty_scale
     if defaults.full_covariance:  # a few steps on a subsample give a Hessian nearer the optimum
         stages.insert(0, (subsample(space, WARM_UP_EXAMPLES), min(5, iterations)))
     for batch, limit in stages:
-        goal, curvature = (
-            objective(batch, l2),
-            hessian(batch, theta, 2 * l2 * defaults.penalty_scale),
-        )
+        goal, curvature = objective(batch, l2), hessian(batch, theta, 2 * l2 * scale)
         theta, converged, steps = lbfgs.minimize(goal, theta, curvature, report, limit, tolerance)
     return Fit(theta, converged, steps, settings)

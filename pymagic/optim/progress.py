@@ -6,11 +6,15 @@ enters gets back the state that the same loop was saved in, and goes on from the
 
 import copy
 import math
-from collections.abc import Callable, Iterator
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import count
 from types import SimpleNamespace
+from typing import Any
 
 import numpy as np
+lazy from tqdm import tqdm
 
 from pymagic.core.space import Floats, Objective
 lazy from pymagic.optim.checkpoint import Checkpoint
@@ -27,14 +31,13 @@ class State(SimpleNamespace):
 class Report:
     """Call it with a progress message after each step of training."""
 
-    def __init__(
-        self, show: Callable[[str], None] | None = None, checkpoint: Checkpoint | None = None
-    ) -> None:
-        self._show, self._checkpoint = show, checkpoint
+    def __init__(self, bar: Any = None, checkpoint: Checkpoint | None = None) -> None:
+        self._bar, self._checkpoint = bar, checkpoint
 
     def __call__(self, message: str) -> None:
-        if self._show:
-            self._show(message)
+        if self._bar is not None:
+            self._bar.set_postfix_str(message, refresh=False)
+            self._bar.update()
 
     def steps(self, state: State, limit: int) -> Iterator[int]:
         """Count from 0 until `limit` or `state.done`, saving the state between steps.
@@ -56,18 +59,29 @@ class Report:
         """Record an objective's values, to resume an optimiser whose state cannot be saved."""
         if not (checkpoint := self._checkpoint):
             return objective
-        state, calls = State(evaluations=[]), count()
+        state, counter = State(calls=[]), count()
         checkpoint.enter(vars(state))
 
         def evaluate(theta: Floats) -> tuple[float, Floats]:
-            call, length = next(calls), float(np.linalg.norm(theta))
+            call, length = next(counter), float(np.linalg.norm(theta))
             # Another processor rounds differently, and may lead the optimiser elsewhere.
-            if call == len(state.evaluations) or not math.isclose(
-                state.evaluations[call][0], length, rel_tol=1e-9
-            ):
-                state.evaluations[call:] = [(length, *objective(theta))]
+            if call == len(state.calls) or not math.isclose(state.calls[call][0], length):
+                state.calls[call:] = [(length, *objective(theta))]
                 checkpoint.advance()
-            _, value, gradient = state.evaluations[call]
+            _, value, gradient = state.calls[call]
             return value, gradient
 
         return evaluate
+
+
+@contextmanager
+def reporting(name: str, show: bool | None, checkpoint: Checkpoint | None) -> Iterator[Report]:
+    """Show progress if asked, or by default in a terminal or a notebook; save at the end."""
+    if show is None:
+        show = sys.stderr.isatty() or "ipykernel" in sys.modules
+    with tqdm(
+        desc=name, bar_format="{desc}: step {n} [{elapsed}{postfix}]", disable=not show
+    ) as bar:
+        yield Report(bar, checkpoint)
+    if checkpoint:
+        checkpoint.save()

@@ -1,7 +1,7 @@
 """Training and prediction on the workers of a Dask cluster. Dask is imported only when used."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import Any
 
 from pymagic.core.parallel import thread_count
@@ -14,17 +14,11 @@ type Scheduler = Any
 @contextmanager
 def connected(scheduler: Scheduler) -> Iterator[Workers | None]:
     """Give the workers of a scheduler, or None for None. Close only what was opened here."""
-    if scheduler is None:
-        yield None
-        return
-    if isinstance(scheduler, Workers):
+    if scheduler is None or isinstance(scheduler, Workers):
         yield scheduler
-        return
-    workers = Workers(scheduler)
-    try:
-        yield workers
-    finally:
-        workers.close()
+    else:
+        with closing(Workers(scheduler)) as workers:
+            yield workers
 
 
 class BatchMixin:

@@ -218,7 +218,7 @@ _METHODS: dict[Callable[..., Any], tuple[str, ...]] = {
         *("negative_log_likelihood", "expected_loss", "locally_normalised", "known_counts"),
         *("covariance", "covariance_block", "variances"),
     ),
-    RemoteSpace._here: ("fingerprint", "weights_from_counts"),
+    RemoteSpace._here: ("weights_from_counts",),
     RemoteSpace._noisy: ("with_dropout",),
     RemoteSpace._refuse: tuple(_REFUSALS),
 }

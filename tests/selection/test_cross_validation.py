@@ -9,7 +9,7 @@ import pymagic as pm
 from pymagic.selection.cross_validation import Validation
 
 from ..conftest import ROOT
-from ..test_learners import each_task
+from ..learn.test_learners import each_task
 
 SENTENCES = [([f"w{k}", "ab"[k % 2]], ["O", "XY"[k % 2]]) for k in range(18)]
 GROUPS = [k // 3 for k in range(18)]

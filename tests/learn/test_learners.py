@@ -21,9 +21,10 @@ from pymagic.learn import (
 from pymagic.learn._sampling import SampledMoments
 from pymagic.optim import cutting_planes
 
-from .cases import all_cases
-from .conftest import ROOT
-from .test_contract import close, dense, moments, prepared, weights
+from ..cases import all_cases
+from ..conftest import ROOT
+from ..label.enumeration import listing
+from ..test_contract import close, dense, moments, prepared, weights
 
 CASES = {case.name: case for case in all_cases()}
 ONE_EACH = ["align-global-affine-learned-double", "fold-g6", "label-hmm"]
@@ -78,7 +79,7 @@ def test_entropy_is_that_of_the_outputs(case):
 
 
 @each_task
-def test_hamming_minimises_the_squared_shortfall_of_margin(case):
+def test_hamming_minimises_the_squared_error_of_the_margin(case):
     _, space, listings = prepared(case)
     matrix, right = 2.0 * np.eye(space.dimension), 0
     for x, reference in zip(listings, dense(space.features(space.prior)), strict=True):
@@ -225,8 +226,6 @@ def test_risk_for_rna_measures_f1_of_expected_pairs():
 
 @pytest.mark.parametrize("kind", ["text", "window"])
 def test_risk_for_entities_measures_f1_of_expected_entities(kind):
-    from .label.enumeration import listing
-
     examples = [("ACCAC", ["B-P", "I-P", "O", "B-L", "B-P"]), ("CAA", ["O", "B-L", "O"])]
     examples = [(list(x) if kind == "text" else x, y) for x, y in examples]
     options = {"templates": "bias word[0]"} if kind == "text" else {"radius": 1, "context": False}

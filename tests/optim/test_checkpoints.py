@@ -13,8 +13,8 @@ import pymagic as pm
 from pymagic import learn
 from pymagic.optim.checkpoint import Checkpoint
 
-from .conftest import ROOT
-from .fits import EXAMPLES, FITS, examples, fit, vectors
+from ..conftest import ROOT
+from ..fits import EXAMPLES, FITS, examples, fit, vectors
 
 pytestmark = pytest.mark.filterwarnings("ignore::pymagic.InputWarning")
 

@@ -14,8 +14,8 @@ import pytest
 
 import pymagic as pm
 
-from .conftest import ROOT
-from .fits import EXAMPLES, FITS, examples, fit, vectors
+from ..conftest import ROOT
+from ..fits import EXAMPLES, FITS, examples, fit, vectors
 
 distributed = pytest.importorskip("distributed")
 from pymagic.remote import connected, workers  # noqa: E402

@@ -2,14 +2,16 @@
 
 import numpy as np
 import pytest
+from Bio import SeqIO
 
 import pymagic as pm
 from pymagic.align import tempered
 from pymagic.selection.bounds import pac_bound
 
-from .conftest import ROOT
-from .test_contract import close, prepared, weights
-from .test_learners import CASES, each_task, every_case, uniform_moments
+from ..conftest import ROOT
+from ..learn.test_learners import CASES, each_task, every_case, uniform_moments
+from ..rna import brute
+from ..test_contract import close, prepared, weights
 
 
 @every_case
@@ -27,8 +29,6 @@ def test_the_z_score_is_exact_and_its_bound_holds(case):
 
 
 def test_a_network_is_part_of_the_score():
-    from .rna import brute
-
     model, sequence = pm.load("rna"), "GGGCAAAUGCUC"
     parses = brute.listing(pm.Folder("g6"), sequence)[0]
     scores = np.array([model.score(sequence, list(pairs)) for pairs in parses])
@@ -87,8 +87,6 @@ def test_the_pac_bound():
 
 
 def test_only_shuffles_tell_homologues_from_chance():
-    from Bio import SeqIO
-
     first, second = [x.seq for x in SeqIO.parse(ROOT / "examples" / "globins.fa", "fasta")][:2]
     model = pm.load("protein")
     related, chance = (model.significance(first, x, samples=50) for x in (second, second[::-1]))

@@ -11,7 +11,7 @@ import pytest
 from pymagic.core import parallel
 from pymagic.optim import history
 
-from .conftest import ROOT
+from ..conftest import ROOT
 
 
 def output_of(program):
