@@ -20,7 +20,7 @@ MAX_WHOLE = 400_000_000
 """The most characters of a file that is read whole."""
 
 _CHUNK = 1 << 18
-_PACKINGS = ("gz", "bz2", "xz", "zst")
+_COMPRESSIONS = ("gz", "bz2", "xz", "zst")
 
 
 def source_name(source: Source) -> str:
@@ -50,7 +50,7 @@ def list_files(sources: Source | Iterable[Source]) -> list[Source]:
     return found
 
 
-class _Unpacked(io.RawIOBase):
+class _Decompressed(io.RawIOBase):
     """The bytes of a file, compressed or not. A failure to read them is bad input."""
 
     def __init__(self, stream: BinaryIO) -> None:
@@ -83,8 +83,8 @@ def reading(source: Source, encoding: str | None = None) -> Iterator[TextIO]:
             file = stack.enter_context(open(target, "rb", buffering=0, closefd=source != "-"))
             # Without its name, xopen tells the compression from the content.
             nameless = stack.enter_context(open(file.fileno(), "rb", closefd=False))
-            unpacked = _Unpacked(stack.enter_context(xopen(nameless, "rb", threads=0)))
-            stream = io.TextIOWrapper(io.BufferedReader(unpacked), encoding or "utf-8-sig")
+            decompressed = _Decompressed(stack.enter_context(xopen(nameless, "rb", threads=0)))
+            stream = io.TextIOWrapper(io.BufferedReader(decompressed), encoding or "utf-8-sig")
         except OSError as error:
             raise InputError(f"{name}: {error.strerror}") from None
         except LookupError:
@@ -101,11 +101,15 @@ def reading(source: Source, encoding: str | None = None) -> Iterator[TextIO]:
 
 
 def chunks(stream: TextIO) -> Iterator[str]:
-    """Yield the text in pieces of a bounded size."""
+    """Yield the text in pieces of a bounded size.
+
+    Byte-order marks, the Ctrl-Z of DOS and the NUL of MMseqs2 only mark where a file starts or
+    ends, so they are dropped, also between files that were joined.
+    """
     while chunk := stream.read(_CHUNK):
-        if "\0" in chunk:  # binary data, or UTF-16 without its mark
-            raise UnicodeError
-        yield chunk
+        if "\0" in chunk and "\0" in (chunk := chunk.removeprefix("\0").replace("\n\0", "\n")):
+            raise UnicodeError  # binary data, or UTF-16 without its mark
+        yield chunk.replace("\ufeff", "").replace("\x1a", "")
 
 
 def blocks(pieces: Iterable[str], start: str, limit: int, what: str) -> Iterator[str]:
@@ -157,7 +161,7 @@ def only(text: str, letters: bytes) -> bool:
 
 def packing_of(target: Source) -> str | None:
     """Return the compression that the name of an output asks for."""
-    return next((x for x in _PACKINGS if os.fspath(target).endswith(f".{x}")), None)
+    return next((x for x in _COMPRESSIONS if os.fspath(target).endswith(f".{x}")), None)
 
 
 @contextmanager
@@ -170,8 +174,8 @@ def writing(target: Source | None) -> Iterator[TextIO]:
         yield sys.stdout
         sys.stdout.flush()
         return
-    packing: Any = packing_of(target)
+    compression: Any = packing_of(target)
     with replacing(target) as file:
-        stream = xopen(file, "wb", threads=0, format=packing) if packing else file
+        stream = xopen(file, "wb", threads=0, format=compression) if compression else file
         with io.TextIOWrapper(stream, "utf-8", newline="\n") as text:
             yield text

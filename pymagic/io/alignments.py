@@ -1,23 +1,22 @@
 """Reference alignments, in the formats that their collections use."""
 
-import io
 import re
 import warnings
 from collections.abc import Iterable, Iterator
-from operator import attrgetter
-
-from Bio import AlignIO
+from string import ascii_lowercase
 
 from pymagic.align.references import Reference, settle_case
 from pymagic.core.errors import InputError, InputWarning
 from pymagic.core.text import MAX_WHOLE, Source, blocks, list_files, reading, source_name
 from pymagic.io.balibase import parse_rsf, parse_xml
-from pymagic.io.fasta import Record, in_pairs
-from pymagic.io.formats import TITLES, check_padded, parsing, sniff
-from pymagic.io.sequences import ANNOTATED, parse_sequences
+from pymagic.io.fasta import Record, in_pairs, parse_fasta
+from pymagic.io.formats import ALIGNMENT_FORMATS, check_padded, detect
+from pymagic.io.interleaved import parse_interleaved
+from pymagic.io.sequences import parse_records
 
 # HH-suite keeps secondary structure as rows of their own.
 _NOT_SEQUENCES = {"ss_pred", "ss_conf", "ss_dssp", "sa_dssp", "aa_dssp", "aa_pred"}
+_WITHOUT_INSERTS = str.maketrans("", "", f".{ascii_lowercase}")
 _INSERT = re.compile(r"(?<=[^a-z])")
 
 
@@ -27,9 +26,9 @@ def read_alignments(
     """Read reference alignments, for `Aligner.fit` and `Aligner.evaluate`.
 
     The format is told from the content: aligned FASTA, A2M, A3M, Stockholm, Clustal, MSF, RSF,
-    PIR or BAliBASE XML. In a file that mixes cases, only pairs of upper-case letters are trusted;
-    in BAliBASE XML, the core blocks; in any other file, all aligned pairs. A family of one
-    sequence is left out with a warning, unless there is nothing else.
+    PIR, PHYLIP, NEXUS or BAliBASE XML. In a file that mixes cases, only pairs of upper-case
+    letters are trusted; in BAliBASE XML, the core blocks; in any other file, all aligned pairs. A
+    family of one sequence is left out with a warning, unless there is nothing else.
 
     Parameters
     ----------
@@ -44,8 +43,8 @@ def read_alignments(
     for source in list_files(sources):
         name, found = source_name(source), []
         with reading(source, encoding) as stream:
-            form, pieces = sniff(stream)
-            for family in _families(form, pieces):
+            form, head, pieces = detect(stream)
+            for family in _families(form, head, pieces):
                 if pairs:
                     found += [_reference(list(pair), name, form) for pair in in_pairs(family)]
                 elif len(family) == 1:
@@ -62,9 +61,9 @@ def read_alignments(
 
 
 def _reference(records: list[Record], source: str, form: str | None) -> Reference:
-    names, rows = (tuple(map(attrgetter(field), records)) for field in ("name", "sequence"))
+    names, _, rows = zip(*records, strict=True) if records else ((), (), ())
     lengths = list(map(len, rows))
-    if form == "fasta" and len(set(lengths)) > 1:
+    if form == "fasta" and _is_a3m(rows, source):
         rows = _expand_a3m(rows)
     try:
         return Reference(rows, names, source)
@@ -74,11 +73,23 @@ def _reference(records: list[Record], source: str, form: str | None) -> Referenc
         raise
 
 
+def _is_a3m(rows: tuple[str, ...], source: str) -> bool:
+    """Whether the rows agree in their match columns, and lower-case insertions are not padded."""
+    if len({len(row.translate(_WITHOUT_INSERTS)) for row in rows}) != 1:
+        return False
+    if not all(map(re.compile("[A-Z]").search, rows)):
+        return False
+    if len(set(map(len, rows))) > 1 or re.search(r"(?i)\.a3m(\.\w+)?$", source):
+        return True
+    if "." in (letters := "".join(rows)) or letters.isupper():
+        return False
+    columns = map("".join, zip(*rows, strict=True))
+    return any(column not in (column.upper(), column.lower()) for column in columns)
+
+
 def _expand_a3m(rows: tuple[str, ...]) -> tuple[str, ...]:
-    """Pad the lower-case insertions, if without them the rows are of one length."""
+    """Pad the insertions."""
     pieces = [_INSERT.split(row.replace(".", "")) for row in rows]
-    if len(set(map(len, pieces))) > 1 or not all(map(re.compile("[A-Z]").search, rows)):
-        return rows
     widths = [max(map(len, column)) for column in zip(*pieces, strict=True)]
     check_padded(sum(widths), len(rows))
     return tuple(
@@ -87,59 +98,18 @@ def _expand_a3m(rows: tuple[str, ...]) -> tuple[str, ...]:
     )
 
 
-def _families(form: str | None, pieces: Iterator[str]) -> Iterator[list[Record]]:
-    if form is None or form in ANNOTATED:
-        raise InputError(
-            "not an alignment in FASTA, A2M, A3M, Stockholm, Clustal, MSF, RSF, PIR or BAliBASE XML"
-        )
+def _families(form: str | None, head: str, pieces: Iterator[str]) -> Iterator[list[Record]]:
     if form in ("fasta", "pir"):
-        groups = parse_sequences(form, pieces)
+        groups = parse_records(form, head, pieces, 20) or parse_fasta(pieces, aligned=True)
         yield [x for group in groups for x in group if x.name not in _NOT_SEQUENCES]
         return
+    if form not in ALIGNMENT_FORMATS:
+        known = ", ".join(["FASTA, A2M, A3M, PIR", *ALIGNMENT_FORMATS.values()])
+        raise InputError(f"not an alignment in any of {known}" if head.strip() else "it is empty")
     for text in blocks(pieces, "# STOCKHOLM" if form == "stockholm" else "\0", MAX_WHOLE, "file"):
         if form == "xml":
             yield from parse_xml(text)
         elif form == "rsf":
             yield parse_rsf(text)
         else:
-            yield from _interleaved(text, form)
-
-
-def _interleaved(text: str, form: str) -> Iterator[list[Record]]:
-    body = "".join(line.rstrip() + "\n" for line in text.strip().replace("\ufeff", "").split("\n"))
-    if form == "msf":  # Biopython wants one of a few titles
-        body = f"PileUp\n\n {body}\n"
-    if form == "clustal":  # editors trim the consensus lines, which are of no use here
-        body = re.sub(r"(?m)^[ \t][*:. \t]*$", "", body)
-    # Biopython never returns from a title alone, or from a length that nothing follows.
-    if len(body.strip().split("\n", 1)) < 2 or (form == "msf" and "Name:" not in body):
-        raise InputError(f"the {TITLES[form]} file holds no sequences")
-    if form == "msf" and re.search(r"(MSF|Len|Length):\s*+\d{8}", body):
-        raise InputError("not valid MSF: it claims 10,000,000 columns or more")
-    if form == "stockholm":
-        if not body.endswith("//\n"):
-            raise InputError("the Stockholm file does not end with '//', so it may be cut short")
-        # Annotations are of no use here either, and Biopython is strict about them.
-        body = "# STOCKHOLM 1.0\n" + re.sub(r"\n#(?! STOCKHOLM).*", "", body[body.index("\n") :])
-    try:
-        with parsing(form):
-            families = [
-                [Record(record.id, record.description, str(record.seq)) for record in alignment]
-                for alignment in AlignIO.parse(io.StringIO(body), form)
-            ]
-    except InputError:
-        _check_blocks(body.partition("//")[2] if form == "msf" else body.partition("\n")[2])
-        raise
-    if not families:
-        raise InputError(f"the {TITLES[form]} file holds no sequences")
-    yield from families
-
-
-def _check_blocks(text: str) -> None:
-    """Name a ragged record among lines of "name letters", which Biopython's errors do not."""
-    for family in text.split("\n//"):
-        rows: dict[str, list[str]] = {}
-        for name, letters in re.findall(r"(?m)^ *+([^#\s]\S*+)[ \t]++([A-Za-z.~* -]+)", family):
-            rows.setdefault(name, []).append(letters.replace(" ", ""))
-        if len(rows) > 1:
-            Reference(tuple(map("".join, rows.values())), tuple(rows))
+            yield from parse_interleaved(text, form)

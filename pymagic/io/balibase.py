@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from xml.etree import ElementTree
 
 from pymagic.core.errors import InputError
-from pymagic.io.fasta import Record, make_record
+from pymagic.io.fasta import Record, make_records
 from pymagic.io.formats import check_padded, parsing
 
 
@@ -22,12 +22,12 @@ def parse_xml(text: str) -> Iterator[list[Record]]:
         for scores in alignment.iter("column-score"):
             if scores.findtext("colsco-name", "").strip() == "coreblock":
                 core = [score == "1" for score in scores.findtext("colsco-data", "").split()]
-        records = []
-        for number, entry in enumerate(alignment.iter("sequence"), 1):
-            row = "".join(entry.findtext("seq-data", "").split()).upper()
-            record = make_record(entry.findtext("seq-name", ""), row, number)
-            records.append(record if core is None else _mark_core(record, core))
-        yield records
+        entries = list(alignment.iter("sequence"))
+        records = make_records(
+            (x.findtext("seq-name", "") for x in entries),
+            ("".join(x.findtext("seq-data", "").split()).upper() for x in entries),
+        )
+        yield records if core is None else [_mark_core(record, core) for record in records]
 
 
 def _mark_core(record: Record, core: list[bool]) -> Record:
@@ -42,7 +42,7 @@ def _mark_core(record: Record, core: list[bool]) -> Record:
 
 def parse_rsf(text: str) -> list[Record]:
     """Read the entries of GCG's rich sequence format, each `{ name ... sequence ... }`."""
-    records, offsets = [], []
+    names, rows = [], []
     for number, entry in enumerate(re.split(r"(?m)^[ \t]*+\{[ \t]*+$", text)[1:], 1):
         fields, *rest = re.split(r"(?m)^[ \t]*+sequence[ \t]*+$", entry, maxsplit=1)
         letters, end, _ = "".join(rest).partition("}")
@@ -50,11 +50,9 @@ def parse_rsf(text: str) -> list[Record]:
             raise InputError(f"not valid RSF: entry {number} has no sequence, or is cut short")
         name = re.search(r"(?m)^[ \t]*+name[ \t](.*)", fields)
         offset = re.search(r"(?m)^[ \t]*+offset[ \t]++([0-9]{1,5})\b", fields)
-        offsets.append(int(offset[1] if offset else 0))
-        records.append(make_record(name[1] if name else "", "".join(letters.split()), number))
-    placed = list(zip(offsets, records, strict=True))
-    width = max((start + len(x.sequence) for start, x in placed), default=0)
-    check_padded(width, len(records))
-    return [
-        x._replace(sequence=("." * start + x.sequence).ljust(width, ".")) for start, x in placed
-    ]
+        names.append(name[1] if name else "")
+        rows.append("." * int(offset[1] if offset else 0) + "".join(letters.split()))
+        check_padded(len(rows[-1]), len(rows))
+    width = max(map(len, rows), default=0)
+    check_padded(width, len(rows))
+    return make_records(names, (row.ljust(width, ".") for row in rows))

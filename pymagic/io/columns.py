@@ -2,21 +2,25 @@
 
 import csv
 import re
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from itertools import islice, repeat
-from operator import contains
+from itertools import chain, islice
 
 from pymagic.core.errors import InputError
-from pymagic.io import _fields
+from pymagic.label.entities import marks_entities
 from pymagic.label.examples import UNKNOWN, Labeled
 
-type Row = tuple[str, ...]
+type Row = list[str]
+type Sentence = tuple[Sequence[int], Sequence[Sequence[str]]]
+"""The line of each token, counted from 0, and the columns."""
 
 _TOKEN_TITLES = {"word", "words", "token", "tokens", "form", "residue", "symbol", "text"}
-_OTHER_TITLES = {"label", "labels", "tag", "tags", "ner", "ne", "chunk", "class", "pos", "entity"}
-_MARK = "-DOCSTART-"
+_LABEL_TITLES = {"label", "labels", "tag", "tags", "ner", "ne", "chunk", "class", "pos", "entity"}
+_DOCUMENT = "-DOCSTART-"
 _QUOTED = re.compile(r'"([^"]|"")+"')
 _COMMENT = re.compile(r"# ?[\w.]+ ?[=:] |# new(doc|par)")
+_ENTITY_IN_MISC = re.compile(r"(?i)(?:^|\|)(?:name|ner?)=([^|]+)")
+_HEAD_LINES = 300
 
 
 class Columns:
@@ -28,116 +32,222 @@ class Columns:
     """
 
     def __init__(
-        self, lines: list[str], source: str, inputs: int | None, labels: Collection[str] = ()
+        self, text: str, source: str, inputs: int | None, labels: Collection[str] = ()
     ) -> None:
-        self._lines = lines
-        self._separator, rows = _split(lines)
-        self._title = None
-        width, self._marks = _set_aside_all_but_tokens(lines, rows)
-        first = next((number for number, row in enumerate(rows) if row), 0)
-        if width > 1 and _is_title(rows[first]):
-            self._title, rows[first] = first, ()
+        self._text, self._table = text, _Table(text)
+        self.records: list[Labeled] = []
+        sentences = _without_numbering(list(self._table.sentences(text)), inputs)
+        self._lines = [lines for lines, _ in sentences]
+        if not sentences:
+            return
+        first, width = sentences[0][0][0] + 1, len(sentences[0][1])
         if inputs is None and width == 1:
-            raise InputError(f"line {first + 1}: expected a token and then its label, in columns")
-        if inputs and width and width - inputs not in (0, 1):
+            raise InputError(f"line {first}: expected a token and then its label, in columns")
+        if inputs and width - inputs not in (0, 1):
             raise InputError(
-                f"line {first + 1}: {width} column(s), but the model takes {inputs}, "
+                f"line {first}: {width} column(s), but the model takes {inputs}, "
                 "which a label may follow"
             )
+        if width > 1 and _has_entities(sentences, 0) and not _has_entities(sentences, -1):
+            raise InputError("the labels come first: put the token first and the label last")
         taken = width - 1 if inputs is None else max(inputs, 1)
-        labelled = inputs is None or (
-            width > taken and not set(labels).isdisjoint(row[-1] for row in rows if row)
-        )
-
-        self.records: list[Labeled] = []
-        self._starts = []
-        for start, tokens, lasts in _fields.sentences(rows, taken):
-            record = tuple.__new__(Labeled, (tokens, lasts if labelled else []))
-            record.name = str(len(self.records) + 1)
-            record.origin = f"{source}: the sentence at line {start + 1}"
+        lasts = chain.from_iterable(columns[-1] for _, columns in sentences)
+        labelled = inputs is None or (width > taken and not set(labels).isdisjoint(lasts))
+        for number, (lines, columns) in enumerate(sentences, 1):
+            tokens = list(columns[0] if taken == 1 else zip(*columns[:taken], strict=True))
+            record = Labeled(tokens, list(columns[-1]) if labelled else [])
+            record.name, record.origin = str(number), f"{source}: the sentence at line {lines[0] + 1}"
             self.records.append(record)
-            self._starts.append(start)
 
     def with_labels(self, labelings: Sequence[Sequence[str] | None], spaced: bool) -> Iterator[str]:
         """Yield the file with these labels as one more column."""
-        lines, separator = self._lines.copy(), self._separator
+        lines, separator = self._text.split("\n"), self._table.separator
         padding = " \t" + separator
-        for start, record, found in zip(self._starts, self.records, labelings, strict=True):
-            labels = [UNKNOWN] * len(record.sequence) if found is None else found
+        added = [self._table.other_lines.items()]
+        for numbers, labels in zip(self._lines, labelings, strict=True):
+            labels = [UNKNOWN] * len(numbers) if labels is None else labels
             if separator in ",;":
                 labels = [_quoted(label, separator) for label in labels]
-            lines[start : start + len(labels)] = [
-                f"{line.rstrip(padding)}{separator}{label}"
-                for line, label in zip(lines[start : start + len(labels)], labels, strict=True)
-            ]
-        for number in self._marks:  # conlleval wants as many columns in these
-            lines[number] = f"{lines[number].rstrip(padding)}{separator}O"
-        if self._title is not None:
-            lines[self._title] += f"{separator}label"
+            added.append(zip(numbers, labels, strict=True))  # type: ignore[arg-type]
+        for number, label in chain.from_iterable(added):
+            lines[number] = f"{lines[number].rstrip(padding) or lines[number]}{separator}{label}"
         yield "\n".join(lines) + ("\n" if lines[-1] else "")
+
+
+class _Table:
+    """The separator, width and title rows of a file, as its first lines show them."""
+
+    def __init__(self, text: str) -> None:
+        lines = text.split("\n", _HEAD_LINES)[:_HEAD_LINES]
+        self.separator = _separator(lines)
+        rows = list(map(self._fields, lines))
+        tokens = [row for row in rows if row and not row[0].startswith(("#", _DOCUMENT))]
+        widths = Counter(map(len, tokens if len(tokens) < 4 else tokens[1:]))
+        self.width = max(widths, key=widths.__getitem__, default=max(map(len, rows)))
+        lasts = Counter(row[-1] for row in tokens if len(row) == self.width)
+        titles = Counter(row[-1] for row in tokens if _is_header(row))
+        self._labels = set(lasts - titles)
+        self._entities = marks_entities(x for x in self._labels if lasts[x] > 1 or "-" in x)
+        self._start = self._below_titles(lines, rows)
+        self.other_lines: dict[int, str] = {}
+        """What the new column holds in headers and document marks, since conlleval wants it."""
+
+    def _fields(self, line: str) -> Row:
+        """Split a line. Only spaces and tabs count as blank, and a token may be blank."""
+        if self.separator == " ":
+            fields = line.replace("\t", " ").split(" ")
+        elif self.separator == "\t":  # a spreadsheet may quote a field, but a lone " is a token
+            fields = [x.strip(" ") for x in line.split("\t")]
+            fields = [x[1:-1].replace('""', '"') if _QUOTED.fullmatch(x) else x for x in fields]
+        else:
+            try:
+                cells = next(csv.reader([line], delimiter=self.separator), [])
+            except csv.Error as error:
+                raise InputError(f"not a table: {error}") from None
+            fields = [x.strip(" ") for x in cells]
+        return list(filter(None, fields))
+
+    def _below_titles(self, lines: list[str], rows: list[Row]) -> int:
+        """Return the first line after a spreadsheet's `sep=` and any title."""
+        start = 0
+        for number in islice((k for k, row in enumerate(rows[:-1]) if row), 4):
+            row, below = rows[number], rows[number + 1]
+            if self._is_header(row):
+                return number
+            if row[0].startswith(("#", _DOCUMENT)):
+                continue
+            spaces = row[0].count(" ") and len(row) == 1
+            fits = len(row) == self.width and not self._entities
+            odd = spaces or len(row) > self.width or not below or lines[number].startswith("sep=")
+            is_label = marks_entities(row[-1:]) or row[-1] == "O"
+            if odd and not fits and not is_label and (len(row) == self.width or row[-1] not in self._labels):
+                start = number + 1
+        return start
+
+    def _is_header(self, row: Row) -> bool:
+        return row[-1] not in self._labels and _is_header(row)
+
+    def _is_comment(self, line: str, row: Row) -> bool:
+        """Tell a comment above a sentence from a first token that starts with "#"."""
+        if not row[0].startswith("#") or len(row) != self.width:
+            return row[0].startswith("#")
+        if row[-1] in self._labels or marks_entities(row[-1:]):
+            return False
+        return bool(_COMMENT.match(line)) or (self._entities and row[0] == "#")
+
+    def sentences(self, text: str) -> Iterator[Sentence]:
+        first, step, separator = 0, self.width + 1, self.separator
+        untidy = re.compile(r"\t|\n\n" if separator == " " else f'"| [{separator}\n]|[{separator}\n] ')
+        tidy = not untidy.search(text) if separator != " " else "\t" not in text
+        for block in text.split("\n\n"):
+            # Most sentences can be split at once, with each line end as a field of its own.
+            fields = block.replace("\n", f"{separator}\n{separator}").split(separator)
+            count = block.count("\n") + 1
+            lines = range(first, first + count)
+            first += count + 1
+            columns = [fields[k::step] for k in range(self.width)]
+            if (
+                (tidy or not untidy.search(f"\n{block}\n"))
+                and lines[0] > self._start
+                and len(fields) == count * step - 1
+                and fields[self.width :: step].count("\n") == count - 1
+                and all(fields)
+                and not block.startswith("#")
+                and _DOCUMENT not in block
+                and (self.width == 1 or self._labels.issuperset(columns[-1]))
+            ):
+                yield lines, columns
+            else:
+                yield from self._line_by_line(zip(lines, block.split("\n"), strict=True))
+
+    def _line_by_line(self, lines: Iterator[tuple[int, str]]) -> Iterator[Sentence]:
+        rows: dict[int, Row] = {}
+        for number, line in chain(lines, [(0, "")]):
+            row = self._fields(line) if number >= self._start else []
+            if len(row) == self.width - 1 > 0 and line[0] in (" ", self.separator):
+                row = [" ", *row]
+            if row and (row[0] == _DOCUMENT or self._is_header(row)):
+                self.other_lines[number] = "O" if row[0] == _DOCUMENT else "label"
+                _check_order(row)
+            elif row and (rows or not self._is_comment(line, row)):
+                if len(row) != self.width:
+                    raise InputError(
+                        f"line {number + 1}: {len(row)} column(s) in {line!r:.60}, "
+                        f"where most lines have {self.width}"
+                    )
+                rows[number] = row
+                continue
+            if rows:
+                self._labels.update(row[-1] for row in rows.values())
+                yield list(rows), list(zip(*rows.values(), strict=True))
+            rows = {}
+
+
+def _separator(lines: list[str]) -> str:
+    if named := re.match(r'"?sep=([,;\t])', lines[0]):
+        return named[1]
+    lines = [x for x in map(str.strip, lines) if x and not x.startswith(("# ", _DOCUMENT))]
+    lines = lines[min(len(lines) // 3, 3) :]  # titles come first
+
+    def usual(separator: str) -> bool:
+        return 4 * sum(separator in line for line in lines) >= 3 * len(lines)
+
+    if lines and usual("\t"):
+        return "\t"
+    return next((x for x in ",;" if lines and usual(x) and (not usual(" ") or usual(f"{x} "))), " ")
 
 
 def _quoted(field: str, separator: str) -> str:
     return '"' + field.replace('"', '""') + '"' if separator in field or '"' in field else field
 
 
-def _unquoted(field: str) -> str:
-    return field[1:-1].replace('""', '"') if _QUOTED.fullmatch(field) else field
+def _titles(row: Row) -> list[str]:
+    return [re.split("[_ ]", name.lower().lstrip("#"))[-1] for name in row]  # as in ner_tags
 
 
-def _is_title(row: Row) -> bool:
-    names = [re.split("[_ ]", name.lower().lstrip("#"))[-1] for name in row]  # as in ner_tags
-    if not row or re.match("[BIESLU][-_]", row[-1]):  # a label such as B_ENTITY
-        return False
-    if not (_TOKEN_TITLES.intersection(names) and _OTHER_TITLES.intersection(names)):
-        return False
-    if names[0] not in _TOKEN_TITLES or names[-1] not in _OTHER_TITLES:
+def _is_header(row: Row) -> bool:
+    names = _titles(row)
+    named = _TOKEN_TITLES.intersection(names) and _LABEL_TITLES.intersection(names)
+    return bool(named) and not re.match("[BIESLU][-_]|O$", row[-1])  # a label such as B_ENTITY
+
+
+def _check_order(header: Row) -> None:
+    names = [name for name in _titles(header) if name not in ("id", "index", "position")]
+    if header[0] != _DOCUMENT and (names[0] not in _TOKEN_TITLES or names[-1] not in _LABEL_TITLES):
         raise InputError(
-            f"the columns are {', '.join(row)}: put the token first and the label last"
+            f"the columns are {', '.join(header)}: put the token first and the label last"
         )
-    return True
 
 
-def _split(lines: list[str]) -> tuple[str, list[Row]]:
-    """Return the separator, and the fields of each line. Only spaces and tabs count as blank."""
-    head = list(islice(filter(None, map(str.strip, lines)), 200))
-
-    def usual(separator: str) -> bool:
-        return 4 * sum(map(contains, head, repeat(separator))) >= 3 * len(head)
-
-    if usual("\t"):
-        rows = _fields.split_fields(lines, False)
-        for number, line in enumerate(lines):
-            if '"' in line:  # as a spreadsheet quotes; a lone " is a token
-                rows[number] = tuple(map(_unquoted, rows[number]))
-        return "\t", rows
-    for separator in ",;":
-        if usual(separator) and (not usual(" ") or usual(separator + " ")):
-            try:
-                quoted = [next(csv.reader([line], delimiter=separator), []) for line in lines]
-            except csv.Error as error:
-                raise InputError(f"not a table: {error}") from None
-            return separator, [tuple(f.strip(" ") for f in row if f.strip(" ")) for row in quoted]
-    return " ", _fields.split_fields(lines, True)
+def _has_entities(sentences: list[Sentence], column: int) -> bool:
+    values = {value for _, columns in sentences[:100] for value in columns[column]}
+    return "O" in values and marks_entities(values)
 
 
-def _set_aside_all_but_tokens(lines: list[str], rows: list[Row]) -> tuple[int, list[int]]:
-    """Empty the rows of comments and document marks; return the others' width, and the marks.
+def _without_numbering(sentences: list[Sentence], inputs: int | None) -> list[Sentence]:
+    """Drop a first column that numbers the tokens. Of CoNLL-U, keep the word and the label."""
+    width = len(sentences[0][1]) if sentences else 0
+    if width < 2 + (not inputs) or not all(_counts(columns[0]) for _, columns in sentences):
+        return sentences
+    if width < 10:
+        last = next((k for k in range(width - 1, 1, -1) if _has_entities(sentences, k)), width - 1)
+        return [(lines, columns[1 : last + 1]) for lines, columns in sentences]
+    named = any(_ENTITY_IN_MISC.search(x) for _, columns in sentences for x in columns[9])
 
-    "#" is also a token, so a comment stands before a sentence and does not look like a token.
-    """
-    widths, marks = _fields.widths(rows), []
-    width = max(widths, key=widths.__getitem__) if widths else max(map(len, rows))
-    for number in _fields.unusual(rows, width):
-        row = rows[number]
-        marks += [number] * (row[0] == _MARK)
-        opens = not (number and rows[number - 1])
-        comment = row[0][0] == "#" and (len(row) != width or _COMMENT.match(lines[number]))
-        if row[0] == _MARK or (opens and comment):
-            rows[number] = ()
-        elif len(row) != width:
-            raise InputError(
-                f"line {number + 1}: {len(row)} column(s) in {lines[number]!r:.60}, "
-                f"where most lines have {width}"
-            )
-    return width, marks
+    def label(row: Row) -> str:
+        if width > 10:  # as `pymagic label` writes it
+            return row[-1]
+        return (_ENTITY_IN_MISC.findall(row[9]) or ["O"])[0] if named else row[3]
+
+    found: list[Sentence] = []
+    for lines, columns in sentences:
+        rows = zip(lines, zip(*columns, strict=True), strict=True)
+        words = {line: list(row) for line, row in rows if row[0].isdecimal()}  # not 1-2 or 1.1
+        found.append((list(words), [[x[1] for x in words.values()], [*map(label, words.values())]]))
+    return found
+
+
+def _counts(column: Sequence[str]) -> bool:
+    numbers = [x for x in column if not re.fullmatch(r"\d+[-.]\d+", x)]
+    first = int(column[0] != "0")
+    return bool(numbers) and numbers == [str(k + first) for k in range(len(numbers))]

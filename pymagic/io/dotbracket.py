@@ -3,14 +3,15 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import chain, count, islice, repeat
+from itertools import chain, count, repeat
 from string import ascii_letters
 from typing import NamedTuple
 
 from pymagic.core.errors import InputError
 from pymagic.core.text import only
-from pymagic.io.fasta import WRAP_WIDTHS, ambiguous_wrapping, tidy, without_positions
-from pymagic.rna.structure import Structure, check_sequence, label
+from pymagic.io import residues
+from pymagic.io.fasta import COMMENTS, tidy
+from pymagic.rna.structure import Structure, check_sequence, label, read_brackets
 
 _NUMBER = r"\s*(?:score\s*=\s*)?[-+−]?(?:\d[\d.,]*|inf)"
 _ENERGY = re.compile(rf"\s*\({_NUMBER}[^()]*\)$|(?:\s{_NUMBER})+$")
@@ -20,11 +21,13 @@ _SUBOPTIMAL = re.compile(r"\s+-?\d+\.\d+\s+\d+\.\d+$")
 _MARKS = re.compile(r"[][(){}<>.,:_~|A-Za-z-]+")
 _PUNCTUATION = re.compile(r"[][(){}<>.,:_~|x-]")
 _BRACKETS = ".()[]{}<>"
-_WORDS = re.compile(r"[ACGTUNXRYSWKMBDHV]{1,19}", re.IGNORECASE)
+_GAPS = "-._~"
 _MOST_BARE_LINES = 100_000
 
 
 class Entry(NamedTuple):
+    """A sequence, and the dot-bracket line that follows it."""
+
     name: str
     sequence: str
     marks: str | None = None
@@ -43,6 +46,16 @@ class Entry(NamedTuple):
             raise InputError(f"{self.where(index)}: {error}") from None
 
 
+def without_gaps(name: str, row: str, dot_bracket: str) -> Structure:
+    """Return the bases of an alignment's row, with the pairs of which it has both."""
+    places = {c: k for k, c in enumerate(c for c, letter in enumerate(row) if letter not in _GAPS)}
+    sequence = "".join(row[column] for column in places)
+    check_sequence(sequence)
+    pairs = read_brackets(dot_bracket)
+    kept = [(places[i], places[j]) for i, j in pairs if i in places and j in places]
+    return Structure(sequence, kept, name)
+
+
 @dataclass
 class _Record:
     name: str | None = None
@@ -52,59 +65,38 @@ class _Record:
     length: int = 0
     missing: int = 0
     """How many marks the last structure still lacks."""
-    numbered: bool = False
-    """Whether its lines count their positions, which makes them one sequence."""
 
-    def entries(self) -> Iterator[Entry]:
-        if self.name is None:
-            self._check_title()
-        if self.name is None and not self.structures and not self.numbered:
-            self._check_wrapping()  # bare lines are a sequence each
-            yield from (Entry("", letters, None, line) for line, letters in self.sequence)
+    def entries(self, before_header: bool = False) -> Iterator[Entry]:
+        lines, name = [line for _, line in self.sequence], self.name or ""
+        if self.name is None and not self.structures:
+            if lines and (not before_header or any(map(residues.may_be_sequence, lines))):
+                yield from self._bare(lines)
             return
         line = self.line or self.sequence[0][0]
-        sequence = "".join(letters for _, letters in self.sequence)
-        for marks in self.structures or [[]]:
-            yield Entry(self.name or "", sequence, "".join(marks) or None, line)
+        try:
+            sequence = residues.join_lines(lines)
+            for marks in map("".join, self.structures or [[]]):
+                if len(marks) == len(sequence) and any(gap in sequence for gap in _GAPS):
+                    structure = without_gaps(name, sequence, marks)
+                    yield Entry(name, structure.sequence, structure.dot_bracket, line)
+                else:
+                    yield Entry(name, sequence, marks or None, line)
+        except InputError as error:
+            raise InputError(f"line {line}, {label(name)}: {error}") from None
 
-    def _check_title(self) -> None:
-        """Refuse a word such as "tRNA" above plain bases, though all its letters are codes."""
-        if len(self.sequence) < 2:
-            return
-        (line, word), (_, after) = self.sequence[:2]
-        if not _WORDS.fullmatch(word) or after.upper().strip("ACGTUN"):
-            return
-        codes = sum(letter not in "ACGTUN" for letter in word.upper())
-        fits = self.structures and sum(map(len, self.structures[0])) == self.length - len(word)
-        if 7 * codes > len(word) or (word.istitle() and not after.istitle()) or fits:
-            raise InputError(
-                f"line {line}: {word!r} may be a title or a sequence; start a title with '#', "
-                "or put a line that starts with '>' above each sequence"
-            )
-
-    def _check_wrapping(self) -> None:
-        *full, last = [len(letters) for _, letters in self.sequence] or [0]
-        if len(full) > 1 and len(set(full)) == 1 and full[0] in WRAP_WIDTHS and last < full[0]:
-            raise ambiguous_wrapping(full[0])
+    def _bare(self, lines: list[str]) -> Iterator[Entry]:
+        found = zip(self.sequence, residues.bare_sequences(lines), strict=False)
+        entries = [Entry("", letters, None, line) for (line, _), letters in found if letters]
+        *full, last = [len(entry.sequence) for entry in entries] or [0]
+        even = len(full) > 1 and len(set(full)) == 1
+        if even and full[0] in residues.WRAP_WIDTHS and last < full[0]:
+            raise residues.ambiguous_wrapping(full[0])
+        return iter(entries)
 
 
-def _without_title(numbered: Iterator[tuple[int, str]]) -> Iterator[tuple[int, str]]:
-    """Return the lines, less those above the first header if none of them may be a sequence."""
-    above = []
-    for number, line in islice(numbered, _MOST_BARE_LINES):
-        letters = "".join(line.split()).upper()
-        if letters.startswith(">"):
-            return chain([(number, line)], numbered)
-        above.append((number, line))
-        mostly_bases = sum(map(letters.count, "ACGTUN")) > 0.8 * len(letters)
-        if letters[:1] not in "#;" and (mostly_bases or re.search(r"[A-Za-z]{20}", line)):
-            break
-    return chain(above, numbered)
-
-
-def _records(lines: Iterator[tuple[int, str]]) -> Iterator[_Record]:
+def _entries(lines: Iterator[tuple[int, str]]) -> Iterator[Entry]:
     record, annotated = _Record(), False
-    for number, line in _without_title(lines):
+    for number, line in lines:
         after = bool(record.structures) and record.missing <= 0 and not line.startswith(">")
         marks = (
             "".join(_ENERGY.sub("", line).split())
@@ -112,9 +104,9 @@ def _records(lines: Iterator[tuple[int, str]]) -> Iterator[_Record]:
             else line
         )
         if line.startswith("#Name:"):  # bpRNA's .st, which goes on to annotate the structure
-            yield record
+            yield from record.entries()
             record, annotated = _Record(line[6:].strip(), number), True
-        elif not line or line[0] in "#;" or (after and (annotated or _SUMMARY.search(line))):
+        elif not line or line.startswith(COMMENTS) or (after and (annotated or _SUMMARY.search(line))):
             continue
         elif record.sequence and _are_marks(marks, record):
             if record.missing <= 0:
@@ -123,25 +115,19 @@ def _records(lines: Iterator[tuple[int, str]]) -> Iterator[_Record]:
             record.structures[-1].append(marks)
             record.missing -= len(marks)
         elif line[0] == ">":
-            yield record
+            yield from record.entries(before_header=True)
             record, annotated = _Record(line[1:].strip(), number), False
         else:
             if record.structures:
-                yield record
+                yield from record.entries()
                 record = _Record()
             elif record.name is None and len(record.sequence) >= _MOST_BARE_LINES:
-                yield record  # too many to be one wrapped sequence, so they need not be held
+                yield from record.entries()  # too many to be one wrapped sequence
                 record = _Record()
-            letters = line
-            if not line.isalpha():
-                words = _SUBOPTIMAL.sub("", line).split()
-                letters = "".join(without_positions(words))
-                if letters != "".join(words):  # the numbers may count lines, or something else
-                    start, end = str(record.length + 1), str(record.length + len(letters))
-                    record.numbered = words[0] == start or words[-1] == end
-            record.sequence.append((number, letters))
-            record.length += len(letters)
-    yield record
+            line = _SUBOPTIMAL.sub("", line)
+            record.sequence.append((number, line))
+            record.length += len("".join(residues.without_positions(line).split()))
+    yield from record.entries()
 
 
 def _are_marks(text: str, record: _Record) -> bool:
@@ -183,7 +169,7 @@ def read(texts: Iterable[str]) -> Iterator[Entry]:
     for lines in groups:
         if not _are_plain(lines):
             rest = enumerate(map(tidy, chain(lines, chain.from_iterable(groups))), first)
-            yield from (entry for record in _records(rest) for entry in record.entries())
+            yield from _entries(rest)
             return
         names = (tidy(header)[1:].strip() for header in lines[::3])
         yield from map(Entry, names, lines[1::3], lines[2::3], count(first, 3))

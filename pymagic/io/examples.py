@@ -6,10 +6,13 @@ from typing import Any, NamedTuple
 
 import pymagic
 from pymagic.core.errors import InputError
-from pymagic.core.text import Source, reading
-from pymagic.io.formats import sniff
-from pymagic.io.glance import bodies, seem_labelled
-from pymagic.io.sequences import ANNOTATED
+from pymagic.core.text import Source, reading, source_name
+from pymagic.io.fasta import sections
+from pymagic.io.formats import ALIGNMENT_FORMATS
+from pymagic.io.label_lines import labelled
+from pymagic.io.labels import is_fasta
+from pymagic.io.pairtables import has_rows
+from pymagic.io.sequences import open_as_fasta
 
 
 class Content(NamedTuple):
@@ -54,24 +57,24 @@ CONTENTS = {
 def guess_content(source: Source, encoding: str | None) -> str:
     """Tell from the start of a file which of `CONTENTS` it holds."""
     with reading(source, encoding) as stream:
-        form, pieces = sniff(stream)
-        head = next(pieces)
-    if form in ANNOTATED:
-        return "sequences"
+        form, head, _ = open_as_fasta(stream, shortest=20)
     if form == "stockholm":
-        nucleic = re.search(r"(?m)^[^#\s]\S*+[ \t]++(?i:[ACGUN._~-]{20})", head)
+        nucleic = re.search(r"(?m)^[^#\s]\S*+[ \t]++(?i:[ACGTUN._~-]{10,}+)\s", head)
         return "structures" if nucleic and re.search(r"\sSS(_cons)?\s", head) else "alignments"
-    if form not in (None, "fasta"):
+    if form in ALIGNMENT_FORMATS:
         return "alignments"
-    if re.search(r"(?m)^[ \t]*+(\.*+[(<\[]\S*\.|\d++[ \t]++[A-Za-z][ \t]++\d)", head):
+    if has_rows(head) or re.search(r"(?m)^[ \t]*+\.*+[(<\[][][(){}<>.]{4}", head):
         return "structures"
-    records = bodies(head)
-    if seem_labelled(records) if form else _has_columns(head):
+    if not is_fasta(head):
+        return "labels" if _has_columns(head) else "sequences"
+    records = [section.lines for section in sections(head)]
+    if 2 * sum(labelled(records)) > len(records):
         return "labels"
-    if any(re.search(r"[-.~]", line) for record in records for line in record):
-        lengths = [sum(map(len, record)) for record in records[: max(len(records) // 2 - 1, 1) * 2]]
+    rows = ["".join(lines) for lines in records]
+    lengths = list(map(len, rows))[: max(len(rows) // 2 - 1, 1) * 2]  # the last may be cut
+    if any(re.search(r"[-~]|\..", row) for row in rows):  # a final "." is a stop
         return "pairs" if len(set(lengths)) > 1 and lengths[::2] == lengths[1::2] else "alignments"
-    return "sequences"
+    return "alignments" if ".a3m" in source_name(source).lower() else "sequences"
 
 
 def _has_columns(head: str) -> bool:

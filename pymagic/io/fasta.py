@@ -1,24 +1,23 @@
-"""FASTA as people save it, and sequences with no header at all.
+"""FASTA as people save it.
 
-Records are cut here rather than by `Bio.SeqIO`, which would skip none of the comments, numbers
-and stray marks that real files have, and whose import would slow the start of every command.
+Records are cut here because `Bio.SeqIO` reads comments, titles and labels as residues, and its
+import would slow the start of every command.
 """
 
-import re
 from collections.abc import Iterable, Iterator
-from functools import partial
+from itertools import repeat
 from typing import NamedTuple
 
 from pymagic.core.errors import InputError
-from pymagic.io._records import make, split_plain
+from pymagic.core.text import blocks, gathered, only
+from pymagic.io.label_lines import labelled
+from pymagic.io.residues import WRAP_WIDTHS, join_lines, may_be_sequence
 
 MAX_RECORD = 20_000_000
 """The most characters in one record."""
 
-_SEQUENCE_LINE = re.compile(r"[A-Za-z*.~-]{10,}|[A-Z*.~-]+")
-WRAP_WIDTHS = (50, 60, 64, 70, 72, 80)
-# Files joined with `cat` may have a byte-order mark before any header.
-_INVISIBLE = str.maketrans("", "", "\ufeff\u200b\x1a")
+COMMENTS = ("#", ";", "!")
+_LEAST_BLOCK = 50_000  # enough records to show the width that the file is wrapped at
 
 
 class _Fields(NamedTuple):
@@ -42,102 +41,99 @@ class Record(_Fields):
     qualities: str | None = None
 
 
-make_record = partial(make, Record)
+class Section(NamedTuple):
+    """A header, its line number, and the lines under it."""
+
+    header: str
+    line: int
+    lines: list[str]
 
 
-def parse_fasta(blocks: Iterable[str]) -> Iterator[list[Record]]:
-    """Yield the records of each block of a text that is cut only before headers.
+def make_records(headers: Iterable[str], sequences: Iterable[str], done: int = 0) -> list[Record]:
+    """Make the records that come after `done` others."""
+    headers = list(map(str.strip, headers))
+    names = [x.split(None, 1)[0] if x else str(k) for k, x in enumerate(headers, done + 1)]
+    return list(map(tuple.__new__, repeat(Record), zip(names, headers, sequences, strict=True)))
 
-    A title above the first header, comments, white space and position numbers are skipped.
-    """
+
+def tidy(line: str) -> str:
+    """Strip a line, and drop the spaces and quotes that web pages and spreadsheets add."""
+    line = (line if line.isascii() else line.replace("\u200b", "").replace("\xa0", " ")).strip()
+    if len(line) > 1 and line[0] == line[-1] == '"' and '"' not in line[1:-1].replace('""', ""):
+        return line[1:-1].replace('""', '"').strip()
+    return line
+
+
+def content_lines(text: str) -> Iterator[str]:
+    """Yield the tidied lines that are neither blank nor comments."""
+    return (x for x in map(tidy, text.split("\n")) if x and not x.startswith(COMMENTS))
+
+
+def sections(text: str, first_line: int = 1) -> list[Section]:
+    """Cut FASTA at its headers, without blank lines, comments and a title."""
+    found: list[Section] = []
+    for number, line in enumerate(map(tidy, text.split("\n")), first_line):
+        lines = found[-1].lines if found else []
+        if line.startswith(">"):
+            found.append(Section(line[1:].strip(), number, []))
+        elif line.startswith(COMMENTS):  # unless they are labels such as ##..##
+            if not any(map(str.isalpha, line)) and len(line) in map(len, lines):
+                lines.append(line)
+        elif line and found:
+            lines.append(line)
+        elif line and may_be_sequence(line):
+            raise InputError(f"{line[:30]!r} has no header above it; FASTA headers start with '>'")
+    return found
+
+
+def parse_fasta(pieces: Iterable[str], *, aligned: bool = False) -> Iterator[list[Record]]:
+    """Yield the records of a text in groups."""
     done = 0
-    for block in blocks:
-        records = split_plain(block, done, Record) or numbered(_split_untidy(block), done)
+    for block in gathered(blocks(pieces, ">", MAX_RECORD, "record"), _LEAST_BLOCK):
+        records = _plain_records(block, done, aligned)
+        if records is None:
+            found = sections(block)
+            if not aligned:
+                _refuse_labels(found)
+            records = make_records((x.header for x in found), map(residues_of, found), done)
         done += len(records)
         yield records
     if not done:
         raise InputError("not FASTA: no line starts with '>'")
 
 
-def numbered(entries: Iterable[tuple[str, str]], done: int) -> list[Record]:
-    """Make records of headers and sequences that come after `done` others."""
-    return [
-        make_record(header, letters, k) for k, (header, letters) in enumerate(entries, done + 1)
-    ]
+def _plain_records(block: str, done: int, aligned: bool) -> list[Record] | None:
+    """Read a block in bulk, or return None if some line needs a closer look."""
+    if not block.startswith(">"):
+        return None
+    parts = [entry.partition("\n") for entry in block[1:].rstrip("\n").split("\n>")]
+    bodies = [part[2] for part in parts]
+    sequences = [body.replace("\n", "") for body in bodies]
+    letters = "".join(sequences)
+    if not (only(letters, b"ACDEFGHIKLMNPQRSTVWXY*.-") or only(letters, b"ACGTUNacgtun.-")):
+        return None
+    # Labels leave a line end in the middle of a record, or else show in the first records.
+    halved = [x for x in bodies if x[len(x) // 2 :].startswith("\n") and not aligned]
+    suspects = [*bodies[:3], *(x for x in halved if x.find("\n") not in WRAP_WIDTHS)]
+    if not aligned and any(labelled([x.split() for x in suspects if "\n" in x])):
+        return None
+    return make_records([part[0] for part in parts], sequences, done)
 
 
-def _split_untidy(block: str) -> Iterator[tuple[str, str]]:
-    header, body = None, list[str]()
-    for line in content_lines(block):
-        if line.startswith(">"):
-            if header is not None:
-                yield header, "".join(_letters(body))
-            header, body = line[1:], []
-        elif header is not None:
-            body.append(line)
-        elif _SEQUENCE_LINE.fullmatch(line):
-            raise InputError(f"{line[:30]!r} has no header above it; FASTA headers start with '>'")
-    if header is not None:
-        yield header, "".join(_letters(body))
+def _refuse_labels(found: list[Section]) -> None:
+    for section, has_labels in zip(found, labelled([x.lines for x in found]), strict=True):
+        if has_labels:
+            raise InputError(
+                f"record {section.header!r:.60}: a line of labels or a structure seems to follow "
+                "its sequence; give the sequences alone, each on one line, or tell split with --as"
+            )
 
 
-def content_lines(text: str) -> Iterator[str]:
-    """Yield the tidied lines that are neither blank nor comments."""
-    return (line for line in map(tidy, text.split("\n")) if line and line[0] not in ";#")
-
-
-def tidy(line: str) -> str:
-    """Strip a line, and drop the marks and quotes that editors and spreadsheets add."""
-    line = (line if line.isascii() and "\x1a" not in line else line.translate(_INVISIBLE)).strip()
-    if len(line) > 1 and line[0] == line[-1] == '"':
-        return line[1:-1].replace('""', '"').strip()
-    return line
-
-
-def _letters(lines: list[str]) -> list[str]:
-    """Drop the spaces of each line, and numbers that count positions, as GenBank and UniProt do."""
-    rows = [line.split() for line in lines]
-    if not any(word[0].isalpha() for row in rows for word in row):  # an alphabet of digits
-        return ["".join(row) for row in rows]
-    kept = []
-    for row in rows:
-        if all(word.isdecimal() and word.endswith("0") for word in row):  # a ruler
-            continue
-        kept.append("".join(without_positions(row)))
-    return kept
-
-
-def without_positions(words: list[str]) -> list[str]:
-    """Drop a number from either end of the words of a line of letters."""
-    if len(words) < 2:
-        return words
-    return words[words[0].isdecimal() : len(words) - words[-1].isdecimal()] or words
-
-
-def ambiguous_wrapping(width: int) -> InputError:
-    return InputError(
-        f"with no headers, lines of {width} letters may be whole sequences or wrapped ones; "
-        "put a line that starts with '>' above each sequence"
-    )
-
-
-def parse_bare(text: str) -> list[Record]:
-    """Return one sequence if the lines are numbered or wrapped, and otherwise one for each line."""
-    lines = [line for line in content_lines(text) if line not in ("ORIGIN", "//")]
-    rows = _letters(lines)
-    if not rows:
-        raise InputError("the file holds no sequences")
-    widths = [len(row) for row in rows]
-    width = max(widths)
-    even = set(widths[:-1]) == {width}
-    counted = rows != ["".join(line.split()) for line in lines] and (even or len(rows) == 1)
-    if counted or (even and width in WRAP_WIDTHS and widths[-1] < width):
-        rows = ["".join(rows)]
-    elif (width in WRAP_WIDTHS and widths.count(width) > 1) or (
-        even and len(rows) > 2 and width > max(widths[-1], 40)
-    ):
-        raise ambiguous_wrapping(width)
-    return [Record(str(number), str(number), row) for number, row in enumerate(rows, 1)]
+def residues_of(section: Section) -> str:
+    try:
+        return join_lines(section.lines)
+    except InputError as error:
+        raise InputError(f"record {section.header!r:.60}: {error}") from None
 
 
 def in_pairs(records: Iterable[Record], source: str = "") -> Iterator[tuple[Record, Record]]:

@@ -1,4 +1,4 @@
-"""Tell a file's format from its first lines, and turn Biopython's complaints into ours."""
+"""Recognise a file's format by its signature, and turn Biopython's errors into ours."""
 
 import re
 import warnings
@@ -10,33 +10,40 @@ from typing import TextIO
 from pymagic.core.errors import InputError
 from pymagic.core.text import MAX_WHOLE, chunks
 
-TITLES = {
+SEQUENCE_FORMATS = {
     "fasta": "FASTA",
     "fastq": "FASTQ",
     "genbank": "GenBank",
     "embl": "EMBL",
     "swiss": "UniProt text",
     "pir": "PIR",
+}
+ALIGNMENT_FORMATS = {
     "stockholm": "Stockholm",
     "clustal": "Clustal",
     "msf": "MSF",
     "rsf": "RSF",
+    "phylip": "PHYLIP",
+    "nexus": "NEXUS",
     "xml": "BAliBASE XML",
 }
+TITLES = SEQUENCE_FORMATS | ALIGNMENT_FORMATS
 
+_HEAD = 20_000
 _SIGNATURE = re.compile(
-    r"^[ \t\ufeff]*+(?:"
-    r"(?P<pir>>(?:P1|F1|DL|DC|RL|RC|N1|N3|XX);)"
+    r"^[ \t]*+(?:"
+    r"(?P<pir>>(?:P1|F1|DL|DC|RL|RC|N1|N3|XX);[^=\n]*+\n++(?![A-Z]{20}|>).*+\n[^>*]*+(?:\*|\Z))"
     r'|(?P<fasta>"?>)'
-    r"|(?P<fastq>@.*+\n(?:(?:[A-Za-z.*-]*+[ \t]*+\n)++\+"
-    r"|\s*+[A-Za-z]{50}[A-Za-z.*\s-]{100000,}+\Z))"  # a read that outlasts the start of the text
-    r"|(?P<genbank>LOCUS {2}.{0,200} (?:bp|aa)\b)"
-    r"|(?P<swiss>ID {3}.{0,200} AA\.)"
-    r"|(?P<embl>ID {3}.{0,200} BP\.)"
-    r"|(?P<stockholm># ?STOCKHOLM)"
+    r"|(?P<fastq>@.*+\n(?:(?:[A-Za-z.*-]*+[ \t]*+\n)++\+|\s*+[A-Za-z]{50}[A-Za-z\s]{9999,}+\Z))"
+    r"|(?P<genbank>LOCUS(?: {2}.*+\n\s*+[A-Z]{5}|\s.{0,200} (?:bp|aa)\b))"
+    r"|(?P<swiss>ID {3}\S++ ++(?:Reviewed|Unreviewed|STANDARD|PRELIMINARY);)"
+    r"|(?P<embl>ID {3}.{0,200} (?:BP|AA)\.)"
+    r"|(?P<stockholm>(?i:# ?STOCKHOLM))"
+    r"|(?P<nexus>(?i:#NEXUS)[ \t]*+$)"
     r"|(?P<rsf>!!RICH_SEQUENCE)"
-    r"|(?P<xml><\?xml|<!DOCTYPE macsim|<macsim)"
+    r"|(?P<xml>(?:<\?xml[^>]*+>\s*+)?(?:<!--[^>]*+>\s*+)?<(?:!DOCTYPE )?macsim)"
     r"|(?P<msf>.{0,200}\bMSF:[ \t]++\d)"
+    r"|(?P<phylip>(?!10 {5,}20\s)\d++[ \t]++\d++(?: +[IS])?[ \t]*+\n\s*+\S.{0,100}[A-Za-z?-]{4})"
     r"|(?P<clustal>(?:CLUSTAL|PROBCONS|MUSCLE|MSAPROBS|Kalign|Biopython)\b"
     r".{0,200}(?:[Aa]lign|format|\d)))",
     re.MULTILINE,
@@ -44,29 +51,25 @@ _SIGNATURE = re.compile(
 _END_OF_RECORD = re.compile(r"^(//|\+.*|[A-Za-z -]++\*)[ \t]*$", re.MULTILINE)
 
 
-def recognise(head: str) -> tuple[str | None, int]:
-    """Return the format that the start of a text shows, and the place where it begins."""
-    found = _SIGNATURE.search(head)
-    if not found or not found.lastgroup:
-        return None, 0
-    form, title = found.lastgroup, head[: found.start()]
-    if form != "fasta" and _END_OF_RECORD.search(title):
-        raise InputError(f"not valid {TITLES[form]}: the first line of its first record is damaged")
-    return form, found.start(form)
+def detect(stream: TextIO) -> tuple[str | None, str, Iterator[str]]:
+    """Return the format or None, the start of the text, and all of the text in pieces.
 
-
-def sniff(stream: TextIO) -> tuple[str | None, Iterator[str]]:
-    """Return the format, or None, and the text in pieces.
-
-    Whatever stands above the first line of a format is a title, and is left out. FASTA keeps
-    it, since that may be a sequence that lost its header.
+    A title above a signature is left out. FASTA keeps it, since it may be a sequence that lost
+    its header.
     """
-    pieces = (chunk.replace("\xa0", " ") for chunk in chunks(stream))  # as pasted from a web page
+    pieces = chunks(stream)
     head = next(pieces, "")
-    if not head.strip():
-        raise InputError("the file is empty")
-    form, start = recognise(head)
-    return form, chain([head if form == "fasta" else head[start:]], pieces)
+    found = _SIGNATURE.search(head[:_HEAD].replace("\xa0", " "))
+    form = found.lastgroup if found else "fasta" if "\n>" in head else None
+    if not found or form in (None, "fasta"):
+        return form, head, chain([head], pieces)
+    title = head[: found.start()]
+    if form == "phylip" and title.strip().count("\n") > 1:  # any text can hold two numbers
+        return None, head, chain([head], pieces)
+    if _END_OF_RECORD.search(title):
+        raise InputError(f"not valid {TITLES[form]}: the first line of its first record is damaged")
+    head = head[found.start() :].lstrip()
+    return form, head, (piece.replace("\xa0", " ") for piece in chain([head], pieces))
 
 
 def check_padded(columns: int, rows: int) -> None:

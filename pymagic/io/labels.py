@@ -1,13 +1,16 @@
 """Labelled sequences in files: FASTA with a line of labels, or a token a line in columns."""
 
+import re
 from collections.abc import Collection, Iterable, Iterator
+from itertools import islice, pairwise
 
 from pymagic.core.errors import InputError
 from pymagic.core.text import Source, blocks, gathered, list_files, reading, source_name, whole
 from pymagic.io.columns import Columns
-from pymagic.io.fasta import MAX_RECORD
-from pymagic.io.sequences import peek_fasta
-from pymagic.io.threeline import ThreeLine, is_fasta
+from pymagic.io.fasta import MAX_RECORD, content_lines
+from pymagic.io.formats import ALIGNMENT_FORMATS
+from pymagic.io.sequences import not_sequences, open_as_fasta
+from pymagic.io.threeline import ThreeLine
 from pymagic.label.examples import Labeled
 
 PART = 4_000_000
@@ -57,14 +60,25 @@ def read_documents(
     them the model takes; 0 is the first of any number.
     """
     with reading(source, encoding) as stream:
-        (head, pieces), name = peek_fasta(stream), source_name(source)
-        if not is_fasta(head.split("\n")):
-            document = Columns(whole(pieces).split("\n"), name, columns, labels or ())
+        (form, head, pieces), name = open_as_fasta(stream, shortest=20), source_name(source)
+        if form in ALIGNMENT_FORMATS:
+            raise not_sequences(form)
+        if not is_fasta(head):
+            document = Columns(whole(pieces), name, columns, labels or ())
             if not document.records:
                 raise InputError("the file holds no sequences")
             yield document
             return
         line = 1
         for text in gathered(blocks(pieces, ">", MAX_RECORD, "record"), PART):
-            yield ThreeLine(text.split("\n"), name, labels, line)
+            yield ThreeLine(text, name, labels, line)
             line += text.count("\n")
+
+
+def is_fasta(head: str) -> bool:
+    """Whether a header comes early, rather than a token such as ">" among columns."""
+    lines = list(islice(content_lines(head), 20))
+    return bool(lines and re.match(r">[^\s,;>=]", lines[0])) or any(
+        line.startswith(">") and after.isalnum() and (len(line) > 1 or len(after) > 30)
+        for line, after in pairwise(lines)
+    )

@@ -28,7 +28,7 @@ def read(lines: list[str]) -> Iterator[Structure]:
     rows: list[tuple[int, str, int]] = []
     index, wide = 0, False
     for number, line in enumerate(lines, 1):
-        line = line.strip(" \t,;\ufeff\xa0")
+        line = line.strip(" \t,;\xa0")
         row = _ROW.fullmatch(line)
         if not row:
             titles += [(number, line)] if line else []

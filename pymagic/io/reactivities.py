@@ -7,7 +7,7 @@ import numpy as np
 
 from pymagic.core.errors import InputError
 from pymagic.core.space import Floats
-from pymagic.core.text import Source, reading
+from pymagic.core.text import Source, reading, whole, chunks
 from pymagic.rna.structure import encode
 
 _ROW = re.compile(r'(?![\d.]+S |[35]\'|[35]′)"?[-+.]?\d|"?[A-Za-z]\W+\d')
@@ -15,6 +15,7 @@ _ROW = re.compile(r'(?![\d.]+S |[35]\'|[35]′)"?[-+.]?\d|"?[A-Za-z]\W+\d')
 _REACTIVITY = re.compile(r"react|shape|dms|profile", re.IGNORECASE)
 _SPLIT_DECIMAL = re.compile(r"[^,]*,(?: *[A-Za-z] *,)? *[-−]?\d+,\d+ *(?:,|$)")
 """A row such as 1,0,5, whose last comma may be a decimal mark."""
+_SHAPEMAPPER = ("Norm_profile", "HQ_profile", "Reactivity_profile")
 _MISSING = ("", "na", "n/a", "null", "none")
 
 
@@ -22,21 +23,23 @@ def read_reactivities(source: Source, sequence: str, *, encoding: str | None = N
     """Return a reactivity for each base of a sequence, with NaN where the file has none.
 
     A row is a position from 1 and a value. It may also have the base, which must match, and then
-    further numbers, such as a standard error. Titles and column names may come first.
+    further numbers, such as a standard error. Titles may come first, and column names, which may
+    point to a later value: of ShapeMapper's profile, `Norm_profile` is taken.
     """
     values, seen = np.full(len(sequence), np.nan), set()
     with reading(source, encoding) as stream:
-        lines = [(k, line.partition("#")[0].strip(" \t\n,;")) for k, line in enumerate(stream, 1)]
+        text = enumerate(whole(chunks(stream)).split("\n"), 1)
+        lines = [(number, line.partition("#")[0].strip(" \t,;")) for number, line in text]
         lines = [(number, line) for number, line in lines if line]
         titles = list(takewhile(lambda row: not _ROW.match(row[1]), lines))
         rows = lines[len(titles) :]
         if rows:
             header = titles[-1][1] if titles else ""
-            _check_columns(*rows[0], header)
+            column = _value_column(*rows[0], header)
             _check_decimals(rows, header)
         for number, line in rows:
             try:
-                position, value = _row(line, sequence)
+                position, value = _row(line, sequence, column)
                 if position in seen:
                     raise InputError(f"position {position} stands twice")
             except InputError as error:
@@ -65,18 +68,22 @@ def _is_base(field: str) -> bool:
     return len(field) == 1 and field.isascii() and field.isalpha()
 
 
-def _check_columns(number: int, row: str, header: str) -> None:
-    """Refuse a table whose first number after the position may not be the reactivity."""
+def _value_column(number: int, row: str, header: str) -> int:
+    """Return which number of a row is the reactivity; the position is number 0."""
     fields = _fields(row, _has_commas(row))
+    names = _fields(header, _has_commas(row)) if "\t" not in header else header.split("\t")
+    if len(names) >= len(fields) > 2:  # the first row may end in empty cells
+        bases = [k for k, field in enumerate(fields) if _is_base(field)]
+        names = [name for k, name in enumerate(names) if k not in bases]
+        named = [x for x in names[1:] if _REACTIVITY.search(x) and not re.search("err", x)]
+        named = [x for x in _SHAPEMAPPER if x in named][:1] or named
+        if len(named) == 1:
+            return names.index(named[0])
+        if named and named[0] != names[1]:
+            raise InputError(f"any of {', '.join(named):.80} may be the reactivity; keep one")
     if len(fields) > 6:
         raise InputError(f"line {number}: too many columns; keep position and reactivity")
-    names = _fields(header, _has_commas(row)) if "\t" not in header else header.split("\t")
-    if len(names) == len(fields):
-        values = [names[k] for k, field in enumerate(fields) if not _is_base(field)][1:]
-        if not all(map(_REACTIVITY.search, values[:1])) and any(map(_REACTIVITY.search, values)):
-            raise InputError(
-                f"the first value of a row is {values[0]!r:.40}; keep position and reactivity"
-            )
+    return 1
 
 
 def _check_decimals(rows: list[tuple[int, str]], header: str) -> None:
@@ -92,12 +99,12 @@ def _check_decimals(rows: list[tuple[int, str]], header: str) -> None:
             )
 
 
-def _row(line: str, sequence: str) -> tuple[int, float]:
+def _row(line: str, sequence: str, column: int) -> tuple[int, float]:
     fields = [f.replace(",", ".").replace("−", "-") for f in _fields(line, _has_commas(line))]
     bases = list(filter(_is_base, fields))
     numbers = [field for field in fields if field not in bases]
     try:
-        place, written = float(numbers[0]), "".join(numbers[1:2])
+        place, written = float(numbers[0]), "".join(numbers[column : column + 1])
         value = np.nan if written.lower() in _MISSING else float(written)
         if not place.is_integer():
             raise ValueError

@@ -1,27 +1,26 @@
 """Unaligned sequences, read one by one from any of the usual formats."""
 
 import io
+import re
 from collections.abc import Iterable, Iterator
 from functools import partial
-from itertools import chain, islice
+from itertools import batched, chain
 from typing import TextIO
 
 lazy from Bio import SeqIO
 lazy from Bio.SeqIO.QualityIO import FastqGeneralIterator
 
 from pymagic.core.errors import InputError
-from pymagic.core.text import Source, blocks, chunks, list_files, reading, whole
-from pymagic.io.fasta import MAX_RECORD, Record, numbered, parse_bare, parse_fasta
-from pymagic.io.formats import TITLES, parsing, recognise, sniff
-from pymagic.io.glance import without_labels
+from pymagic.core.text import Source, blocks, list_files, reading, whole
+from pymagic.io.fasta import MAX_RECORD, Record, content_lines, make_records, parse_fasta
+from pymagic.io.formats import ALIGNMENT_FORMATS, TITLES, detect, parsing
+from pymagic.io.residues import WRAP_WIDTHS, ambiguous_wrapping, bare_sequences
+from pymagic.io.tables import find_layout, parse_table
 
-type Entries = list[tuple[str, str]]
-"""Headers with their sequences."""
+type _Entry = tuple[str, ...]
+"""A header, its sequence, and in FASTQ the qualities."""
 
-_FIRST_LINES = {"genbank": "LOCUS", "embl": "ID   ", "swiss": "ID   "}
-_TITLE_ROOM = 10_000  # where another format may start; only FASTQ shows by more than a line
-ANNOTATED = ("fastq", *_FIRST_LINES)
-"""The formats that only Biopython reads here."""
+_GROUP = 200
 
 
 def read_sequences(
@@ -33,7 +32,8 @@ def read_sequences(
     ----------
     sources
         A file, a folder, "-" for standard input, or a list of those. Each is FASTA, FASTQ,
-        GenBank, EMBL, UniProt text, PIR or bare letters, and may be compressed.
+        GenBank, EMBL, UniProt text, PIR, a table of names and sequences, or bare letters, and may
+        be compressed.
     encoding
         UTF-8 by default.
 
@@ -42,112 +42,140 @@ def read_sequences(
     Record
         A named tuple of `name`, `header` and `sequence`.
     """
-    for source in list_files(sources):
-        for records in read_groups(source, encoding):
-            yield from records
+    groups = (read_groups(source, encoding) for source in list_files(sources))
+    yield from chain.from_iterable(chain.from_iterable(groups))
 
 
 def read_groups(source: Source, encoding: str | None) -> Iterator[list[Record]]:
     """Yield the records of one file, a bounded amount of text at a time."""
     with reading(source, encoding) as stream:
-        form, pieces = sniff(stream)
-        if form == "fasta":
-            yield from parse_fasta(without_labels(blocks(pieces, ">", MAX_RECORD, "record")))
+        form, head, pieces = detect(stream)
+        if (groups := parse_records(form, head, pieces, shortest=5)) is not None:
+            yield from groups
+        elif form == "fasta":
+            yield from parse_fasta(pieces)
         else:
-            yield from parse_sequences(form, pieces)
+            yield _bare(whole(pieces, MAX_RECORD))
 
 
-def looks_nucleic(sequence: str) -> bool:
-    """Whether a sequence has the letters of DNA or RNA, and too many to be a protein."""
-    if len(sequence) < 20 or sequence.strip("ACGTUNacgtun"):
-        return False
-    return len(set(sequence.upper())) > 2
+def open_as_fasta(stream: TextIO, shortest: int) -> tuple[str | None, str, Iterator[str]]:
+    """Return what `detect` does, with FASTQ, GenBank, tables and the like turned into FASTA.
 
-
-def peek_fasta(stream: TextIO) -> tuple[str, Iterator[str]]:
-    """Return the start of a text, and all of it in pieces; FASTQ, GenBank and the like as FASTA.
-
-    This lets a reader that knows FASTA with additions take those formats too.
+    This lets a reader of FASTA with structures or labels take those formats too.
     """
-    pieces = chunks(stream)
-    head = next(pieces, "")
-    form, start = recognise(head[: None if "@" in head else _TITLE_ROOM])
-    if form in ANNOTATED:
-        groups = parse_sequences(form, chain([head[start:]], pieces))
-        pieces = ("".join(f">{x.header}\n{x.sequence}\n" for x in group) for group in groups)
-        head = next(pieces)
-    return head, chain([head], pieces)
+    form, head, pieces = detect(stream)
+    if form in ALIGNMENT_FORMATS or (groups := parse_records(form, head, pieces, shortest)) is None:
+        return form, head, pieces
+    pieces = ("".join(f">{x.header}\n{x.sequence}\n" for x in group) for group in groups)
+    head = next(pieces)
+    return "fasta", head, chain([head], pieces)
 
 
-def parse_sequences(form: str | None, pieces: Iterable[str]) -> Iterator[list[Record]]:
-    if form == "fasta":
-        yield from parse_fasta(blocks(pieces, ">", MAX_RECORD, "record"))
-        return
-    if form is None:
-        yield parse_bare(whole(pieces, MAX_RECORD))
-        return
-    groups: Iterable[Entries]
-    if form == "pir":
-        groups = map(_pir, blocks(pieces, ">", MAX_RECORD, "record"))
-    elif form == "fastq":
-        yield from _fastq(blocks(pieces, "", MAX_RECORD, "line"))
-        return
-    elif form in _FIRST_LINES:
-        texts = blocks(pieces, _FIRST_LINES[form], MAX_RECORD, "record")
-        groups = (_flat_file(text, form) for text in texts)
-    else:
-        raise InputError(f"this is a {TITLES[form]} alignment; give unaligned sequences, as FASTA")
-    done = 0
-    for entries in groups:
-        yield numbered(entries, done)
-        done += len(entries)
-    if not done:
-        raise InputError(f"the {TITLES[form]} file holds no sequences")
+def not_sequences(form: str) -> InputError:
+    return InputError(f"this is a {TITLES[form]} alignment; give unaligned sequences, as FASTA")
 
 
-def _pir(text: str) -> Entries:
-    lines = [line.strip(" \t\ufeff") for line in text.split("\n")]
-    kept = "\n".join(line for line in lines if not line.startswith(("C;", "R;", "#")))
-    with parsing("pir"):
-        records = list(SeqIO.parse(io.StringIO(kept), "pir"))
-    # MODELLER and HOMSTRAD mark a break in the chain with "/".
-    return [(x.id, "".join(str(x.seq).replace("/", "-").split())) for x in records]
+def parse_records(
+    form: str | None, head: str, pieces: Iterable[str], shortest: int
+) -> Iterator[list[Record]] | None:
+    """Parse a format of sequences, or return None for FASTA and for a text in no known format.
+
+    `shortest` is the length from which a table's untitled cells count as sequences.
+    """
+    match form:
+        case None | "fasta":
+            if not (layout := find_layout(head, shortest)):
+                return None
+            return _grouped(parse_table(blocks(pieces, "", MAX_RECORD, "line"), layout))
+        case "fastq":
+            return _grouped(_fastq(blocks(pieces, "", MAX_RECORD, "line")))
+        case "pir":
+            return _grouped(_pir(blocks(pieces, ">", MAX_RECORD, "record")))
+        case "genbank" | "embl" | "swiss":
+            start = "LOCUS" if form == "genbank" else "ID   "
+            return _grouped(_flat_files(blocks(pieces, start, MAX_RECORD, "record"), form))
+    raise not_sequences(form)
+
+
+def _grouped(entries: Iterable[_Entry]) -> Iterator[list[Record]]:
+    done, any_letters = 0, False
+    for group in batched(entries, _GROUP, strict=False):
+        headers, sequences, *more = zip(*group, strict=True)
+        records = make_records(headers, sequences, done)
+        for record, qualities in zip(records, chain(*more), strict=False):
+            record.qualities = qualities
+        done, any_letters = done + len(records), any_letters or any(sequences)
+        yield records
+    if not any_letters:
+        raise InputError("no record of the file has a sequence")
+
+
+def _bare(text: str) -> list[Record]:
+    """Return one sequence if the lines are numbered or wrapped, and otherwise one for each line."""
+    lines = [line for line in content_lines(text) if line not in ("ORIGIN", "//")]
+    rows = list(filter(None, bare_sequences(lines))) if lines else []
+    if not rows:
+        raise InputError("the file holds no sequences" if text.strip() else "the file is empty")
+    widths = list(map(len, rows))
+    width = max(widths)
+    even = set(widths[:-1]) == {width}
+    if even and width in WRAP_WIDTHS and widths[-1] < width:
+        rows = ["".join(rows)]
+    elif (width in WRAP_WIDTHS and widths.count(width) > 1) or (
+        even and len(rows) > 2 and width > max(widths[-1], 40)
+    ):
+        raise ambiguous_wrapping(width)
+    return make_records(map(str, range(1, len(rows) + 1)), rows)
+
+
+def _pir(texts: Iterable[str]) -> Iterator[_Entry]:
+    for text in texts:
+        lines = (x for x in map(str.strip, text.split("\n")) if not x.startswith(("C;", "R;", "#")))
+        with parsing("pir"):
+            records = list(SeqIO.parse(io.StringIO("\n".join(lines)), "pir"))
+        # MODELLER and HOMSTRAD mark a break in the chain with "/".
+        yield from ((x.id, "".join(str(x.seq).replace("/", "-").split())) for x in records)
 
 
 class _Lines(io.TextIOBase):
     """The lines that are not blank, as the stream that Biopython's FASTQ parser wants."""
 
     def __init__(self, texts: Iterable[str]) -> None:
-        lines = chain.from_iterable(text.replace("\ufeff", "").split("\n") for text in texts)
+        lines = chain.from_iterable(text.split("\n") for text in texts)
         self.readline = partial(next, filter(None, map(str.strip, lines)), "")  # type: ignore[method-assign]
 
     def read(self, size: int | None = -1) -> str:
         return ""
 
 
-def _fastq(texts: Iterable[str]) -> Iterator[list[Record]]:
-    entries, done = FastqGeneralIterator(_Lines(texts)), 0
+def _fastq(texts: Iterable[str]) -> Iterator[_Entry]:
+    groups = batched(FastqGeneralIterator(_Lines(texts)), _GROUP, strict=False)
     while True:
         with parsing("fastq"):
-            found = list(islice(entries, 50))
-        if not found:
+            group = next(groups, None)
+        if group is None:
             return
-        records = numbered((entry[:2] for entry in found), done)
-        for record, entry in zip(records, found, strict=True):
-            record.qualities = entry[2]
-        done += len(records)
-        yield records
+        yield from group
 
 
-def _flat_file(text: str, form: str) -> Entries:
-    if not text.rstrip().endswith("//"):
-        raise InputError(f"a {TITLES[form]} record does not end with '//'; is it cut short?")
-    tidy = "".join(f"{line.rstrip()}\n" for line in text.split("\n") if line.strip())
-    with parsing(form):
-        entries = [
-            (f"{x.id} {x.description}", str(x.seq) if x.seq.defined else "")
-            for x in SeqIO.parse(io.StringIO(tidy), form)
-        ]
-    if len(entries) < tidy.count("\n//\n"):  # Biopython passes over what it does not recognise
+def _flat_files(texts: Iterable[str], form: str) -> Iterator[_Entry]:
+    for text in texts:
+        *records, rest = re.split(r"(?m)^//[ \t]*$", text)
+        if rest.strip():
+            raise InputError(f"a {TITLES[form]} record does not end with '//'; is it cut short?")
+        yield from (_flat_file(record, form) for record in records if record.strip())
+
+
+def _flat_file(text: str, form: str) -> _Entry:
+    first, *lines = filter(None, map(str.rstrip, text.split("\n")))
+    if not first.startswith("LOCUS" if form == "genbank" else "ID "):
         raise InputError(f"not valid {TITLES[form]}: the first line of a record is damaged")
-    return entries
+    # Assemblers and editors misplace the fields of a LOCUS line, and only the name is needed.
+    locus = re.match(r"LOCUS\s+(\S+)( (?:bp|aa)\b)?", first)
+    first = f"LOCUS       {locus[1]}" if locus else first
+    dialect = "imgt" if form == "embl" and first.count(";") == 5 else form
+    with parsing(form):
+        record = SeqIO.read(io.StringIO("\n".join([first, *lines, "//\n"])), dialect)
+    sequence = str(record.seq) if record.seq.defined else ""
+    name = record.id.removesuffix(str(len(sequence))) if locus and locus[2] else record.id
+    return f"{name} {record.description}", sequence

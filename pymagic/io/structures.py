@@ -1,21 +1,18 @@
 """Read and write RNA structures. A file's format is told from its content."""
 
-import io
-import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import TextIO
 
-lazy from Bio import AlignIO
-
 from pymagic.core.errors import InputError, check_choice
-from pymagic.core.text import Source, blocks, list_files, reading, whole, writing
+from pymagic.core.text import Source, blocks, list_files, reading, source_name, whole, writing
 from pymagic.io import dotbracket, pairtables
 from pymagic.io.dotbracket import Entry
 from pymagic.io.fasta import MAX_RECORD
-from pymagic.io.formats import recognise
-from pymagic.io.sequences import peek_fasta
-from pymagic.rna.structure import Structure, as_references, check_sequence, label, read_brackets
+from pymagic.io.formats import ALIGNMENT_FORMATS
+from pymagic.io.interleaved import parse_stockholm
+from pymagic.io.sequences import not_sequences, open_as_fasta
+from pymagic.rna.structure import Structure, as_references, label
 
 FORMATS = ("dbn", "ct", "bpseq")
 
@@ -36,7 +33,7 @@ def read_structures(
     structures = []
     for source in list_files(sources):
         with reading(source, encoding) as stream:
-            for index, entry in enumerate(_entries(stream)):
+            for index, entry in enumerate(_entries(stream, source)):
                 structures.append(entry if isinstance(entry, Structure) else entry.structure(index))
     return structures
 
@@ -48,7 +45,7 @@ def read_sequences(source: Source, encoding: str | None = None) -> Iterator[Entr
     are checked when it is folded.
     """
     with reading(source, encoding) as stream:
-        for entry in _entries(stream):
+        for entry in _entries(stream, source):
             if isinstance(entry, Structure):
                 entry = Entry(entry.name, entry.sequence, entry.dot_bracket)
             yield entry
@@ -70,43 +67,33 @@ def formatted(structure: Structure, format: str) -> str:
     return pairtables.as_ct(structure) if format == "ct" else pairtables.as_bpseq(structure)
 
 
-def _entries(stream: TextIO) -> Iterator[Entry | Structure]:
+def _entries(stream: TextIO, source: Source) -> Iterator[Entry | Structure]:
     """FASTA and dot-bracket stream; the other formats are read whole."""
     entries: Iterator[Entry | Structure]
-    head, pieces = peek_fasta(stream)
-    if "#" in head and (start := re.search(r"(?im)^[ \t]*# ?STOCKHOLM.*", head)):
-        if re.search(r"^[ \t]*[^#\s]", head[: start.start()], re.MULTILINE):
-            raise InputError("only comments may come before the line # STOCKHOLM 1.0")
-        entries = _stockholm("# STOCKHOLM 1.0" + whole(pieces)[start.end() :].replace("\ufeff", ""))
+    form, head, pieces = open_as_fasta(stream, shortest=5)
+    if form == "stockholm":
+        entries = _stockholm(whole(pieces), source_name(source))
+    elif form in ALIGNMENT_FORMATS:
+        raise not_sequences(form)
     elif pairtables.has_rows(head):
         entries = pairtables.read(whole(pieces).split("\n"))
     else:
-        header = ">" if recognise(head)[0] in ("fasta", "pir") else ""
+        header = ">" if form == "fasta" else ""
         entries = dotbracket.read(blocks(pieces, header, MAX_RECORD, "record"))
     if (first := next(entries, None)) is None:
         raise InputError("there are no sequences")
     return chain([first], entries)
 
 
-def _stockholm(text: str) -> Iterator[Entry | Structure]:
+def _stockholm(text: str, source: str) -> Iterator[Entry | Structure]:
     """Give each row its own structure, or else the consensus pairs whose bases it has."""
-    if not text.rstrip().endswith("//"):
-        raise InputError("the Stockholm alignment does not end with //; is the file cut short?")
-    try:
-        alignments = list(AlignIO.parse(io.StringIO(text), "stockholm"))
-    except (ValueError, TypeError, LookupError, AssertionError) as error:
-        cause = str(error) or "after //, each further one must start with # STOCKHOLM 1.0"
-        raise InputError(f"not a whole Stockholm alignment: {cause}") from None
-    rows = [(row, alignment) for alignment in alignments for row in alignment]
-    for index, (row, alignment) in enumerate(rows):
-        consensus = alignment.column_annotations.get("secondary_structure")
-        marks = row.letter_annotations.get("secondary_structure", consensus)
-        columns = [column for column, letter in enumerate(str(row.seq)) if letter not in "-._~"]
-        sequence, place = re.sub(r"[-._~]", "", str(row.seq)), {c: k for k, c in enumerate(columns)}
-        try:
-            check_sequence(sequence)
-            pairs = read_brackets(marks or "")
-        except InputError as error:
-            raise InputError(f"{label(row.id, index)}: {error}") from None
-        kept = [(place[i], place[j]) for i, j in pairs if i in place and j in place]
-        yield Structure(sequence, kept, row.id) if marks else Entry(row.id, sequence)
+    for number, (alignment, family) in enumerate(parse_stockholm(text, structures=True), 1):
+        consensus = alignment.column_annotations.get("secondary_structure", "")
+        for index, row in enumerate(alignment):
+            marks = row.letter_annotations.get("secondary_structure", consensus)
+            try:
+                structure = dotbracket.without_gaps(row.id, str(row.seq), marks)
+            except InputError as error:
+                raise InputError(f"{label(row.id, index)}: {error}") from None
+            structure.family = family or f"{source}, alignment {number}"
+            yield structure if marks else Entry(row.id, structure.sequence)

@@ -1,27 +1,31 @@
 """Labels that mark entities: B-X begins one, I-X continues it, and O lies outside.
 
-E-X or L-X ends one, and S-X or U-X is one of a single token.
+M-X continues one too, E-X or L-X ends one, and S-X, U-X or W-X is one of a single token. The role
+may be in lower case, may follow the type as in X-B, and may be joined to it by "_" or ".".
 """
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
-_ROLES = {"B": "B", "I": "I", "E": "E", "L": "E", "S": "S", "U": "S"}
+_ROLES = dict(zip("BIMELSUW", "BIIEESSS", strict=True))
+_PREFIXED = re.compile(r"(?P<role>[BIMELSUW])[-_.](?P<type>.+)", re.IGNORECASE | re.ASCII)
+_SUFFIXED = re.compile(r"(?P<type>.+)[-_.](?P<role>[BIMELSUW])")
 
 
 def parse(label: str) -> tuple[str, str]:
     """Return the role of a label, one of B, I, E, S and O, and its type of entity."""
-    role, _, kind = label.partition("-")
-    return (_ROLES[role], kind) if role in _ROLES else ("O", "")
+    if found := _PREFIXED.fullmatch(label) or _SUFFIXED.fullmatch(label):
+        return _ROLES[found["role"].upper()], found["type"]
+    return _ROLES.get(label, "O"), ""
 
 
-def marks_entities(labels: Sequence[str]) -> bool:
+def marks_entities(labels: Iterable[str]) -> bool:
     """Whether every label is O or has a role and a type. A bare I may as well mean "inside"."""
-    return any(label != "O" for label in labels) and all(
-        label == "O" or parse(label)[1] for label in labels
-    )
+    inside = [label for label in labels if label not in ("O", "o")]
+    return bool(inside) and all(parse(label)[1] for label in inside)
 
 
 def continues(labels: Sequence[str]) -> NDArray[np.bool_]:
