@@ -13,6 +13,9 @@ ALIGNMENTS = {
     "\n//\n\none  MKV.LAw\ntwo  MRVALA~\n",
     "pir": "C; family: x\n>P1;one\nstructureX:1abc\nMKV/LAw*\n>P1;two\nsequence\nMRVA\nLA-*\n",
     "a3m": "; made by hand\n>ss_pred\nCHHHHC\n>one\nMKV-LAw\n>two\nMRVALA\n",
+    "phylip": " 2 7\none       MKV-LAw\ntwo       MRVALA-\n",
+    "nexus": "#NEXUS\nbegin data;\ndimensions ntax=2 nchar=7;\nformat datatype=protein gap=-;\n"
+    "matrix\none MKV-LAw\ntwo MRVALA-\n;\nend;\n",
     "rsf": "!!RICH_SEQUENCE 1.0\n..\n{\nname one\ntype PROTEIN\nsequence\n  MKV.\n  LAw\n}\n"
     "{\nname two\nsequence\n  MRVALA\n}\n",
     "xml": '<?xml version="1.0"?>\n<macsim><alignment>\n'

@@ -1,5 +1,6 @@
 """Reference alignments, and the weighted pairs that training and evaluation draw from them."""
 
+import re
 import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -13,12 +14,14 @@ from numpy.typing import NDArray
 from pymagic.align.alphabet import GAPS, Alphabet, text_of
 from pymagic.align.limits import check_cells
 from pymagic.core.errors import InputError, InputWarning
+from pymagic.core.molecules import looks_nucleic
 
 PAIR_BUDGET = 4000
 """Families share this many pairs evenly, but each may give at least `LEAST_PAIR_CAP`."""
 LEAST_PAIR_CAP = 6
 
 _WITHOUT_GAPS = str.maketrans("", "", GAPS)
+_TWO_CASES = re.compile(r"[^a-z]{10,}+[^A-Z]{10,}+|[^A-Z]{10,}+[^a-z]{10,}+")
 
 
 @dataclass(frozen=True)
@@ -69,11 +72,42 @@ class Pair(NamedTuple):
     traits: tuple[NDArray[np.float32], ...] = ()
 
 
-def settle_case(references: list[Reference]) -> list[Reference]:
-    """Lower case means "not assessed" only beside upper case; alone it is just a way to write."""
-    if any(row != row.lower() for reference in references for row in reference.rows):
-        return references
-    return [replace(r, rows=tuple(row.upper() for row in r.rows)) for r in references]
+def interpret_case(references: list[Reference]) -> list[Reference]:
+    """Lower case means "not assessed", unless it is only the way a file or a row is written."""
+    if all(row == row.lower() for reference in references for row in reference.rows):
+        return list(map(_upper, references))
+    references = [_upper(x) if _has_case_by_row(x) else x for x in references]
+    # Soft masking, and genes joined end to end, use case too.
+    mixed = [x for x in references if not all(map(str.isupper, x.rows))]
+    unclear = all(
+        looks_nucleic(x.sequences[0]) or all(map(_TWO_CASES.fullmatch, x.rows)) for x in mixed
+    )
+    if unclear and (left_out := sum(map(_aligned_lower_case, mixed))):
+        message = (
+            f"{mixed[0].source}: {left_out:,} aligned letters are in lower case, so they are "
+            "not assessed; write them in upper case to trust them"
+        )
+        warnings.warn(message, InputWarning, 3)
+    return references
+
+
+def _upper(reference: Reference) -> Reference:
+    return replace(reference, rows=tuple(row.upper() for row in reference.rows))
+
+
+def _has_case_by_row(reference: Reference) -> bool:
+    """Whether some rows are all in upper case, and the others all in lower."""
+    upper = sum(map(str.isupper, reference.rows))
+    lower = sum(map(str.islower, reference.rows))
+    return bool(upper and lower) and upper + lower == len(reference.rows)
+
+
+def _aligned_lower_case(reference: Reference) -> int:
+    """Count the lower-case letters that share their column with another letter."""
+    letters = np.frombuffer("".join(reference.rows).encode("ascii", "replace"), np.uint8)
+    letters = letters.reshape(len(reference.rows), -1)
+    shared = _IS_LETTER[letters].sum(axis=0) > 1
+    return int(np.sum((_IS_LETTER & ~_IS_TRUSTED)[letters[:, shared]]))
 
 
 def as_references(examples: Iterable[Any]) -> list[Reference]:
@@ -84,7 +118,7 @@ def as_references(examples: Iterable[Any]) -> list[Reference]:
         raise InputError(f"expected references, as read_alignments returns them: {examples!r:.60}")
     given = list(examples)
     others = {k: _convert(x, k + 1) for k, x in enumerate(given) if not isinstance(x, Reference)}
-    for index, reference in zip(others, settle_case(list(others.values())), strict=True):
+    for index, reference in zip(others, interpret_case(list(others.values())), strict=True):
         given[index] = reference
     return given
 
@@ -114,9 +148,9 @@ def draw_pairs(references: list[Reference], alphabet: Alphabet) -> list[Pair]:
             for name, row in zip(reference.names, reference.rows, strict=True)
         ]
         found = []
-        for first, second in _choose(len(codes), cap):
+        for first, second in _choose_pairs(len(codes), cap):
             check_cells(len(codes[first]), len(codes[second]), "posterior", reference.source)
-            marks = _marks(reference.rows[first], reference.rows[second])
+            marks = _trusted_partners(reference.rows[first], reference.rows[second])
             if marks.any():
                 pair = Pair(codes[first], codes[second], marks, 1.0, family)
                 found.append(pair._replace(texts=(texts[first], texts[second])))
@@ -131,7 +165,7 @@ def draw_pairs(references: list[Reference], alphabet: Alphabet) -> list[Pair]:
     return pairs
 
 
-def _choose(count: int, cap: int) -> Iterator[tuple[int, int]]:
+def _choose_pairs(count: int, cap: int) -> Iterator[tuple[int, int]]:
     """Yield all pairs, or `cap` of them that use the sequences evenly."""
     if count * (count - 1) // 2 <= cap:
         yield from combinations(range(count), 2)
@@ -142,7 +176,7 @@ def _choose(count: int, cap: int) -> Iterator[tuple[int, int]]:
         yield ring[place], ring[(place + lap + 1) % count]
 
 
-def _marks(first: str, second: str) -> NDArray[np.int32]:
+def _trusted_partners(first: str, second: str) -> NDArray[np.int32]:
     rows = np.frombuffer((first + second).encode(), np.uint8).reshape(2, -1)
     present = _IS_LETTER[rows]
     trusted = _IS_TRUSTED[rows].all(axis=0)

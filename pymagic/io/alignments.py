@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Iterable, Iterator
 from string import ascii_lowercase
 
-from pymagic.align.references import Reference, settle_case
+from pymagic.align.references import Reference, interpret_case
 from pymagic.core.errors import InputError, InputWarning
 from pymagic.core.text import MAX_WHOLE, Source, blocks, list_files, reading, source_name
 from pymagic.io.balibase import parse_rsf, parse_xml
@@ -51,7 +51,7 @@ def read_alignments(
                     alone.append(f"{name}: record {family[0].name}")
                 else:
                     found.append(_reference(family, name, form))
-        references += found if form == "xml" else settle_case(found)
+        references += found if form == "xml" else interpret_case(found)
     if alone:
         if not references:
             raise InputError(f"{alone[0]} stands alone, and an alignment needs two sequences")
@@ -63,7 +63,7 @@ def read_alignments(
 def _reference(records: list[Record], source: str, form: str | None) -> Reference:
     names, _, rows = zip(*records, strict=True) if records else ((), (), ())
     lengths = list(map(len, rows))
-    if form == "fasta" and _is_a3m(rows, source):
+    if form == "fasta" and is_a3m(rows, source):
         rows = _expand_a3m(rows)
     try:
         return Reference(rows, names, source)
@@ -73,7 +73,7 @@ def _reference(records: list[Record], source: str, form: str | None) -> Referenc
         raise
 
 
-def _is_a3m(rows: tuple[str, ...], source: str) -> bool:
+def is_a3m(rows: tuple[str, ...], source: str) -> bool:
     """Whether the rows agree in their match columns, and lower-case insertions are not padded."""
     if len({len(row.translate(_WITHOUT_INSERTS)) for row in rows}) != 1:
         return False

@@ -56,7 +56,10 @@ class Columns:
         for number, (lines, columns) in enumerate(sentences, 1):
             tokens = list(columns[0] if taken == 1 else zip(*columns[:taken], strict=True))
             record = Labeled(tokens, list(columns[-1]) if labelled else [])
-            record.name, record.origin = str(number), f"{source}: the sentence at line {lines[0] + 1}"
+            record.name, record.origin = (
+                str(number),
+                f"{source}: the sentence at line {lines[0] + 1}",
+            )
             self.records.append(record)
 
     def with_labels(self, labelings: Sequence[Sequence[str] | None], spaced: bool) -> Iterator[str]:
@@ -120,7 +123,12 @@ class _Table:
             fits = len(row) == self.width and not self._entities
             odd = spaces or len(row) > self.width or not below or lines[number].startswith("sep=")
             is_label = marks_entities(row[-1:]) or row[-1] == "O"
-            if odd and not fits and not is_label and (len(row) == self.width or row[-1] not in self._labels):
+            if (
+                odd
+                and not fits
+                and not is_label
+                and (len(row) == self.width or row[-1] not in self._labels)
+            ):
                 start = number + 1
         return start
 
@@ -137,7 +145,9 @@ class _Table:
 
     def sentences(self, text: str) -> Iterator[Sentence]:
         first, step, separator = 0, self.width + 1, self.separator
-        untidy = re.compile(r"\t|\n\n" if separator == " " else f'"| [{separator}\n]|[{separator}\n] ')
+        untidy = re.compile(
+            r"\t|\n\n" if separator == " " else f'"| [{separator}\n]|[{separator}\n] '
+        )
         tidy = not untidy.search(text) if separator != " " else "\t" not in text
         for block in text.split("\n\n"):
             # Most sentences can be split at once, with each line end as a field of its own.

@@ -106,7 +106,11 @@ def _entries(lines: Iterator[tuple[int, str]]) -> Iterator[Entry]:
         if line.startswith("#Name:"):  # bpRNA's .st, which goes on to annotate the structure
             yield from record.entries()
             record, annotated = _Record(line[6:].strip(), number), True
-        elif not line or line.startswith(COMMENTS) or (after and (annotated or _SUMMARY.search(line))):
+        elif (
+            not line
+            or line.startswith(COMMENTS)
+            or (after and (annotated or _SUMMARY.search(line)))
+        ):
             continue
         elif record.sequence and _are_marks(marks, record):
             if record.missing <= 0:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import pymagic
 from pymagic.core.errors import InputError
 from pymagic.core.text import Source, reading, source_name
+from pymagic.io.alignments import is_a3m
 from pymagic.io.fasta import sections
 from pymagic.io.formats import ALIGNMENT_FORMATS
 from pymagic.io.label_lines import labelled
@@ -74,7 +75,9 @@ def guess_content(source: Source, encoding: str | None) -> str:
     lengths = list(map(len, rows))[: max(len(rows) // 2 - 1, 1) * 2]  # the last may be cut
     if any(re.search(r"[-~]|\..", row) for row in rows):  # a final "." is a stop
         return "pairs" if len(set(lengths)) > 1 and lengths[::2] == lengths[1::2] else "alignments"
-    return "alignments" if ".a3m" in source_name(source).lower() else "sequences"
+    whole = tuple(rows[: max(len(rows) - 1, 2)])
+    has_inserts = len(whole) > 1 and not all(map(str.isupper, whole))
+    return "alignments" if has_inserts and is_a3m(whole, source_name(source)) else "sequences"
 
 
 def _has_columns(head: str) -> bool:

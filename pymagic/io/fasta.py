@@ -6,6 +6,7 @@ import would slow the start of every command.
 
 from collections.abc import Iterable, Iterator
 from itertools import repeat
+from string import ascii_letters
 from typing import NamedTuple
 
 from pymagic.core.errors import InputError
@@ -95,7 +96,8 @@ def parse_fasta(pieces: Iterable[str], *, aligned: bool = False) -> Iterator[lis
             found = sections(block)
             if not aligned:
                 _refuse_labels(found)
-            records = make_records((x.header for x in found), map(residues_of, found), done)
+            rows = (residues_of(section, aligned) for section in found)
+            records = make_records((x.header for x in found), rows, done)
         done += len(records)
         yield records
     if not done:
@@ -110,14 +112,15 @@ def _plain_records(block: str, done: int, aligned: bool) -> list[Record] | None:
     bodies = [part[2] for part in parts]
     sequences = [body.replace("\n", "") for body in bodies]
     letters = "".join(sequences)
-    if not (only(letters, b"ACDEFGHIKLMNPQRSTVWXY*.-") or only(letters, b"ACGTUNacgtun.-")):
-        return None
-    # Labels leave a line end in the middle of a record, or else show in the first records.
-    halved = [x for x in bodies if x[len(x) // 2 :].startswith("\n") and not aligned]
-    suspects = [*bodies[:3], *(x for x in halved if x.find("\n") not in WRAP_WIDTHS)]
-    if not aligned and any(labelled([x.split() for x in suspects if "\n" in x])):
-        return None
-    return make_records([part[0] for part in parts], sequences, done)
+    if aligned:
+        plain = only(letters, f"{ascii_letters}*.~-".encode())
+    else:
+        plain = only(letters, b"ACDEFGHIKLMNPQRSTVWXY*.-") or only(letters, b"ACGTUNacgtun.-")
+        # Labels leave a line end in the middle of a record, or else show in the first records.
+        halved = [x for x in bodies if "\n" in x[len(x) // 2 - 1 : len(x) // 2 + 1]]
+        suspects = [*bodies[:3], *(x for x in halved if x.find("\n") not in WRAP_WIDTHS)]
+        plain = plain and not any(labelled([x.split() for x in suspects if "\n" in x]))
+    return make_records([part[0] for part in parts], sequences, done) if plain else None
 
 
 def _refuse_labels(found: list[Section]) -> None:
@@ -129,9 +132,9 @@ def _refuse_labels(found: list[Section]) -> None:
             )
 
 
-def residues_of(section: Section) -> str:
+def residues_of(section: Section, aligned: bool = False) -> str:
     try:
-        return join_lines(section.lines)
+        return join_lines(section.lines, aligned)
     except InputError as error:
         raise InputError(f"record {section.header!r:.60}: {error}") from None
 

@@ -41,7 +41,7 @@ _SIGNATURE = re.compile(
     r"|(?P<stockholm>(?i:# ?STOCKHOLM))"
     r"|(?P<nexus>(?i:#NEXUS)[ \t]*+$)"
     r"|(?P<rsf>!!RICH_SEQUENCE)"
-    r"|(?P<xml>(?:<\?xml[^>]*+>\s*+)?(?:<!--[^>]*+>\s*+)?<(?:!DOCTYPE )?macsim)"
+    r"|(?P<xml><(?:!DOCTYPE )?macsim|<\?xml(?=(?s:.){0,500}<macsim))"
     r"|(?P<msf>.{0,200}\bMSF:[ \t]++\d)"
     r"|(?P<phylip>(?!10 {5,}20\s)\d++[ \t]++\d++(?: +[IS])?[ \t]*+\n\s*+\S.{0,100}[A-Za-z?-]{4})"
     r"|(?P<clustal>(?:CLUSTAL|PROBCONS|MUSCLE|MSAPROBS|Kalign|Biopython)\b"

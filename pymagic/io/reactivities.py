@@ -7,7 +7,7 @@ import numpy as np
 
 from pymagic.core.errors import InputError
 from pymagic.core.space import Floats
-from pymagic.core.text import Source, reading, whole, chunks
+from pymagic.core.text import Source, chunks, reading, whole
 from pymagic.rna.structure import encode
 
 _ROW = re.compile(r'(?![\d.]+S |[35]\'|[35]′)"?[-+.]?\d|"?[A-Za-z]\W+\d')

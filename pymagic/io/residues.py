@@ -22,10 +22,10 @@ _RARE_IN_PROTEINS = re.compile("(?i)[BJOUZ]")
 def without_positions(line: str) -> str:
     """Drop a number from either end of a line of letters, and all of a ruler."""
     words = line.split()
-    if len(words) < 2:
-        return line
     if all(word.isdecimal() and word.endswith("0") for word in words):
         return ""
+    if len(words) < 2:
+        return line
     return " ".join(words[words[0].isdecimal() : len(words) - words[-1].isdecimal()])
 
 
@@ -50,8 +50,9 @@ def _is_phrase(line: str) -> bool:
         return False
     if all(word.istitle() and len(word) == 3 for word in words):  # Met Lys Val
         return True
+    usual = sizes[0] == 1 or (sizes[0] == 10 and not words[0].istitle())
     grouped = len(set(sizes[:-1])) == 1 and sizes[-1] <= sizes[0]
-    return not (grouped and (sizes[0] == 1 or len(words) > 2 or not words[0].istitle()))
+    return not (grouped and (len(words) > 2 or usual))
 
 
 def _is_text(line: str, longest: str) -> bool:
@@ -60,7 +61,7 @@ def _is_text(line: str, longest: str) -> bool:
         return True
     if _LONGER_THAN_A_WORD.search(line):
         return _is_phrase(line) and not (line.isupper() or line.islower())
-    if not line.replace(" ", "").strip(_NUCLEOTIDES) and not line.istitle():
+    if len(line) < 3 or not (line.replace(" ", "").strip(_NUCLEOTIDES) or line.istitle()):
         return False
     if _is_phrase(line) and not line.isupper():
         return True
@@ -75,16 +76,21 @@ def _longest(lines: list[str]) -> str:
     return max(lines, key=lambda line: max(map(len, line.split()), default=0))
 
 
-def join_lines(lines: list[str]) -> str:
-    """Return the residues of a record's lines, without spaces and position numbers."""
+def join_lines(lines: list[str], aligned: bool = False) -> str:
+    """Return the residues of a record's lines, without spaces and position numbers.
+
+    The rows of an alignment mix cases, and their lengths would show a stray word.
+    """
     joined = "".join(lines)
+    if len(lines) == 1 and joined.isalpha() and joined.isupper():
+        return joined
     if not re.search("[A-Za-z]", joined):  # empty, or an alphabet of digits
         return "".join(joined.split())
     if not joined.isalpha():
-        lines = [x for x in map(without_positions, lines) if x and not x.isdecimal()]
+        lines = list(filter(None, map(without_positions, lines)))
     longest, above = _longest(lines), 0
     for line in lines:
-        wrapped = above in (*WRAP_WIDTHS, 100, 120) and _RESIDUES.fullmatch(line)
+        wrapped = (aligned or above in (*WRAP_WIDTHS, 100, 120)) and _RESIDUES.fullmatch(line)
         if not wrapped and _is_text(line, longest):
             cause = "has no line end before its '>'" if ">" in line else "is text, not residues"
             raise InputError(
@@ -108,20 +114,16 @@ def bare_sequences(lines: list[str]) -> list[str]:
         texts[0] = ""
     shortest = min(map(len, texts[1:]), default=0)
     for place, text in enumerate(texts):
-        letters = "".join(text.split())
-        word = text.istitle() and 3 < len(text) < 20 and text.isalpha()
-        heads = not place and 2 * len(text) < shortest and len(text) < 13 and shortest >= 25
-        if text and (
-            not _RESIDUES.fullmatch(letters)
-            or word
-            or _is_phrase(text)
-            or _is_text(text, longest)
-            or (heads and text.strip(_NUCLEOTIDES))
-        ):
+        if place and len(texts[place - 1]) in WRAP_WIDTHS and _RESIDUES.fullmatch(text):
+            continue
+        is_word = text.istitle() and text.isalpha() and 3 < len(text) < 20
+        is_caption = not place and 2 * len(text) < 25 <= shortest and text.strip(_NUCLEOTIDES)
+        is_text = is_word or is_caption or _is_phrase(text) or _is_text(text, longest)
+        if text and (is_text or not _RESIDUES.fullmatch("".join(text.split()))):
             raise InputError(
-                f"{lines[place]!r:.60} may be a title or a sequence, and the file is in no known "
-                "format; start a title with '#', or put a line that starts with '>' above each "
-                "sequence"
+                f"the line {lines[place]!r:.60} is not plainly a sequence, and the file is in no "
+                "known format; start a title with '#', or put a line that starts with '>' above "
+                "each sequence"
             )
     sequences = ["".join(text.split()) for text in texts]
     return ["".join(sequences)] if counts_positions(lines) else sequences

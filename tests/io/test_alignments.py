@@ -59,7 +59,7 @@ def test_another_encoding_is_named(tmp_path):
         (FILES["xml"].replace("<macsim>", '<!DOCTYPE a [<!ENTITY b "c">]><macsim>'), "entities"),
         (FILES["rsf"][:-4], "entry 2 has no sequence, or is cut short"),
         ("CLUSTAL W (1.83) multiple sequence alignment\n\n  ** \n", "holds no sequences"),
-        ("MSF: 99999999999 Type: P Check: 1 ..\nName:\n//\n\n", "claims"),
+        ("MSF: 99999999999 Type: P Check: 1 ..\nName:\n//\n\n", "holds no sequences"),
         pytest.param(
             FILES["rsf"] + "{\noffset 99999\nsequence\nA\n}\n" * 5000, "limit", id="padded"
         ),

@@ -25,6 +25,7 @@ def saved(tmp_path):
     "text",
     [
         FASTA,
+        "My proteins\n" + FASTA.replace(">b", "! checked\n\ufeff>b"),
         "# a long preamble\n" * 30 + FASTA,
         "\ufeff" + FASTA.replace("\n", "\r\n"),
         "# topology\n\n" + FASTA.replace("\n", " \n\n").rstrip(),
@@ -71,7 +72,7 @@ def test_tokens_that_look_like_something_else(saved):
         (FASTA[:-2], "input: line 4, record 'b': 11 labels for 12 residues"),
         (">a\nMKK\n", "line 1, record 'a': there is no line of labels"),
         (">a\nMK\nKL\nii\noo\n", "cannot tell its lines of residues"),
-        ("My proteins\n" + FASTA, "line 1: text before the first header"),
+        ("MKKLL\n" + FASTA, "'MKKLL' has no header above it"),
         (COLUMNS.replace("Paz N", "Paz"), "input: line 2: 2 column(s) in 'Paz I-PER'"),
         ("label word\nO vio\n", "put the token first"),
         ("Ana\nPaz\n", "line 1: expected a token and then its label"),

@@ -9,7 +9,7 @@ from pymagic.core import text
 from pymagic.io import structures
 from pymagic.io.labels import read_records
 
-from .samples import LETTERS, MATRIX, SAVES, SEQUENCES, written
+from ..samples import LETTERS, MATRIX, SAVES, SEQUENCES, written
 
 
 def read(path):
@@ -132,7 +132,7 @@ def test_one_labelled_record_among_plain_ones_is_named(tmp_path):
     residues, labels = "MKVLAAGIDEFHNPQRSTWYCMK", "CCCHHHHHHHHHCCEEEEEECCC"
     plain = f">plain\n{residues * 3}\n" * 5000
     path = written(tmp_path, f"{plain}>stray x\n{residues}\n{labels}\n\n{plain}")
-    with pytest.raises(pm.InputError, match="record 'stray x': its second line seems to be labels"):
+    with pytest.raises(pm.InputError, match="record 'stray x': a line of labels"):
         read(path)
     with pytest.raises(pm.InputError, match="record 'stray x': this seems to have labels"):
         read_records(path, None, "ioM")

@@ -9,8 +9,8 @@ from pymagic.cli import fold
 from pymagic.core import text
 from pymagic.io import labels
 
-from .conftest import ROOT
-from .samples import LETTERS, SEQUENCES, written
+from ..conftest import ROOT
+from ..samples import LETTERS, SEQUENCES, written
 
 
 @pytest.fixture
@@ -53,7 +53,8 @@ def test_an_impossible_constraint_is_skipped(run, tmp_path):
 @pytest.mark.parametrize(("name", "suffix"), [("topology.3line", "3line"), ("trna.dbn", "dbn")])
 def test_split_keeps_labels_and_structures(run, tmp_path, name, suffix):
     read = pm.read_labels if suffix == "3line" else pm.read_structures
-    assert run("split", ROOT / "examples" / name, "-o", tmp_path, "--identity", 90).returncode == 0
+    options = ["--identity", 90, *["--by-sequence"] * (suffix == "dbn")]
+    assert run("split", ROOT / "examples" / name, "-o", tmp_path, *options).returncode == 0
     back = read([tmp_path / f"train.{suffix}", tmp_path / f"test.{suffix}"])
     assert sorted(map(str, back)) == sorted(map(str, read(ROOT / "examples" / name)))
 

@@ -73,7 +73,7 @@ def test_every_format_as_people_save_it(file, text, habit):
         (CT.replace("9 ENERGY", "10 ENERGY"), "announces 10 bases"),
         (STOCKHOLM + "b GGG\n//\n", "must start with # STOCKHOLM"),
         (STOCKHOLM[:-3], "cut short"),
-        (STOCKHOLM.replace("_>.>>", "_>.>"), "not a whole Stockholm"),
+        (STOCKHOLM.replace("_>.>>", "_>.>"), "not valid Stockholm"),
         ("# STOCKHOLM 1.0\na GGG\n//\n", "record 1 'a': it has no structure"),
     ],
 )
@@ -117,7 +117,7 @@ def test_a_header_after_a_structure_starts_a_record(file, first, name):
     ("text", "message"),
     [
         (">a\nGGGAAACCC\n(((...\n>b\nGGGAAAUCC\n(((...)))\n", "'a'.* 6 marks for 9 bases"),
-        ("GGGAAACCC\nGGGGAAAACCCC\n((((....))))\n", "may be a title or a sequence"),
+        ("GGGAAACCC\nGGGGAAAACCCC\n((((....))))\n", "12 marks for 21 bases"),
         (">a\nGGGAAACCC\nGG-------\nGGGAAACCC\n", "position 12: .* remove the gaps"),
     ],
 )
@@ -144,7 +144,7 @@ def test_a_title_above_the_first_header_is_no_sequence(file, title):
 def test_a_title_of_nucleotide_letters_is_not_folded(run, file, text):
     result = run("fold", file(text))
     assert (result.returncode, result.stdout) == (2, "")
-    assert re.search("line 1: '.*' may be a title", result.stderr)
+    assert re.search("is not plainly a sequence|is text|12 marks for 15 bases", result.stderr)
 
 
 @pytest.mark.parametrize(
@@ -241,10 +241,32 @@ def test_a_whole_reactivity_may_come_before_its_error(file, text):
 
 
 @pytest.mark.parametrize("separator", ["\t", ",", " "])
-def test_another_column_is_not_taken_for_the_reactivity(file, separator):
-    text = "Nucleotide Sequence Modified_mutations Norm_profile\n1 G 532 0.3\n"
-    with pytest.raises(pm.InputError, match="first value of a row is 'Modified_mutations'"):
-        read_reactivities(file(text.replace(" ", separator)), "GACU")
+def test_shapemappers_profile_gives_its_normalised_column(file, separator):
+    text = (
+        "Nucleotide Sequence Modified_mutations Modified_read_depth Modified_rate "
+        "Reactivity_profile Std_err HQ_profile HQ_stderr Norm_profile Norm_stderr\n"
+        "1 g 5 100 0.05 0.04 0.01 nan nan nan nan\n"
+        "2 A 9 100 0.09 0.08 0.01 0.08 0.01 1.25 0.2\n"
+    ).replace(" ", separator)
+    np.testing.assert_array_equal(read_reactivities(file(text), "GA"), [np.nan, 1.25])
+    with pytest.raises(pm.InputError, match="any of shape_a, shape_b may be the reactivity"):
+        read_reactivities(file("place depth shape_a shape_b\n1 90 0.1 0.2\n"), "GA")
+
+
+def test_gaps_leave_with_their_pairs(file):
+    (found,) = pm.read_structures(file(">row\nGGC-CUUCGGUGCC\n(((((....)))))\n"))
+    assert (found.sequence, found.dot_bracket) == ("GGCCUUCGGUGCC", "((((....).)))")
+
+
+def test_stockholm_with_tabs_keeps_a_rows_own_structure_and_its_family(file):
+    text = (
+        "# STOCKHOLM 1.0\n#=GF CC\na\tGGAAACC\n#=GR\ta\tSS\t(.....)\nb\tGGAAACC\n"
+        "#=GC\tSS_cons\t((...))\n//\n"
+    )
+    found = pm.read_structures(file(text + text.replace("CC\na", "AC RF00005.2\na")))
+    assert [x.dot_bracket for x in found] == ["(.....)", "((...))"] * 2
+    assert found[0].family == found[1].family != found[2].family == "RF00005"
+    assert pm.read_alignments(file(text))[0].names == ("a", "b")
 
 
 def test_fold_writes_rnafolds_three_lines(run, file):
