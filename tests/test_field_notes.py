@@ -94,7 +94,7 @@ def test_t_folds_as_u(rna):
 
 def test_a_carriage_return_is_no_base_and_words_are_no_rna(run, tmp_path):
     assert run("fold", written(tmp_path, HAIRPIN + "\r\n")).stdout.splitlines()[0] == HAIRPIN
-    assert "'E' is not a nucleotide" in run("fold", written(tmp_path, "HELLO WORLD\n")).stderr
+    assert "not plainly a sequence" in run("fold", written(tmp_path, "HELLO WORLD\n")).stderr
 
 
 def test_energies_and_scores_read_back(run, tmp_path, rna):

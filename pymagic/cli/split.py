@@ -92,7 +92,7 @@ def split(
     if content is None:
         content = guess_content(first, encoding) if os.path.isfile(first) else "sequences"
     form = CONTENTS[content]
-    examples = clustering.as_list(form.read(files, encoding))
+    examples = clustering.as_list(form.read(files, encoding=encoding))
     options["progress"] = not quiet
 
     def say(message: str) -> None:
@@ -102,7 +102,7 @@ def split(
     if nonredundant:
         with writing(output) as stream:
             kept = clustering.nonredundant(examples, **options)
-            stream.writelines(map(form.spell, kept))
+            stream.writelines(map(form.text_of, kept))
         say(f"kept {len(kept):,}")
         return
     clusters, sets = splits.assign(examples, shares, seed, groups, by_sequence, encoding, **options)
@@ -140,7 +140,7 @@ def _write_sets(
     titles: list[str],
 ) -> None:
     """Write the sets to temporary files, which `stack` renames once all are complete."""
-    texts = list(map(form.spell, examples))
+    texts = list(map(form.text_of, examples))
     members = {"train": sets == 0, "test": sets == 1}
     if titles[0] != "train":
         members = {}

@@ -2,23 +2,24 @@
 
 import re
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any, NamedTuple
 
-import pymagic
 from pymagic.core.errors import InputError
 from pymagic.core.text import Source, reading, source_name
-from pymagic.io.alignments import is_a3m
+from pymagic.io.alignments import is_a3m, read_alignments
 from pymagic.io.fasta import sections
 from pymagic.io.formats import ALIGNMENT_FORMATS
 from pymagic.io.label_lines import labelled
-from pymagic.io.labels import is_fasta
+from pymagic.io.labels import is_fasta, read_labels
 from pymagic.io.pairtables import has_rows
-from pymagic.io.sequences import open_as_fasta
+from pymagic.io.sequences import open_as_fasta, read_sequences
+from pymagic.io.structures import read_structures
 
 
 class Content(NamedTuple):
     read: Callable[..., Iterable[Any]]
-    spell: Callable[[Any], str]
+    text_of: Callable[[Any], str]
     suffix: str
 
 
@@ -29,11 +30,11 @@ def _labelled(example: Any) -> str:
     return f">{example.name}\n{example.sequence}\n{(' ' * spaced).join(example.labels)}\n"
 
 
-def _rows(reference: Any) -> str:
+def _aligned_fasta(reference: Any) -> str:
     return "".join(f">{x}\n{row}\n" for x, row in zip(reference.names, reference.rows, strict=True))
 
 
-def _family(reference: Any) -> str:
+def _stockholm(reference: Any) -> str:
     """Stockholm holds many families in a file, but joins rows of one name."""
     names = reference.names
     if len(set(names)) < len(names) or any(name.startswith(("#", "//")) for name in names):
@@ -42,16 +43,16 @@ def _family(reference: Any) -> str:
     return f"# STOCKHOLM 1.0\n{rows}//\n"
 
 
-def _reader(name: str, **settings: Any) -> Callable[..., Iterable[Any]]:
-    return lambda sources, encoding: getattr(pymagic, name)(sources, encoding=encoding, **settings)
+def _sequence(record: Any) -> str:
+    return f">{record.header}\n{record.sequence}\n"
 
 
 CONTENTS = {
-    "sequences": Content(_reader("read_sequences"), lambda x: f">{x.header}\n{x.sequence}\n", "fa"),
-    "labels": Content(_reader("read_labels"), _labelled, "3line"),
-    "structures": Content(_reader("read_structures"), "{}\n".format, "dbn"),
-    "alignments": Content(_reader("read_alignments"), _family, "sto"),
-    "pairs": Content(_reader("read_alignments", pairs=True), _rows, "fa"),
+    "sequences": Content(read_sequences, _sequence, "fa"),
+    "labels": Content(read_labels, _labelled, "3line"),
+    "structures": Content(read_structures, "{}\n".format, "dbn"),
+    "alignments": Content(read_alignments, _stockholm, "sto"),
+    "pairs": Content(partial(read_alignments, pairs=True), _aligned_fasta, "fa"),
 }
 
 

@@ -45,8 +45,8 @@ def _is_wrapped(lines: list[str]) -> bool:
 def labelled(records: list[list[str]]) -> list[bool]:
     """Say for the lines of each record whether they hold labels that wrapping cannot explain."""
     found = [any(_look_like_labels(*x) for x in divisions(lines).values()) for lines in records]
-    if all(found) and len(found) > 2:
-        return found
+    if len(found) > 2 and all(found) and any(len(set(lines[-1])) > 1 for lines in records):
+        return found  # windows of one length
     others = (lines for lines, has_labels in zip(records, found, strict=True) if not has_labels)
     widths = {*WRAP_WIDTHS, *(len(x[0]) for x in others if x and len(x[-1]) < len(x[0]))}
     return [

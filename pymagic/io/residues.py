@@ -9,10 +9,12 @@ import re
 from pymagic.core.errors import InputError
 
 WRAP_WIDTHS = (50, 60, 64, 70, 72, 80)
-COLUMN_NAME = re.compile(r"(?i)(.*[ _.])?(seq|sequence|peptide|protein|\w{0,2}[dr]na)s?([ _.(].*)?")
+COLUMN_NAME = re.compile(
+    r"(?!PEPTIDE$)(?i:(.*[ _.])?(seq|sequence|peptide|protein|\w{0,2}[dr]na)s?([ _.(].*)?)"
+)
 """The title of a column of sequences."""
 
-_RESIDUES = re.compile(r"[A-Za-z*.~?-]+")
+RESIDUES = re.compile(r"[A-Za-z*.~?-]+")
 _LONGER_THAN_A_WORD = re.compile(r"[A-Za-z*.~?-]{20}")
 _NUCLEOTIDES = "ACGTUNacgtun*.~?-"
 _LETTER_CLASSES = [re.compile(x) for x in ("[a-z]", "[A-Z]", r"\s", r"[^\sA-Za-z*.~?-]")]
@@ -32,12 +34,12 @@ def without_positions(line: str) -> str:
 def may_be_sequence(line: str) -> bool:
     """Whether a line above the first record is too like a sequence to be skipped as a title."""
     letters = "".join(without_positions(line).split()).strip("*.~?-")
-    if re.search("[A-Z]{20}|[a-z]{25}", line):
+    if re.search("[A-Z]{20}|[A-Za-z]{25}", line):
         return True
-    if not _RESIDUES.fullmatch(letters) or COLUMN_NAME.fullmatch(line) or letters.istitle():
+    if not RESIDUES.fullmatch(letters) or COLUMN_NAME.fullmatch(line) or letters.istitle():
         return False
     capitals = line.isupper() and not re.search("[JO]", line) and not _is_phrase(line)
-    return capitals or not letters.strip(_NUCLEOTIDES)
+    return capitals or len(letters) == len(line) >= 20 or not letters.strip(_NUCLEOTIDES)
 
 
 def _is_phrase(line: str) -> bool:
@@ -90,7 +92,7 @@ def join_lines(lines: list[str], aligned: bool = False) -> str:
         lines = list(filter(None, map(without_positions, lines)))
     longest, above = _longest(lines), 0
     for line in lines:
-        wrapped = (aligned or above in (*WRAP_WIDTHS, 100, 120)) and _RESIDUES.fullmatch(line)
+        wrapped = (aligned or above in (*WRAP_WIDTHS, 100, 120)) and RESIDUES.fullmatch(line)
         if not wrapped and _is_text(line, longest):
             cause = "has no line end before its '>'" if ">" in line else "is text, not residues"
             raise InputError(
@@ -114,12 +116,12 @@ def bare_sequences(lines: list[str]) -> list[str]:
         texts[0] = ""
     shortest = min(map(len, texts[1:]), default=0)
     for place, text in enumerate(texts):
-        if place and len(texts[place - 1]) in WRAP_WIDTHS and _RESIDUES.fullmatch(text):
+        if place and len(texts[place - 1]) in WRAP_WIDTHS and RESIDUES.fullmatch(text):
             continue
         is_word = text.istitle() and text.isalpha() and 3 < len(text) < 20
         is_caption = not place and 2 * len(text) < 25 <= shortest and text.strip(_NUCLEOTIDES)
         is_text = is_word or is_caption or _is_phrase(text) or _is_text(text, longest)
-        if text and (is_text or not _RESIDUES.fullmatch("".join(text.split()))):
+        if text and (is_text or not RESIDUES.fullmatch("".join(text.split()))):
             raise InputError(
                 f"the line {lines[place]!r:.60} is not plainly a sequence, and the file is in no "
                 "known format; start a title with '#', or put a line that starts with '>' above "

@@ -3,12 +3,12 @@
 import csv
 import re
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import islice, zip_longest
 from typing import NamedTuple
 
 from pymagic.core.errors import InputError
 from pymagic.io.fasta import content_lines
-from pymagic.io.residues import COLUMN_NAME, counts_positions, without_positions
+from pymagic.io.residues import COLUMN_NAME, RESIDUES, counts_positions, join_lines, may_be_sequence
 
 _NAME_COLUMN = re.compile(r"(?i)(.*[ _.]|seq)?(id|name|accession|entry|header)")
 
@@ -34,46 +34,43 @@ def _rows(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
 
 def find_layout(head: str, shortest: int) -> Layout | None:
     """Find the column that is titled as sequences, or whose cells are `shortest` residues long."""
-    lines = [x for x in head.split("\n", 40)[:40] if x.strip(" \t,;")]
+    lines = [x for x in head.split("\n", 40)[:40] if x.strip(" \t,;\xa0")]
     if any(x.startswith(">") for x in content_lines("\n".join(lines[:5])) if "\t" not in x):
         return None
     lines = [x[:100_000] for x in lines if not x.startswith("#")]
     for separator in "\t,; ":
         rows = list(_rows(lines, separator))
         if rows and (layout := _layout(rows, separator, shortest)):
-            spaced = separator in "\t " and without_positions(lines[0]) != " ".join(rows[0])
-            return None if spaced and counts_positions(lines) else layout
+            return None if counts_positions(lines) else layout
     return None
 
 
 def _layout(rows: list[list[str]], separator: str, shortest: int) -> Layout | None:
-    residues = re.compile(rf"[A-Z*.?-]{{{shortest},}}|[a-z*.?-]{{12,}}|[A-Za-z*.?-]{{20,}}")
-    first = next((k for k, x in enumerate(rows[:6]) if len(x) > 1 and _filled(x, residues)), None)
-    for place, row in enumerate(rows[: min(first or 5, len(rows) - 1)]):
-        titled = [k for k, cell in enumerate(row) if COLUMN_NAME.fullmatch(cell)]
-        below = rows[place + 1]
-        titled = [k for k in titled if k < len(below) and re.fullmatch("[A-Z]{4,}", below[k])]
-        if titled and separator != " " and len(row) > 1 and first is None:  # of short peptides
-            first, residues = place + 1, re.compile("[A-Z*]{2,}")
-    if first is None or (separator == " " and len(rows[first][1]) < 20):
+    found = []
+    for column, cells in enumerate(zip_longest(*rows, fillvalue="")):
+        first = next((k for k, x in enumerate(cells[:6]) if _is_sequence(x, rows[k])), None)
+        if first is None or len(rows[first]) < 2:
+            continue
+        lengths = sorted(len(x) * _is_sequence(x, []) for x in cells[first:])
+        usual = lengths[len(lengths) // 2]
+        titled = separator != " " and first > 0 and bool(COLUMN_NAME.fullmatch(cells[first - 1]))
+        if usual >= (2 if titled else 20 if separator == " " else shortest):
+            found.append(((titled, usual >= 20), column, first))
+    if not found:
         return None
-    header, data = rows[first - 1] if first else [], rows[first:]
-    filled = [k for row in data for k in _filled(row, residues)]
-    columns = sorted(k for k in set(filled) if 2 * filled.count(k) > len(data))
-    titled = [k for k in columns if k < len(header) and COLUMN_NAME.fullmatch(header[k])]
-    if not columns or (len(data[0]) > 4 and not titled):
-        return None
-    columns = titled or columns
-    long = [k for k in columns if any(len(cell) >= 20 for row in data for cell in row[k : k + 1])]
-    if len(long) > 1:
+    rank, column, first = max(found)
+    if rank[1] and sum(other == rank for other, _, _ in found) > 1:
         raise InputError("the table has several columns of sequences; title only one 'sequence'")
-    column = (long or columns)[-1]
+    if len(rows[first]) > 4 and not rank[0]:  # SAM, or some other table
+        return None
+    header = rows[first - 1] if first else []
     names = [k for k, cell in enumerate(header) if _NAME_COLUMN.fullmatch(cell) and k != column]
     return Layout(separator, rows[:first], names[0] if names else int(column == 0), column)
 
 
-def _filled(row: list[str], residues: re.Pattern[str]) -> list[int]:
-    return [k for k, x in enumerate(row) if residues.fullmatch(x) and x.strip("*.?-")]
+def _is_sequence(cell: str, row: list[str]) -> bool:
+    is_header = any(x.lower() in ("id", "name") for x in row)
+    return bool(RESIDUES.fullmatch(cell)) and may_be_sequence(cell) and not is_header
 
 
 def parse_table(texts: Iterable[str], layout: Layout) -> Iterator[tuple[str, str]]:
@@ -84,4 +81,4 @@ def parse_table(texts: Iterable[str], layout: Layout) -> Iterator[tuple[str, str
             continue
         if len(row) <= max(layout.name, layout.sequence):
             raise InputError(f"the row {' '.join(row)!r:.60} lacks a name or a sequence")
-        yield row[layout.name].removeprefix(">"), "".join(row[layout.sequence].split())
+        yield row[layout.name].removeprefix(">"), join_lines([row[layout.sequence]])

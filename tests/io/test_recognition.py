@@ -127,6 +127,8 @@ def test_ordinary_records(read, text, name, sequence):
         (f"Sequence\n{A}\n{B}\n", [A, B]),
         ("id,peptide\na,KDEL\nb,RGD\n", ["KDEL", "RGD"]),
         ("a\tSIINFEKL\nb\tGILGFVFTL\n", ["SIINFEKL", "GILGFVFTL"]),
+        (f"NAME\tSEQUENCE\na\tPEPTIDE\nb\t{A}\nc\t{B}\n", ["PEPTIDE", A, B]),
+        (f"name,probe,sequence,structure,reactivities\na,DMS,{A},(.),0.1\n", [A]),
         (f"101\t{A}\n102\t{B}\n", [A, B]),
         (f"1\t{A}\n34\t{B}\n", [A + B]),
         (f"        10         20\n{A[:10]} {A[10:20]}\n\n        30\n{A[20:26]}\n", [A[:26]]),
