@@ -96,7 +96,7 @@ def nonredundant[Example](examples: Iterable[Example], **options: Unpack[Options
     Of equal sequences the first stays. The rest keep their order.
     """
     held = as_list(examples)
-    if any(_are_alignments(held)):
+    if any(are_alignments(held)):
         raise InputError("redundancy is removed from sequences, not from alignments")
     members, search, blocks = _prepare(held, **options)
     kept = np.zeros(len(search.sequences), bool)
@@ -174,8 +174,11 @@ def _check_count(count: int) -> None:
         raise InputError(f"at most {MAX_SEQUENCES:,} sequences can be compared")
 
 
-def _are_alignments(examples: list[Any]) -> list[bool]:
-    """Two strings are a sequence and its labels, unless the first of some such pair has a gap."""
+def are_alignments(examples: list[Any]) -> list[bool]:
+    """Say which examples are alignments.
+
+    A tuple of two strings is a sequence and its labels, unless some tuple starts with a gapped row.
+    """
     plain = [
         type(x) in (tuple, list) and len(x) > 1 and isinstance(x[0], str | Seq | SeqRecord)
         for x in examples
@@ -212,13 +215,17 @@ def _prepare(
     if identity is not None and not (isinstance(identity, Real) and 1 < identity <= 100):
         raise InputError(f"identity is a percentage above 1, such as 30, not {identity!r}")
     names = [describe(example, index) for index, example in enumerate(examples)]
-    given = list(map(_sequences, examples, _are_alignments(examples), names, strict=True))
+    given = list(map(_sequences, examples, are_alignments(examples), names, strict=True))
     _check_count(sum(map(len, given)))
     letters = "".join(x[:1000] for some in given for x in some).upper()
     nucleic = looks_nucleic(letters) or sum(map(letters.count, "ACGTUN")) > 0.9 * len(letters)
     alphabet = Alphabet("dna" if nucleic else "protein")
     for some, name in zip(given, names, strict=True):
         for sequence in some:
+            if not nucleic and looks_nucleic(sequence):
+                raise InputError(
+                    f"{name} looks like DNA or RNA; give proteins and nucleotides apart"
+                )
             if (length := len(alphabet.encode(sequence, name))) > MAX_LETTERS:
                 raise InputError(
                     f"{name}: {length:,} letters are past the limit of {MAX_LETTERS:,}"

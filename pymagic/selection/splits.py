@@ -11,7 +11,13 @@ import numpy as np
 
 from pymagic.core.errors import InputError, InputWarning, check_count
 from pymagic.core.space import Indices
-from pymagic.homology.clustering import MAX_SEQUENCES, Options, as_list, cluster_with
+from pymagic.homology.clustering import (
+    MAX_SEQUENCES,
+    Options,
+    are_alignments,
+    as_list,
+    cluster_with,
+)
 from pymagic.homology.families import RFAM_ACCESSION, Groups, describe, known_families
 
 
@@ -86,7 +92,7 @@ def assign(
     clusters = cluster_with(examples, families, **options)
     sizes, wanted = np.bincount(clusters), np.array(shares) * len(clusters)
     advice = "a higher identity, such as 80, gives more and smaller clusters"
-    if any(families) or len(clusters) < len(shares):
+    if any(families) or any(are_alignments(examples)):
         advice = "the rows of one alignment stay together, and so do the members of a family"
     if len(sizes) < len(shares):
         raise InputError(
