@@ -192,12 +192,32 @@ def test_alignments_in_python_stay_whole(convert):
 
 
 @pytest.mark.parametrize("letters", [AMINO_ACIDS, list("ACGU")])
-@pytest.mark.parametrize("form", ["fasta", "stockholm", "clustal"])
+@pytest.mark.parametrize("form", ["fasta", "stockholm", "clustal", "phylip-relaxed", "nexus"])
 def test_alignment_files_stay_whole(form, letters, run, tmp_path):
     for seed in range(2):
         AlignIO.write(unrelated_rows(seed, letters), tmp_path / str(seed), form)
     assert "2 clusters" in run("split", tmp_path).stderr
     assert "rows of one alignment stay together" in run("split", tmp_path / "0").stderr
+
+
+def seed_alignment(seed):
+    rows = "".join(f"{x.id} {x.seq}\n" for x in unrelated_rows(seed, list("ACGU")))
+    return f"# STOCKHOLM 1.0\n{rows}#=GC SS_cons <<<{'.' * 45}>>>\n//\n"
+
+
+def test_a_seed_with_structures_stays_whole(run, tmp_path):
+    path = written(tmp_path, "".join(map(seed_alignment, range(3))))
+    assert "as structures; 3 clusters, the largest of 4" in run("split", path).stderr
+    for train, test in pm.folds(pm.read_structures(path), 3):
+        assert (len(train), len({x.name[:2] for x in test})) == (8, 1)
+    path = written(tmp_path, seed_alignment(0))
+    for options in ([], ["--by-sequence"]):
+        assert "rows of one alignment stay together" in run("split", path, *options).stderr
+
+
+def test_an_rfam_seed_stays_whole(data):
+    clusters = pm.cluster(pm.read_structures(data / "rna" / "rfam" / "RF00032.sto"))
+    assert set(clusters) == {0}
 
 
 RNAS = [
