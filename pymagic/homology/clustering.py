@@ -219,6 +219,9 @@ def _prepare(
     _check_count(sum(map(len, given)))
     letters = "".join(x[:1000] for some in given for x in some).upper()
     nucleic = looks_nucleic(letters) or sum(map(letters.count, "ACGTUN")) > 0.9 * len(letters)
+    # Inosine (I) and pseudouridine (P) count as unknown bases.
+    same = str.maketrans("UX?IP", "TNNNN") if nucleic else {}
+    given = [[x.upper().translate(same) for x in some] for some in given]
     alphabet = Alphabet("dna" if nucleic else "protein")
     for some, name in zip(given, names, strict=True):
         for sequence in some:
@@ -230,8 +233,6 @@ def _prepare(
                 raise InputError(
                     f"{name}: {length:,} letters are past the limit of {MAX_LETTERS:,}"
                 )
-    same = str.maketrans("UX?", "TNN") if nucleic else str.maketrans("?.", "X*")
-    given = [[x.upper().translate(same) for x in some] for some in given]
     if identity is None and not nucleic:
         given = [list(map(without_his_tags, some)) for some in given]
     distinct = sorted(dict.fromkeys(x for some in given for x in some), key=len, reverse=True)

@@ -98,6 +98,13 @@ def test_near_copies_are_linked_whatever_their_composition():
     ]
 
 
+def test_modified_bases_and_stops_are_accepted():
+    rna, other = unrelated(2, 70, list("ACGU"))
+    assert pm.cluster([rna, f"{rna[:30]}IP{rna[32:]}", other]).tolist() == [0, 0, 1]
+    protein, other = unrelated(2, 70)
+    assert pm.cluster([f"{protein}.", f"?{protein}*", other]).tolist() == [0, 0, 1]
+
+
 def test_tags_and_primers_are_no_link():
     bodies = unrelated(10, 100)
     tagged = ["MGSSHHHHHHSSGLVPRGSH" + x + "AAALEHHHHHH" for x in bodies]
