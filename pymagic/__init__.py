@@ -29,6 +29,7 @@ lazy from pymagic.plot.display import register as _register_display
 lazy from pymagic.rna.model import Folder
 lazy from pymagic.rna.structure import Structure
 lazy from pymagic.selection.bounds import Bounds
+lazy from pymagic.selection.comparison import compare
 lazy from pymagic.selection.cross_validation import (
     Validation,
     cross_validate,
@@ -62,6 +63,7 @@ __all__ = [
     "Validation",
     "as_prior",
     "cluster",
+    "compare",
     "cross_validate",
     "datasets",
     "dp",

@@ -10,7 +10,7 @@ from Bio.SeqRecord import SeqRecord
 
 from pymagic.core.errors import InputError
 from pymagic.core.molecules import AMINO_ACIDS as AMINO_ACIDS
-from pymagic.core.molecules import NOT_PROTEIN, NUCLEOTIDES, looks_nucleic
+from pymagic.core.molecules import MODIFIED_BASES, NOT_PROTEIN, NUCLEOTIDES, looks_nucleic
 
 
 class Named(Protocol):
@@ -66,7 +66,8 @@ class Alphabet:
         # These have no row of their own in a matrix of the scores.
         spellings = {"?": self.codes["X"]} if self.is_protein else {}
         if self.is_nucleotide and (base := self.codes.get("T", self.codes.get("U"))) is not None:
-            spellings = {"T": base, "U": base, "?": self.codes.get("N", len(letters))}
+            unknown = self.codes.get("N", len(letters))
+            spellings = {"T": base, "U": base, **dict.fromkeys(f"?{MODIFIED_BASES}", unknown)}
         table = bytearray([_UNKNOWN]) * 256
         for case in (str.swapcase, str):
             for letter, code in (spellings | self.codes).items():
@@ -94,7 +95,7 @@ class Alphabet:
         elif len(codes) > MAX_LENGTH:
             fault = f" has {len(codes):,} letters; the limit is {MAX_LENGTH:,}"
         elif self.only_protein and "L" not in text and looks_nucleic(text):
-            fault = f" {NOT_PROTEIN}; use one for nucleotides, such as NUC.4.4"
+            fault = f" {NOT_PROTEIN}; use the model NUC.4.4, or train with the alphabet dna or rna"
         else:
             return codes
         raise InputError(_describe(sequence, label) + fault)

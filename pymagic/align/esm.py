@@ -13,12 +13,15 @@ import numpy as np
 from numpy.typing import NDArray
 lazy import torch
 lazy import transformers
+lazy from safetensors import SafetensorError
 
 from pymagic.core.errors import InputError
 from pymagic.core.files import replacing
 from pymagic.core.parallel import chunks
 
 DEFAULT_MODEL = "facebook/esm2_t12_35M_UR50D"
+DEFAULT_REVISION = "6fbf070e65b0b7291e7bbcd451118c216cff79d8"
+"""The commit of the default model, from whose vectors the shipped one learned."""
 WINDOW = 1022
 """The most residues that ESM-2 was trained to read at once."""
 BATCH_RESIDUES = {"cpu": 1500, "gpu": 30_000}
@@ -60,7 +63,7 @@ class ESM:
         return {name: value for name, value in vars(self).items() if name != "_loaded"}
 
     def __call__(self, sequences: list[str]) -> list[NDArray[np.float16]]:
-        found = {text: self._recall(text) for text in sequences}
+        found = {text: self._cached(text) for text in sequences}
         missing = [text for text, vectors in found.items() if vectors is None]
         starts = {text: _window_starts(len(text)) for text in missing}
         windows = sorted(
@@ -68,8 +71,8 @@ class ESM:
         )
         outputs = dict(zip(windows, self._run(windows), strict=True)) if windows else {}
         for text in missing:
-            pieces = [outputs[text[start : start + WINDOW]] for start in starts[text]]
-            found[text] = vectors = _blend(pieces, starts[text]).astype(np.float16)
+            parts = [outputs[text[start : start + WINDOW]] for start in starts[text]]
+            found[text] = vectors = _blend(parts, starts[text]).astype(np.float16)
             if path := self._path(text):
                 path.parent.mkdir(parents=True, exist_ok=True)
                 with replacing(path) as stream:
@@ -83,7 +86,7 @@ class ESM:
         key = hashlib.sha256(f"{source} {self.layers} {text}".encode()).hexdigest()
         return Path(self.cache, key[:2], f"{key}.npy").expanduser()
 
-    def _recall(self, text: str) -> NDArray[np.float16] | None:
+    def _cached(self, text: str) -> NDArray[np.float16] | None:
         try:
             return np.load(path) if (path := self._path(text)) else None
         except FileNotFoundError, ValueError, EOFError:  # a damaged entry is made again
@@ -99,18 +102,28 @@ class ESM:
             transformers.logging.disable_progress_bar()
         verbosity = transformers.logging.get_verbosity()
         transformers.logging.set_verbosity_error()  # it would list the unused prediction head
+        revision = DEFAULT_REVISION if self.model == DEFAULT_MODEL else "main"
         try:
-            tokenizer = transformers.EsmTokenizer.from_pretrained(self.model)
-            model = transformers.EsmModel.from_pretrained(
-                self.model, add_pooling_layer=False, use_safetensors=True
+            tokenizer = transformers.EsmTokenizer.from_pretrained(self.model, revision=revision)
+            model, report = transformers.EsmModel.from_pretrained(
+                self.model,
+                revision=revision,
+                add_pooling_layer=False,
+                use_safetensors=True,
+                output_loading_info=True,
             )
-        except (OSError, ValueError, TypeError) as error:
-            cause = f": {error}" if isinstance(error, OSError) else ""
+        except (OSError, ValueError, TypeError, RuntimeError, SafetensorError) as error:
+            cause = "" if isinstance(error, ValueError | TypeError) else f": {error}"
             raise InputError(
                 f"cannot load ESM-2 by the name or folder {self.model}{cause}"
             ) from None
         finally:
             transformers.logging.set_verbosity(verbosity)
+        # transformers fills what a file lacks with random numbers. The contact head is not used.
+        if missing := sorted(x for x in report["missing_keys"] if "contact_head" not in x):
+            raise InputError(
+                f"{self.model}: {len(missing):,} weights are missing, such as {missing[0]}"
+            )
         depth = model.config.num_hidden_layers
         layers = self.layers or [depth * 5 // 6, depth]
         if not 0 <= min(layers) <= max(layers) <= depth:
@@ -153,13 +166,13 @@ def _window_starts(length: int) -> list[int]:
     return [int(x) for x in np.linspace(0, rest, -(-rest // (WINDOW * 3 // 4)) + 1)]
 
 
-def _blend(pieces: list[NDArray[np.float32]], starts: list[int]) -> NDArray[np.float32]:
-    """Average overlapping windows, trusting each most at its centre."""
-    if len(pieces) == 1:
-        return pieces[0]
-    total = np.zeros((starts[-1] + WINDOW, pieces[0].shape[1]), np.float32)
+def _blend(parts: list[NDArray[np.float32]], starts: list[int]) -> NDArray[np.float32]:
+    """Average overlapping windows, weighting each most at its centre."""
+    if len(parts) == 1:
+        return parts[0]
+    total = np.zeros((starts[-1] + WINDOW, parts[0].shape[1]), np.float32)
     weights, taper = np.zeros((len(total), 1), np.float32), np.bartlett(WINDOW + 2)[1:-1, None]
-    for piece, start in zip(pieces, starts, strict=True):
-        total[start : start + WINDOW] += taper * piece
+    for part, start in zip(parts, starts, strict=True):
+        total[start : start + WINDOW] += taper * part
         weights[start : start + WINDOW] += taper
     return total / weights

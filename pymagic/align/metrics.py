@@ -6,10 +6,10 @@ import numpy as np
 lazy from scipy.cluster.hierarchy import DisjointSet
 
 from pymagic.align.references import Pair
+from pymagic.core.bootstrap import Ratio, interval
 from pymagic.core.space import Floats, Indices
 
 BANDS = {"under 15": 0, "15 to 20": 15, "20 to 30": 20, "30 to 50": 30, "50 and over": 50}
-RESAMPLES = 2000
 
 
 def summarise(pairs: list[Pair], q: Floats, baseline: Floats | None) -> dict[str, Any]:
@@ -22,11 +22,11 @@ def summarise(pairs: list[Pair], q: Floats, baseline: Floats | None) -> dict[str
         result = {
             "pairs": len(chosen),
             "q": float(np.average(q[chosen], weights=weights)),
-            "interval": _interval(q[chosen], weights, members),
+            "interval": interval(members, (weights * q[chosen], weights)),
         }
         if baseline is not None:
             result["blosum62"] = float(np.average(baseline[chosen], weights=weights))
-            result["gain_interval"] = _interval((q - baseline)[chosen], weights, members)
+            result["gain_interval"] = interval(members, (weights * (q - baseline)[chosen], weights))
         return result
 
     band = np.digitize([_identity(pair) for pair in pairs], list(BANDS.values())) - 1
@@ -34,6 +34,12 @@ def summarise(pairs: list[Pair], q: Floats, baseline: Floats | None) -> dict[str
         name: summary(np.flatnonzero(band == k)) for k, name in enumerate(BANDS) if k in band
     }
     return {**summary(np.arange(len(pairs))), "by_identity": by_identity}
+
+
+def by_reference(pairs: list[Pair], q: Floats, references: int) -> Ratio:
+    """Return each reference's weighted sum of Q, and the sum of its pairs' weights."""
+    weights, family = np.array([x.sample_weight for x in pairs]), [x.family for x in pairs]
+    return np.bincount(family, weights * q, references), np.bincount(family, weights, references)
 
 
 def _identity(pair: Pair) -> float:
@@ -51,14 +57,3 @@ def _groups(pairs: list[Pair]) -> Indices:
         sets.merge(pair.family, pair.b)
     numbers: dict[object, int] = {}
     return np.array([numbers.setdefault(sets[pair.family], len(numbers)) for pair in pairs])
-
-
-def _interval(values: Floats, weights: Floats, groups: Indices) -> list[float] | None:
-    """Return the bootstrap interval of a weighted mean over groups; None for under five groups."""
-    groups = np.unique(groups, return_inverse=True)[1]
-    totals = np.array([np.bincount(groups, weights * values), np.bincount(groups, weights)])
-    count, rng = totals.shape[1], np.random.default_rng(0)
-    if count < 5:
-        return None
-    draws = np.array([totals[:, rng.integers(count, size=count)].sum(1) for _ in range(RESAMPLES)])
-    return [float(end) for end in np.quantile(draws[:, 0] / draws[:, 1], [0.025, 0.975])]

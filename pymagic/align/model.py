@@ -350,6 +350,18 @@ class Aligner(Model):
     def _unsaved_attributes(self) -> dict[str, Any]:
         return {"embedder": self.embedder}
 
+    def _measures(
+        self,
+        examples: list[Any],
+        *,
+        decoder: str | None = None,
+        threshold: float | None = None,
+        threads: int | None = None,
+    ) -> dict[str, tuple[Floats, Floats]]:
+        pairs = draw_pairs(as_references(examples), self._layout.alphabet)
+        q = self._predictor.recovered(pairs, self._decoding(decoder, threshold), threads)
+        return {"q": metrics.by_reference(pairs, q, len(examples))}
+
     def _names(self) -> list[str]:
         return [*self._layout.names, *(self._encoder.network.names() if self._encoder else ())]
 

@@ -12,59 +12,69 @@ import io
 import os
 import sys
 import warnings
-from collections.abc import Sequence
-from importlib import import_module
+from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
 import click
 
+from pymagic.cli.guards import guard
 from pymagic.cli.interrupts import stopping_promptly
-from pymagic.cli.outputs import protect_inputs
 from pymagic.core.errors import InputError
-from pymagic.core.tasks import TASKS
 from pymagic.core.version import VERSION
+lazy import pymagic.cli.align as align
+lazy import pymagic.cli.datasets as datasets
+lazy import pymagic.cli.evaluate as evaluate
+lazy import pymagic.cli.export as export
+lazy import pymagic.cli.fold as fold
+lazy import pymagic.cli.info as info
+lazy import pymagic.cli.label as label
+lazy import pymagic.cli.plot as plot
+lazy import pymagic.cli.split as split
+
+type Commands = dict[str, tuple[Callable[[], click.Command], str]]
 
 
 class LazyGroup(click.Group):
-    """A group whose commands are given as "module:name" in this package, with a summary."""
+    """A group that lists its commands by their summaries, and imports only the one that runs."""
 
-    def __init__(self, name: str, lazy: dict[str, tuple[str, str]], **settings: Any) -> None:
+    def __init__(self, name: str, table: Commands, **settings: Any) -> None:
         super().__init__(name, **settings)
-        self.lazy = lazy
+        self.table = table
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(self.lazy)
+        return list(self.table)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in self.lazy:
-            return None
-        module, name = self.lazy[cmd_name][0].split(":")
-        command: click.Command = getattr(import_module(module, __name__), name)
-        protect_inputs(command)
-        return command
+        return guard(self.table[cmd_name][0]()) if cmd_name in self.table else None
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
-            formatter.write_dl([(name, summary) for name, (_, summary) in self.lazy.items()])
+            formatter.write_dl([(name, summary) for name, (_, summary) in self.table.items()])
 
 
 train = LazyGroup(
     "train",
-    {name: (f".{name}:train", task.summary) for name, task in TASKS.items()},
+    {
+        "align": (lambda: align.train, "Learn to align, from reference alignments."),
+        "fold": (lambda: fold.train, "Learn to fold RNA, from known structures."),
+        "label": (lambda: label.train, "Learn to label, from labelled sequences or sentences."),
+    },
     help="Learn a model from references.",
 )
 
 command = LazyGroup(
     "pymagic",
     {
-        **{name: (f".{name}:predict", task.summary) for name, task in TASKS.items()},
-        "train": (".:train", "Learn a model from references."),
-        "evaluate": (".evaluate:evaluate", "Measure a model against references."),
-        "export": (".export:export", "Write a learned matrix for another aligner."),
-        "split": (".split:split", "Make sets with no homologue across them, or drop redundancy."),
-        "plot": (".plot:plot", "Draw a model or a prediction."),
-        "datasets": (".datasets:datasets", "List the benchmark sets, or download one."),
-        "info": (".info:info", "Describe a model, or this installation."),
+        "align": (lambda: align.predict, "Align pairs of sequences."),
+        "fold": (lambda: fold.predict, "Predict the secondary structure of RNA."),
+        "label": (lambda: label.predict, "Label each position of sequences or sentences."),
+        "train": (lambda: train, "Learn a model from references."),
+        "evaluate": (lambda: evaluate.evaluate, "Measure a model, or compare several."),
+        "export": (lambda: export.export, "Write a learned matrix for another aligner."),
+        "split": (lambda: split.split, "Make sets that share no homologue, or drop redundancy."),
+        "plot": (lambda: plot.plot, "Draw a model or a prediction."),
+        "datasets": (lambda: datasets.datasets, "List the benchmark sets, or download one."),
+        "info": (lambda: info.info, "Describe a model, or this installation."),
     },
     help="Learn to align proteins, fold RNA and label sequences, and predict with what is learned.",
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
@@ -115,6 +125,8 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         sys.stdout.flush()
     except OSError:  # reported above; Python would try again as it exits
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    if arguments is None:  # the process ends here, and need not search its modules for garbage
+    # The process ends here, and need not search its modules for garbage. PyTorch's bindings would
+    # report what was never collected as leaked.
+    if arguments is None and "torch" not in sys.modules:
         gc.freeze()
     sys.exit(status)

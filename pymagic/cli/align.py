@@ -1,11 +1,11 @@
 """`pymagic align` and `pymagic train align`."""
 
-from collections.abc import Iterator
+import warnings
 from typing import Any
 
 import click
 
-import pymagic
+from pymagic.align.alphabet import Alphabet
 from pymagic.align.kinds import END_GAPS, KINDS, MODES
 from pymagic.align.model import Aligner
 from pymagic.align.references import Reference
@@ -19,13 +19,17 @@ from pymagic.cli.common import (
     training_options,
 )
 from pymagic.cli.embedding import apply_embedder, embedding_options, take_embedder
-from pymagic.cli.pairing import Pairing
-from pymagic.core.errors import InputError
-from pymagic.core.molecules import looks_nucleic
+from pymagic.cli.pairing import Job, Pairing, Records, sequences_of
+from pymagic.core.errors import InputError, InputWarning
+from pymagic.core.molecules import is_nucleic
 from pymagic.core.parallel import thread_map
-from pymagic.io import pairwise
+from pymagic.io import writers
 from pymagic.io.models import is_matrix
+from pymagic.io.pairwise import Result
+lazy from pymagic.align.chance import Chance
 lazy from pymagic.io.alignments import read_alignments
+lazy from pymagic.io.matrices import as_prior, read_matrix
+lazy from pymagic.io.sam import NOT_FOR_PROTEINS
 
 gap_options = options(
     click.option("--gap-open", type=float, help="With a matrix. [default: -11]"),
@@ -39,9 +43,7 @@ def load_aligner(name: str, gap_open: float | None, gap_extend: float | None) ->
     if not is_matrix(name):
         load_for(Aligner, name)
         raise InputError(f"--gap-open and --gap-extend go with a matrix; {name} has its own gaps")
-    if max(gap_open or 0, gap_extend or 0) > 0:
-        raise InputError("gaps are given as scores, not as costs: --gap-open -11 --gap-extend -1")
-    return pymagic.read_matrix(name, gap_open=gap_open, gap_extend=gap_extend)
+    return read_matrix(name, gap_open=gap_open, gap_extend=gap_extend)
 
 
 @click.command()
@@ -55,15 +57,21 @@ def load_aligner(name: str, gap_open: float | None, gap_extend: float | None) ->
 @click.option(
     "--model",
     "name",
-    help="A shipped model, a model file, or a matrix by name or file. [default: protein]",
+    default="protein",
+    show_default=True,
+    help="A shipped model, a model file, or a matrix by name or file.",
 )
 @gap_options
 @embedding_options
-@click.option("--mode", type=click.Choice(MODES), help="[default: the model's own]")
+@click.option(
+    "--mode",
+    type=click.Choice(MODES),
+    help="[default: local for --top and for sam, psl and the like; else the model's own]",
+)
 @click.option("--threshold", type=float, help="Leave pairs of at most this probability unaligned.")
 @decoder_option()
 @click.option(
-    "--format", "form", type=click.Choice(pairwise.FORMATS), default="text", show_default=True
+    "--format", "form", type=click.Choice(writers.FORMATS), default="text", show_default=True
 )
 @click.option(
     "--confidence/--no-confidence",
@@ -77,7 +85,7 @@ def predict(
     every: bool,
     top: int | None,
     both_strands: bool,
-    name: str | None,
+    name: str,
     gap_open: float | None,
     gap_extend: float | None,
     mode: str | None,
@@ -98,37 +106,67 @@ def predict(
         raise InputError("give two files, or one file with at most one of --pairs and --all")
     if top and len(files) < 2:
         raise InputError("--top needs two files: the queries and the targets")
-    model = load_aligner(name or "protein", gap_open, gap_extend)
-    model = model.with_mode(mode or model.mode)
+    model = load_aligner(name, gap_open, gap_extend)
     apply_embedder(decoding, model)
-    if both_strands and model.alphabet == "protein":
-        raise InputError("--both-strands needs a model of nucleotides, such as --model NUC.4.4")
-    decoder = decoding["decoder"] or model.decoder
+    places = top or form in writers.PLACING_FORMATS
+    model = model.with_mode(mode or ("local" if places else model.mode))
+    alphabet, decoder = Alphabet(model.alphabet), decoding["decoder"] or model.decoder
+    if form == "sam" and alphabet.only_protein:
+        raise InputError(NOT_FOR_PROTEINS)
     if confidence is None:
         confidence = decoder == "posterior"
     confidence = confidence and form in ("text", "tsv")
+    # An embedding model has no vectors for the random sequences of a null.
+    judged = form == "sam" and model.kind != "embedding"
+    chance = Chance(model.with_mode("local"), threads) if judged else None
+
+    def results(batch: list[Job]) -> list[Result]:
+        sequences = sequences_of(batch)
+        alignments = model.align_many(sequences, threads=threads, scheduler=workers, **decoding)
+        skipper.used += len(batch)
+        if confidence:
+            _add_confidence(model, alignments, threads)
+        found = []
+        for (first, second, flipped, score), alignment in zip(batch, alignments, strict=True):
+            if score is not None:
+                alignment.score = score
+            nucleic = alphabet.is_nucleotide or (
+                not alphabet.only_protein and is_nucleic(first.sequence + second.sequence)
+            )
+            found.append(Result(first, second, alignment, flipped, nucleic))
+        if chance is None:
+            return found
+        if model.mode != "local" or decoder != "best":
+            alignments = chance.model.align_many(sequences, decoder="best", threads=threads)
+        return [
+            x._replace(significant=chance.is_significant(best, searched, 1 + both_strands))
+            for x, best in zip(found, alignments, strict=True)
+        ]
+
     with predicting(output, skip_bad, scheduler) as (stream, skipper, workers):
         work = "posterior" if confidence else decoder
-        pairing = Pairing(model, work, skipper, encoding, threads, both_strands, not name, workers)
+        pairing = Pairing(model, work, skipper, encoding, threads, both_strands, workers)
+        targets: Records = list
         if len(files) == 2:
-            chosen = pairing.across(files[0], files[1], top)
+            targets = pairing.targets(files[1])
+            jobs = pairing.across(files[0], targets, top)
+        elif pairs:
+            jobs = pairing.consecutive(files[0])
         else:
-            chosen = pairing.within(files[0], pairs, every)
+            records = pairing.held(files[0], every)
+            jobs = pairing.all_pairs(records, by_second=form == "sam")
+            if len(records) > 2 and form in writers.ROW_FORMATS:
+                warnings.warn(_not_multiple(len(records), form), InputWarning, 1)
+        searched = sum(len(target.sequence) for target in targets()) if chance else 0
+        writers.write(map(results, pairing.batches(jobs)), stream, form, len(files) == 2, targets())
 
-        def results() -> Iterator[list[pairwise.Result]]:
-            for batch in pairing.batches(chosen):
-                sequences = [(first.sequence, second.sequence) for first, second, _ in batch]
-                alignments = model.align_many(
-                    sequences, threads=threads, scheduler=workers, **decoding
-                )
-                if confidence:
-                    _add_confidence(model, alignments, threads)
-                yield [
-                    pairwise.Result(first, second, alignment, flipped)
-                    for (first, second, flipped), alignment in zip(batch, alignments, strict=True)
-                ]
 
-        pairwise.write(results(), stream, form, queries=len(files) == 2)
+def _not_multiple(count: int, form: str) -> str:
+    return (
+        f"this is not a multiple alignment of the {count:,} sequences: it is "
+        f"{count * (count - 1) // 2:,} separate pairwise alignments, one after another"
+        + ("; `evaluate` and `train align` read it with --pairs" if form == "fasta" else "")
+    )
 
 
 def _add_confidence(model: Aligner, alignments: list[Any], threads: int | None) -> None:
@@ -179,15 +217,8 @@ def train(
         kind, alphabet=alphabet or "protein", mode=mode, end_gaps=end_gaps, embedder=embedder
     )
     if prior:
-        settings["prior"] = pymagic.as_prior(pymagic.read_matrix(prior), model)
-
-    def read() -> list[Reference]:
-        found = read_references(model, references, encoding, pairs)
-        if not alphabet and all(looks_nucleic("".join(x.sequences)) for x in found):
-            raise InputError("the references look like DNA or RNA; say which with --alphabet")
-        return found
-
-    fit_and_save(model, read, **settings)
+        settings["prior"] = as_prior(read_matrix(prior), model)
+    fit_and_save(model, lambda: read_references(model, references, encoding, pairs), **settings)
 
 
 def read_references(

@@ -11,7 +11,7 @@ import click
 from pymagic.cli import training
 from pymagic.cli.skipping import Skipper, skip_option
 from pymagic.core.errors import InputError
-from pymagic.core.files import check_writable
+from pymagic.core.modelfile import check_replaceable
 from pymagic.core.text import writing
 from pymagic.io.models import load
 from pymagic.learn import DECODERS, choose, methods
@@ -118,7 +118,7 @@ def fit_and_save(
     """Finish a `train` command; `settings` are the other training options, passed to `fit`."""
     if output == "-":
         raise InputError("a model is binary: give -o the name of a file")
-    check_writable(output)
+    check_replaceable(output)
     if settings["checkpoint"] and realpath(settings["checkpoint"]) == realpath(output):
         raise InputError("--checkpoint and -o need a file each")
     given = {name: value for name, value in settings.items() if value is not None}

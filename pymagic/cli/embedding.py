@@ -45,7 +45,7 @@ def apply_embedder(settings: dict[str, Any], model: Any) -> None:
 
 
 class _Archive(Mapping[str, Any]):
-    """Tells which sequences it has without reading them, and names its file in an error."""
+    """A .npz file of vectors by sequence. Each is read on use, and an error names the file."""
 
     def __init__(self, path: str, arrays: Mapping[str, Any]) -> None:
         self.path, self.arrays, self.names = path, arrays, dict.fromkeys(arrays)
@@ -75,5 +75,4 @@ def _archive(path: str) -> Embedder:
         archive = None
     if not isinstance(archive, Mapping):
         raise InputError(f"{path}: not a NumPy .npz archive")
-
     return _Archive(path, archive)

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from pymagic.core.files import discard_drafts
+from pymagic.core.files import discard_unfinished
 
 GRACE_SECONDS = 0.3
 
@@ -21,31 +21,33 @@ def stopping_promptly() -> Iterator[None]:
     if threading.current_thread() is not threading.main_thread():
         yield
         return
-    heard, told = os.pipe()
-    os.set_blocking(told, False)
+    reading, writing = os.pipe()
+    os.set_blocking(writing, False)
     finished = threading.Event()
-    endings = [x for x in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(x) == signal.SIG_DFL]
+    terminating = [
+        x for x in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(x) == signal.SIG_DFL
+    ]
 
     def watch() -> None:
-        while byte := os.read(heard, 1):
+        while byte := os.read(reading, 1):
             interrupted = byte[0] == signal.SIGINT and not finished.wait(GRACE_SECONDS)
-            if interrupted or byte[0] in endings:
-                discard_drafts()
+            if interrupted or byte[0] in terminating:
+                discard_unfinished()
                 os.write(2, b"pymagic: interrupted\n")
                 os._exit(128 + byte[0])
 
     watcher = threading.Thread(target=watch, daemon=True)
     watcher.start()
-    before = signal.set_wakeup_fd(told)
-    for number in endings:
+    before = signal.set_wakeup_fd(writing)
+    for number in terminating:
         signal.signal(number, lambda *_: None)
     try:
         yield
     finally:
         finished.set()
-        for number in endings:
+        for number in terminating:
             signal.signal(number, signal.SIG_DFL)
         signal.set_wakeup_fd(before)
-        os.close(told)
+        os.close(writing)
         watcher.join()
-        os.close(heard)
+        os.close(reading)

@@ -6,20 +6,23 @@ from dataclasses import dataclass
 from itertools import chain, combinations, islice
 
 import numpy as np
-from Bio.Seq import reverse_complement, reverse_complement_rna
 
+from pymagic.align.alphabet import Alphabet
 from pymagic.align.limits import check_cells
 from pymagic.align.model import Aligner
 from pymagic.cli.skipping import Skipper
 from pymagic.core.errors import InputError
-from pymagic.core.molecules import looks_nucleic
+from pymagic.core.molecules import is_nucleic, looks_nucleic
 from pymagic.core.text import source_name
 from pymagic.io.fasta import Record, in_pairs
+from pymagic.io.pairwise import other_strand
 from pymagic.io.sequences import read_groups
 from pymagic.remote import Scheduler
 
-type Job = tuple[Record, Record, bool]
-"""Two records, and whether the first has been turned into its reverse complement."""
+type Job = tuple[Record, Record, bool, float | None]
+"""Two records, whether to take the first's other strand, and any score they were ranked by."""
+type Records = Callable[[], Iterable[Record]]
+"""Goes through the records of a file, each time that it is called."""
 
 BATCH_LETTERS = 1_000_000
 HELD_LETTERS = 50_000_000
@@ -41,9 +44,11 @@ def _grouped(records: Iterable[Record], letters: int, most: int) -> Iterator[lis
         yield group
 
 
-def _turned(record: Record) -> Record:
-    turn = reverse_complement_rna if "U" in record.sequence.upper() else reverse_complement
-    return record._replace(sequence=turn(record.sequence))
+def sequences_of(jobs: list[Job]) -> list[tuple[str, str]]:
+    return [
+        (other_strand(a.sequence, b.sequence) if flipped else a.sequence, b.sequence)
+        for a, b, flipped, _ in jobs
+    ]
 
 
 @dataclass
@@ -57,41 +62,59 @@ class Pairing:
     encoding: str | None
     threads: int | None
     both_strands: bool
-    expect_protein: bool
     scheduler: Scheduler = None
 
-    def within(self, path: str, pairs: bool, every: bool) -> Iterator[Job]:
-        """Pair the records of one file."""
-        name = source_name(path)
-        if pairs:  # a bad record takes its partner with it, so that the rest stay paired
-            both = in_pairs(chain.from_iterable(self._checked(path)), name)
-            return (
-                (first, second, False)
-                for first, second in both
-                if first.sequence and second.sequence
-            )
-        good = self._records(path)
-        held = list(good if every else islice(good, 3))
-        if len(held) < 2:
-            count = "one sequence" if held else "no usable sequence"
+    def __post_init__(self) -> None:
+        self.only_protein = Alphabet(self.model.alphabet).only_protein
+        if self.both_strands and self.only_protein:
+            raise InputError("--both-strands needs a model of nucleotides, such as --model NUC.4.4")
+
+    def consecutive(self, path: str) -> Iterator[Job]:
+        """Pair records 1 and 2, 3 and 4, and so on. A bad record takes its partner with it."""
+        both = in_pairs(chain.from_iterable(self._checked(path)), source_name(path))
+        return ((a, b, False, None) for a, b in both if a.sequence and b.sequence)
+
+    def held(self, path: str, every: bool) -> list[Record]:
+        """Return the two records of a file, or with `every` all of them."""
+        name, records = source_name(path), list(islice(self._records(path), None if every else 3))
+        if len(records) < 2:
+            count = "one sequence" if records else "no usable sequence"
             raise InputError(f"{name}: there is {count}, and an alignment needs two")
-        if len(held) > 2 and not every:
+        if len(records) > 2 and not every:
             raise InputError(
                 f"{name}: there are more than two sequences; pass --all for every pair, "
                 "or --pairs for consecutive ones"
             )
-        return ((first, second, False) for first, second in combinations(held, 2))
+        return records
 
-    def across(self, queries: str, targets: str, top: int | None) -> Iterator[Job]:
+    def all_pairs(self, records: list[Record], by_second: bool) -> Iterator[Job]:
+        """Pair each record with each later one, ordered by the first record or by the second."""
+        if by_second:
+            return ((a, b, False, None) for k, b in enumerate(records) for a in records[:k])
+        return ((a, b, False, None) for a, b in combinations(records, 2))
+
+    def targets(self, path: str) -> Records:
+        """Check every record of a file, and return a function that goes through the good ones."""
+        held, size, records = [], 0, self._records(path)
+        for record in records:
+            held.append(record)
+            size += len(record.sequence) + _OVERHEAD
+            if size > HELD_LETTERS and path != "-" and os.path.isfile(path):
+                break
+        else:
+            return lambda: held
+        for _ in records:
+            pass
+        return lambda: self._records(path, report=False)
+
+    def across(self, queries: str, targets: Records, top: int | None) -> Iterator[Job]:
         """Pair each query with each target in order, or with its `top` best, the best first."""
-        each_target = self._passes(targets)
         if top is None:
             for query in self._records(queries):
-                yield from ((query, target, False) for target in each_target())
+                yield from ((query, target, False, None) for target in targets())
             return
         for group in _grouped(self._records(queries), BATCH_LETTERS, _TOP_QUERIES):
-            for query, hits in zip(group, self._best(group, each_target(), top), strict=True):
-                yield from ((query, target, False) for target in hits)
+            yield from chain.from_iterable(self._best(group, targets(), top))
 
     def batches(self, jobs: Iterable[Job]) -> Iterator[list[Job]]:
         batch, letters, largest = [], 0, 0
@@ -111,27 +134,20 @@ class Pairing:
                 batch, letters = [], 0
         yield self._oriented(batch)
 
-    def _fault(self, record: Record) -> str | None:
+    def _fault(self, sequence: str) -> str | None:
+        """Return what is wrong with a sequence, in words that follow its name."""
         try:
-            self.model.check(record.sequence, "")
+            self.model.check(sequence, "")
         except InputError as error:
-            return f"record {record.name}{error}"
-        if self.expect_protein and looks_nucleic(record.sequence):
-            return (
-                f"record {record.name} looks like DNA or RNA, and the default model is for "
-                "proteins; name a model, such as --model NUC.4.4 (--model protein to go on)"
-            )
-        if self.both_strands and record.sequence.upper().strip("ACGTUNRYSWKMBDHVX"):
-            return f"record {record.name} is not DNA or RNA, which --both-strands needs"
-        return None
-
-    def _missing(self, record: Record) -> str | None:
+            return str(error)
+        if self.both_strands and not is_nucleic(sequence):
+            return " is not DNA or RNA, which --both-strands needs"
         vectors = self.model.embedder
-        if isinstance(vectors, Mapping) and record.sequence.upper() not in vectors:
-            return f"record {record.name} has no vectors; the keys are upper-case sequences"
+        if isinstance(vectors, Mapping) and sequence.upper() not in vectors:
+            return " has no vectors; the keys are upper-case sequences"
         return None
 
-    def _checked(self, path: str, listed: bool = False) -> Iterator[list[Record]]:
+    def _checked(self, path: str, report: bool = True) -> Iterator[list[Record]]:
         """Yield a file's records in groups. One that is skipped has lost its sequence."""
         for group in read_groups(path, self.encoding):
             sequences = [record.sequence for record in group]
@@ -139,73 +155,53 @@ class Pairing:
             if (
                 not all(sequences)
                 or isinstance(self.model.embedder, Mapping)
-                or self._fault(Record("", "", "".join(sequences)))
-                or (self.expect_protein and any(map(looks_nucleic, sequences)))
+                or self._fault("".join(sequences))
+                or (self.only_protein and any(map(looks_nucleic, sequences)))
             ):
                 for place, record in enumerate(group):
-                    if fault := self._fault(record) or self._missing(record):
+                    if fault := self._fault(record.sequence):
                         group[place] = record._replace(sequence="")
-                        if not listed:
-                            self.skipper(f"{source_name(path)}: {fault}")
+                        if report:
+                            self.skipper(f"{source_name(path)}: record {record.name}{fault}")
             yield group
 
-    def _records(self, path: str, listed: bool = False) -> Iterator[Record]:
-        return (x for group in self._checked(path, listed) for x in group if x.sequence)
+    def _records(self, path: str, report: bool = True) -> Iterator[Record]:
+        return (x for group in self._checked(path, report) for x in group if x.sequence)
 
-    def _passes(self, path: str) -> Callable[[], Iterable[Record]]:
-        """Check every record of a file, and return a function that goes through the good ones."""
-        held, size, records = [], 0, self._records(path)
-        for record in records:
-            held.append(record)
-            size += len(record.sequence) + _OVERHEAD
-            if size > HELD_LETTERS and path != "-" and os.path.isfile(path):
-                break
-        else:
-            return lambda: held
-        for _ in records:
-            pass
-        return lambda: self._records(path, listed=True)
-
-    def _best(
-        self, queries: list[Record], targets: Iterable[Record], top: int
-    ) -> list[list[Record]]:
-        """Rank by best-path score; of equal ones, the earlier target wins."""
-        strands = [queries, *([list(map(_turned, queries))] if self.both_strands else [])]
-        scores = np.empty((len(queries), 0))
-        hits: list[list[Record]] = [[] for _ in queries]
+    def _best(self, queries: list[Record], targets: Iterable[Record], top: int) -> list[list[Job]]:
+        """Rank by best-path score. On a tie the earlier target wins, and the given strand."""
+        strands = [[x.sequence for x in queries]]
+        if self.both_strands:
+            strands.append(list(map(other_strand, strands[0])))
+        hits: list[list[Job]] = [[] for _ in queries]
         for group in _grouped(targets, BATCH_LETTERS, BATCH_LETTERS):
             longest = [max(side, key=lambda x: len(x.sequence)) for side in (queries, group)]
             n, m = (len(record.sequence) for record in longest)
             check_cells(n, m, "best", f"{longest[0].name} and {longest[1].name}")
             letters = [target.sequence for target in group]
-            new = [
-                self.model.score_matrix(
-                    [x.sequence for x in strand],
-                    letters,
-                    threads=self.threads,
-                    scheduler=self.scheduler,
-                )
-                for strand in strands
+            by_strand = [
+                self.model.score_matrix(x, letters, threads=self.threads, scheduler=self.scheduler)
+                for x in strands
             ]
-            scores = np.hstack([scores, np.max(new, axis=0)])
-            order = np.argsort(-scores, axis=1, kind="stable")[:, :top]
-            scores = np.take_along_axis(scores, order, axis=1)
-            hits = [
-                [kept[k] if k < len(kept) else group[k - len(kept)] for k in row]
-                for kept, row in zip(hits, order.tolist(), strict=True)
-            ]
+            scores, flipped = np.max(by_strand, axis=0), by_strand[-1] > by_strand[0]
+            order = np.argsort(-scores, axis=1, kind="stable")[:, :top].tolist()
+            for i, (query, kept) in enumerate(zip(queries, hits, strict=True)):
+                kept += [(query, group[j], flipped.item(i, j), scores.item(i, j)) for j in order[i]]
+                kept[:] = sorted(kept, key=lambda job: -(job[3] or 0))[:top]
         return hits
 
     def _oriented(self, batch: list[Job]) -> list[Job]:
-        """Take the strand with the higher best-path score; on a tie, the one that was given."""
-        if not self.both_strands:
+        """Choose the strands that ranking has not: the higher best-path score, or the given one."""
+        if not (self.both_strands and batch) or batch[0][3] is not None:
             return batch
-        turned = [(_turned(first), second, True) for first, second, _ in batch]
-        pairs = [(first.sequence, second.sequence) for first, second, _ in batch + turned]
+        flipped: list[Job] = [(first, second, True, None) for first, second, _, _ in batch]
         found = self.model.align_many(
-            pairs, decoder="best", threads=self.threads, scheduler=self.scheduler
+            sequences_of(batch + flipped),
+            decoder="best",
+            threads=self.threads,
+            scheduler=self.scheduler,
         )
         return [
             other if found[len(batch) + k].score > found[k].score else job
-            for k, (job, other) in enumerate(zip(batch, turned, strict=True))
+            for k, (job, other) in enumerate(zip(batch, flipped, strict=True))
         ]

@@ -9,8 +9,6 @@ from itertools import islice
 from typing import Any
 
 import click
-lazy from Bio.Seq import Seq
-lazy from Bio.SeqRecord import SeqRecord
 
 import pymagic
 from pymagic.cli.common import encoding_option, load_for, options, threads_option
@@ -120,7 +118,7 @@ def _inputs(
             found = pymagic.read_sequences(path, encoding=encoding)
             for record in _choose(found, path, wanted, count):
                 model.check(record.sequence, f"{source_name(path)}: record {record.name}")
-                pair.append(SeqRecord(Seq(record.sequence), record.name))
+                pair.append(record)
         return pair
     if model.task == "fold":
         (entry,) = _choose(read_sequences(file, encoding), file, records, 1)

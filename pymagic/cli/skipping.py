@@ -14,10 +14,13 @@ skip_option = click.option(
 
 
 class Skipper:
-    """Takes the fault of each bad record, and either raises it or lists it on standard error."""
+    """Takes the fault of each bad record, and either raises it or lists it on standard error.
+
+    If no work has been counted in `used` by the end, the run fails, which keeps an older output.
+    """
 
     def __init__(self, skips: bool) -> None:
-        self.skips, self.count = skips, 0
+        self.skips, self.count, self.used = skips, 0, 0
 
     def __call__(self, fault: object) -> None:
         if not self.skips:
@@ -30,11 +33,14 @@ class Skipper:
     ) -> list[Result | None]:
         """Return `work(items)`, with None for each item on which it fails, found by halving."""
         try:
-            return [*work(items)]
+            found: list[Result | None] = [*work(items)]
         except InputError as error:
             if len(items) < 2:
                 self(error)
                 return [None] * len(items)
+        else:
+            self.used += len(items)
+            return found
         half = len(items) // 2
         return self.results(work, items[:half]) + self.results(work, items[half:])
 
@@ -42,5 +48,8 @@ class Skipper:
         return self
 
     def __exit__(self, failure: object, *_: object) -> None:
-        if self.count and not failure:
-            print(f"pymagic: {self.count:,} skipped in all", file=sys.stderr)
+        if failure or not self.count:
+            return
+        if not self.used:
+            raise InputError(f"nothing is left to work on, with {self.count:,} skipped in all")
+        print(f"pymagic: {self.count:,} skipped in all", file=sys.stderr)

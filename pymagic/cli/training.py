@@ -1,14 +1,23 @@
 """The options of particular methods, and of cross-validation, that every `train` command takes."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import click
 
 from pymagic.core.errors import InputError
-from pymagic.core.text import reading
 from pymagic.model import Model
 lazy from pymagic.selection.cross_validation import cross_validate, tune
+
+
+def groups_option(use: str) -> Callable[[Any], Any]:
+    return click.option(
+        "--groups",
+        metavar="TABLE|PATTERN",
+        help=f"Families, {use}: a table of names and families, or a regular expression that finds "
+        "the family in each name. [default: homologues]",
+    )
+
 
 METHOD_OPTIONS = (
     click.option(
@@ -33,11 +42,7 @@ METHOD_OPTIONS = (
         metavar="OPTION=A,B,...",
         help="Choose an option's value by cross-validation, as in l2=0.1,1,10. May be repeated.",
     ),
-    click.option(
-        "--groups",
-        metavar="FILE",
-        help="A line for each reference; equal lines share a fold. [default: homologues do]",
-    ),
+    groups_option("each of which stays in one fold"),
 )
 
 
@@ -60,14 +65,11 @@ def train(
         if groups:
             raise InputError("--groups is for --folds or --choose")
         return model.fit(examples, **options)
-    examples, grid, names = list(examples), dict(map(_values, choose)) or None, None
+    examples, grid = list(examples), dict(map(_values, choose)) or None
     if len(grid or ()) < len(choose):
         raise InputError("--choose names an option twice; give its values together, as in l2=1,10")
-    if groups:
-        with reading(groups) as stream:
-            names = [line.strip() for line in stream if line.strip()]
     if folds is not None:
-        result = cross_validate(model, examples, folds=folds, groups=names, choose=grid, **options)
+        result = cross_validate(model, examples, folds=folds, groups=groups, choose=grid, **options)
         for fold, (score, chosen) in enumerate(zip(result.scores, result.chosen, strict=True), 1):
             settings = "".join(f"\t{name}={value}" for name, value in chosen.items())
             print(f"fold {fold}\t{result.measure}\t{score:.2f}{settings}")
@@ -76,7 +78,7 @@ def train(
         )
     if grid is None:
         return model.fit(examples, **options)
-    return tune(model, examples, folds=folds or 5, groups=names, choose=grid, **options)
+    return tune(model, examples, folds=folds or 5, groups=groups, choose=grid, **options)
 
 
 def _values(text: str) -> tuple[str, list[float]]:

@@ -7,7 +7,7 @@ from typing import BinaryIO
 
 from pymagic.core.errors import InputError
 
-_drafts: set[str] = set()
+_unfinished: set[str] = set()
 
 
 def check_writable(path: str | os.PathLike[str]) -> None:
@@ -30,36 +30,36 @@ def _is_stream(path: str | os.PathLike[str]) -> bool:
 
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
-    """Write to a draft beside `path`, and rename it only if the block succeeds."""
+    """Write to a temporary file beside `path`, and rename it only if the block succeeds."""
     check_writable(path)
     target = os.path.realpath(path)
-    draft = os.path.join(os.path.dirname(target), f".pymagic-{os.urandom(6).hex()}.part")
-    _drafts.add(draft)
+    temporary = os.path.join(os.path.dirname(target), f".pymagic-{os.urandom(6).hex()}.part")
+    _unfinished.add(temporary)
     try:
         if _is_stream(path):
             with open(path, "ab") as stream:
                 yield stream
             return
-        with open(draft, "xb") as stream:
+        with open(temporary, "xb") as stream:
             with suppress(FileNotFoundError):
-                os.chmod(draft, os.stat(target).st_mode)
+                os.chmod(temporary, os.stat(target).st_mode)
             yield stream
-        os.replace(draft, target)
+        os.replace(temporary, target)
     except OSError as error:
-        if error.strerror and error.filename in (None, draft):
+        if error.strerror and error.filename in (None, temporary):
             error.filename = os.fspath(path)
         raise
     finally:
-        _discard(draft)
+        _discard(temporary)
 
 
-def _discard(draft: str) -> None:
+def _discard(temporary: str) -> None:
     with suppress(OSError):
-        os.unlink(draft)
-    _drafts.discard(draft)
+        os.unlink(temporary)
+    _unfinished.discard(temporary)
 
 
-def discard_drafts() -> None:
+def discard_unfinished() -> None:
     """Remove every unfinished file, for a process that must end without unwinding."""
-    for draft in list(_drafts):
-        _discard(draft)
+    for temporary in list(_unfinished):
+        _discard(temporary)

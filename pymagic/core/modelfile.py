@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pymagic.core.errors import InputError
-from pymagic.core.files import replacing
+from pymagic.core.files import check_writable, replacing
 
 FORMAT = 1
 MAX_BYTES = 1 << 30
@@ -30,8 +30,21 @@ class Contents(NamedTuple):
     weights: NDArray[np.float64] | None
 
 
+def check_replaceable(path: str | os.PathLike[str]) -> None:
+    """Refuse to put a model over a file that is neither empty nor a model, even a damaged one."""
+    check_writable(path)
+    if os.path.isfile(path):
+        with open(path, "rb") as stream:
+            start = stream.read(40)  # a zip archive's mark, and at byte 30 its first member's name
+        if start and (start[:4], start[30:]) != (b"PK\3\4", b"model.json"):
+            raise InputError(
+                f"{path}: exists and is not a pymagic model; save under another name, or delete it"
+            )
+
+
 def write(path: str | os.PathLike[str], contents: Contents) -> None:
     """Write the file whole or not at all. Equal models give equal bytes."""
+    check_replaceable(path)
     header = {"pymagic_format": FORMAT, **contents._asdict()}
     arrays = {"weights": _narrowest(header.pop("weights")), **header.pop("arrays")}
 

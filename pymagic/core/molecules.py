@@ -5,11 +5,18 @@ from collections.abc import Iterable
 AMINO_ACIDS = "ACDEFGHIKLMNPQRSTVWY"
 NUCLEOTIDES = "ACGTUNRYSWKMBDHVX"
 """The bases and their IUPAC ambiguity codes, with X for a masked base."""
+MODIFIED_BASES = "IP"
+"""Inosine and pseudouridine, which are read as unknown bases."""
 
 NOT_PROTEIN = "looks like DNA or RNA, and this model is for proteins"
 
 _SHORTEST = 20
-_EITHER_CASE = f"{NUCLEOTIDES}{NUCLEOTIDES.lower()}?"
+_EITHER_CASE = f"{NUCLEOTIDES}{NUCLEOTIDES.lower()}?{MODIFIED_BASES}{MODIFIED_BASES.lower()}"
+
+
+def is_nucleic(sequence: str) -> bool:
+    """Whether every letter is a nucleotide code, a modified base or "?"."""
+    return not sequence.lstrip(_EITHER_CASE)
 
 
 def looks_nucleic(sequence: str) -> bool:
@@ -19,7 +26,7 @@ def looks_nucleic(sequence: str) -> bool:
     ambiguous letter but N, or all four bases, which then make up 70% of the known letters.
     Repeats such as silk's GAGAGS and GGAGGN therefore count as proteins.
     """
-    if len(sequence) < _SHORTEST or sequence.lstrip(_EITHER_CASE):
+    if len(sequence) < _SHORTEST or not is_nucleic(sequence):
         return False
     letters = sequence.upper().replace("U", "T")
     counts = [letters.count(base) for base in "ACGT"]

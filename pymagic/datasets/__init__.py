@@ -15,7 +15,6 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-import pymagic
 from pymagic.core.errors import InputError, InputWarning, check_choice
 from pymagic.datasets.catalogue import SETS, Description
 from pymagic.datasets.downloads import fetch
@@ -56,7 +55,7 @@ def load(
         UTF-8 by default.
     """
     found, description = files(name, folder, part=part), _describe(name)
-    examples = getattr(pymagic, description.reader)(found, encoding=encoding)
+    examples = description.reader(found, encoding=encoding)
     return Dataset(examples, name.lower(), description.credit)
 
 
@@ -73,12 +72,12 @@ def files(
         raise InputError(f"{folder}: no such folder")
     parts = _find(description, root)
     if not parts:
-        raise InputError(f"{root}: found no files of {name}, which has {description.holds}")
+        raise InputError(f"{root}: found no files of {name}, which has {description.contents}")
     if part is None:
-        usual = [x for x in parts if re.fullmatch(description.usual, x, re.IGNORECASE)]
-        if len(parts) > 1 and (not usual or (description.rivals and len(usual) > 1)):
+        default = [x for x in parts if re.fullmatch(description.default, x, re.IGNORECASE)]
+        if len(parts) > 1 and (not default or (description.exclusive and len(default) > 1)):
             raise InputError(f"{root}: name a part of {name}: {', '.join(parts)}")
-        wanted = usual or list(parts)
+        wanted = default or list(parts)
     else:
         spelled = {x.lower(): x for x in parts}
         names = [part] if isinstance(part, str) else part

@@ -8,6 +8,7 @@ lazy import pooch
 from pymagic.core.errors import InputError
 
 TABLE = Path(__file__).with_name("downloads.tsv")
+RETRIES = 2
 
 
 def _rows() -> list[list[str]]:
@@ -34,7 +35,8 @@ def fetch(
     Raises
     ------
     OSError
-        If a file cannot be fetched or has the wrong checksum. Only whole, checked files are kept.
+        If a file cannot be fetched or has the wrong checksum in three tries.
+        Only whole, checked files are kept.
     """
     name = str(name).lower()
     if name not in downloadable():
@@ -48,8 +50,9 @@ def fetch(
         file = address.rpartition("/")[2]
         if mirror:
             address = f"{mirror.rstrip('/')}/{name}/{file}"
+        registry, urls = {file: f"sha256:{checksum}"}, {file: address}
         try:
-            pooch.retrieve(address, f"sha256:{checksum}", file, folder)
+            pooch.Pooch(folder, "", registry, urls, retry_if_failed=RETRIES).fetch(file)
         except OSError as error:  # also the base of every error of requests
             raise OSError(f"could not download {address}: {error}") from error
         except ValueError as error:

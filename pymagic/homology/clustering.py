@@ -10,12 +10,12 @@ import numpy as np
 from Bio.Align import Alignment, MultipleSeqAlignment
 from Bio.Seq import MutableSeq, Seq
 from Bio.SeqRecord import SeqRecord
-from tqdm import tqdm
 
 from pymagic.align.alphabet import GAPS, Alphabet, text_of
 from pymagic.align.references import Reference, as_references
 from pymagic.core.errors import InputError
 from pymagic.core.molecules import looks_nucleic
+from pymagic.core.progress import tqdm
 from pymagic.core.space import Indices
 from pymagic.homology.families import Families, Groups, describe, known_families
 from pymagic.homology.homologues import Search, without_his_tags

@@ -3,8 +3,8 @@ from numpy.typing import NDArray
 
 from pymagic.io.pairwise import Result
 
-def spell(
-    first: str, second: str, coordinates: NDArray[np.intp]
+def gapped_rows(
+    first: str, second: str, coordinates: NDArray[np.intp], nucleic: bool
 ) -> tuple[str, str, str, int, int]: ...
 def as_cell(name: str) -> str: ...
 def table_row(result: Result) -> str: ...

@@ -36,8 +36,11 @@ cdef inline void put_letters(unsigned char *out, const char *letters, Py_ssize_t
         memset(out, c'-', width)
 
 
-cpdef tuple spell(str first, str second, cnp.ndarray coordinates):
-    """Return the two rows, the CIGAR, and the numbers of identical and of aligned pairs."""
+cpdef tuple gapped_rows(str first, str second, cnp.ndarray coordinates, bint nucleic):
+    """Return the two rows, the CIGAR, and the numbers of identical and of aligned pairs.
+
+    Case is ignored, and in `nucleic` sequences U is identical to T.
+    """
     cdef Py_ssize_t n, m, k, t, down, across, width = 0, same = 0, aligned = 0
     if not (first.isascii() and second.isascii()) or coordinates.ndim != 2 or (
         coordinates.shape[0] != 2 or cnp.PyArray_TYPE(coordinates) != cnp.NPY_INTP
@@ -75,7 +78,7 @@ cpdef tuple spell(str first, str second, cnp.ndarray coordinates):
         if down == across:
             aligned += width
             for t in range(width):
-                same += upper(x[t]) == upper(y[t])
+                same += canonical(x[t], nucleic) == canonical(y[t], nucleic)
         x, y = x + width, y + width
     try:
         return top, bottom, cigar[:end - cigar].decode("ascii"), same, aligned
@@ -89,12 +92,14 @@ cpdef str as_cell(str name):
 
 
 def table_row(result):
-    """Return the line of a `pairwise.Result` under `pairwise.TSV_COLUMNS`."""
-    (name, _, a), (other, _, b), alignment, flipped = result
+    """Return the line of a `pairwise.Result` under `writers.TSV_COLUMNS`."""
+    (name, _, _), (other, _, _), alignment, flipped, is_nucleic, _ = result
+    a, b = alignment.sequences
+    cdef bint nucleic = is_nucleic
     cdef cnp.ndarray corners = alignment.coordinates
     cdef Py_ssize_t same, aligned, i = 0, j = 0, end_i = 0, end_j = 0, last = corners.shape[1] - 1
     cdef double score = alignment.score
-    top, bottom, cigar, same, aligned = spell(a, b, corners)
+    top, bottom, cigar, same, aligned = gapped_rows(a, b, corners, nucleic)
     if top:
         i, end_i = corner(corners, 0, 0), corner(corners, 0, last)
         j, end_j = corner(corners, 1, 0), corner(corners, 1, last)
@@ -112,22 +117,24 @@ def table_row(result):
 
 def text_blocks(result):
     """Return a `pairwise.Result` to read: a title, and blocks of two rows with marks between."""
-    (name, _, a), (other, _, b), alignment, flipped = result
+    (name, _, _), (other, _, _), alignment, flipped, is_nucleic, _ = result
+    a, b = alignment.sequences
+    cdef bint nucleic = is_nucleic
     cdef cnp.ndarray corners = alignment.coordinates
     cdef Py_ssize_t same, aligned, start, count, letters, side, t, size
-    top, bottom, _, same, aligned = spell(a, b, corners)
+    top, bottom, _, same, aligned = gapped_rows(a, b, corners, nucleic)
     confidence = getattr(alignment, "confidence", None)
-    sure = "" if confidence is None else f", confidence {confidence:.2f}"
+    note = "" if confidence is None else f", confidence {confidence:.2f}"
     cdef double score = alignment.score, identity = 100.0 * same / (aligned or 1)
     title = (
         f"# {name}{' (reverse complement)' if flipped else ''} and {other}: score "
-        f"{score:.2f}, identity {identity:.1f}%{sure}\n"
+        f"{score:.2f}, identity {identity:.1f}%{note}\n"
     )
     if not top:
         return title
     cdef Py_ssize_t width = min(max(len(name), len(other)), LONGEST_NAME), columns = len(top)
     cdef tuple names = (name[:width].ljust(width), other[:width].ljust(width))
-    cdef Py_ssize_t turn = len(a) + 1 if flipped else 0
+    cdef Py_ssize_t mirror = len(a) + 1 if flipped else 0
     cdef Py_ssize_t[2] done = [corner(corners, 0, 0), corner(corners, 1, 0)]
     cdef unsigned char *rows[2]
     rows[0], rows[1] = PyUnicode_1BYTE_DATA(top), PyUnicode_1BYTE_DATA(bottom)
@@ -147,15 +154,16 @@ def text_blocks(result):
                 for t in range(start, start + count):
                     letters += rows[side][t] != c'-'
                 t, done[side] = done[side] + (letters > 0), done[side] + letters
-                out = put_number(out + size + 1, turn - t if turn and not side else t, 7, c' ')
+                out = put_number(out + size + 1, mirror - t if mirror and not side else t, 7, c' ')
                 memcpy(out, rows[side] + start, count)
                 out[count], t = c' ', done[side]
-                out = put_number(out + count + 1, turn - t if turn and not side else t, 0, c'\n')
+                out = put_number(out + count + 1, mirror - t if mirror and not side else t, 0, c'\n')
                 if not side:
                     memset(out, c' ', width + 9)
                     out += width + 9
                     for t in range(count):
-                        x, y = upper(rows[0][start + t]), upper(rows[1][start + t])
+                        x = canonical(rows[0][start + t], nucleic)
+                        y = canonical(rows[1][start + t], nucleic)
                         out[t] = MARKS[(x != c'-') & (y != c'-')][x == y]
                     out += count
                     while (out - 1)[0] == c' ':
@@ -170,8 +178,10 @@ cdef const char *MARKS[2]
 MARKS[0], MARKS[1] = b"  ", b".|"
 
 
-cdef inline unsigned char upper(unsigned char letter) noexcept:
-    return letter - 32 * (<unsigned char> (letter - c'a') < 26)
+cdef inline unsigned char canonical(unsigned char letter, unsigned char nucleic) noexcept:
+    """Return a letter in upper case, with T for the U of a nucleic acid."""
+    letter -= 32 * (<unsigned char> (letter - c'a') < 26)
+    return letter - (nucleic & (letter == c'U'))
 
 
 cdef inline Py_ssize_t corner(cnp.ndarray corners, Py_ssize_t row, Py_ssize_t column) noexcept:

@@ -4,6 +4,7 @@ Here, as in Biopython, EMBOSS, parasail and MMseqs2, a gap of k letters costs op
 """
 
 import os
+import re
 import shlex
 import warnings
 from collections.abc import Callable, Iterable
@@ -19,6 +20,10 @@ from pymagic.core.text import Source, packing_of, writing
 from pymagic.io.matrices import frequencies, nats_per_unit, pair_scores
 
 _NCBI_ORDER = "ARNDCQEGHILKMFPSTWYV"
+_BUILT_IN = re.compile(
+    r"(blosum\d+|pam\d+|vtml\d+|nuc44|dnafull|nucleotide)(\.out)?", re.IGNORECASE
+)
+"""By such a bare name, parasail and MMseqs2 would take a matrix of their own and not the file."""
 _HALF_BIT = float(np.log(2) / 2)
 
 
@@ -47,11 +52,11 @@ class _Scores(NamedTuple):
     """The same at the ends of the sequences."""
     mode: str
 
-    def among(self, letters: str) -> Floats:
+    def submatrix(self, letters: str) -> Floats:
         rows = [self.letters.index(letter) for letter in letters]
         return self.pairs[np.ix_(rows, rows)]
 
-    def whole(self, largest_extend: float = 100) -> tuple[_Scores, float]:
+    def as_integers(self, largest_extend: float = 100) -> tuple[_Scores, float]:
         """Round to whole numbers, scaled up as far as the tools' ranges allow."""
         parts = self.pairs, self.gaps, self.ends
         largest = max(*(np.abs(part).max() for part in parts), 1e-300)
@@ -64,7 +69,7 @@ class _Scores(NamedTuple):
         pairs, gaps, ends = (np.rint(part * scale) + 0 for part in parts)
         return self._replace(pairs=pairs, gaps=gaps, ends=ends), scale
 
-    def notes(self) -> list[str]:
+    def comments(self) -> list[str]:
         """The comments from which `read_matrix` takes the gaps again."""
         kinds = {"gap": self.gaps, "end gap": self.ends}
         return [
@@ -96,7 +101,10 @@ def export(model: Aligner, tool: str, path: Source) -> Export:
         raise InputError(f"only an aligner has a matrix to export, not {model!r:.60}")
     if packing_of(path):
         raise InputError(f"{path}: {tool} cannot read a compressed matrix; give another name")
-    made = make(_scores(model, tool), "matrix.out" if path == "-" else os.fspath(path))
+    name = "matrix.out" if path == "-" else os.fspath(path)
+    if _BUILT_IN.fullmatch(name):
+        name = os.path.join(os.curdir, name)
+    made = make(_scores(model, tool), name)
     with writing(path) as stream:
         stream.write(made.text)
     return made
@@ -159,7 +167,7 @@ def _biopython(scores: _Scores, name: str) -> Export:
         lines.append(
             f"aligner.open_end_gap_score, aligner.extend_end_gap_score = {ends[0]}, {ends[1]}"
         )
-    text = _table(scores.letters, scores.pairs, scores.notes(), "")
+    text = _table(scores.letters, scores.pairs, scores.comments(), "")
     return Export(text, lines, "\n".join(lines), 1.0, *scores.gaps.tolist())
 
 
@@ -167,14 +175,14 @@ def _emboss(scores: _Scores, name: str) -> Export:
     """needle takes at most 100 to open and 10 to extend, and frees the ends unless told."""
     if scores.ends.min() < 0:
         raise InputError("emboss cannot reward end gaps, as this model does")
-    scores, scale = scores.whole(largest_extend=10)
+    scores, scale = scores.as_integers(largest_extend=10)
     gaps, ends = ([f"{cost:.0f}" for cost in costs] for costs in (scores.gaps, scores.ends))
     flags = ["-datafile", name, "-gapopen", gaps[0], "-gapextend", gaps[1]]
     if scores.mode == "global" and scores.ends.any():
         flags += ["-endweight", "-endopen", ends[0], "-endextend", ends[1]]
     program = "needle" if scores.mode == "global" else "water"
     usage = _command(f"{program} a.fa b.fa", flags, "-stdout -auto")
-    text = _table(scores.letters, scores.pairs, scores.notes())
+    text = _table(scores.letters, scores.pairs, scores.comments())
     return Export(text, flags, usage, scale, *scores.gaps.tolist())
 
 
@@ -190,16 +198,16 @@ def _parasail(scores: _Scores, name: str) -> Export:
             3,
         )
         scores = scores._replace(ends=scores.gaps * charged)
-    scores, scale = scores.whole()
+    scores, scale = scores.as_integers()
     letters = scores.letters.replace("*", "") + "*"
-    pairs = scores.among(letters) if "*" in scores.letters else np.pad(scores.pairs, (0, 1))
+    pairs = scores.submatrix(letters) if "*" in scores.letters else np.pad(scores.pairs, (0, 1))
     opening, extending = map(int, scores.gaps)
     lines = [
         "import parasail",
         f"matrix = parasail.Matrix({name!r})",
         f"result = parasail.{function}_trace_scan_32(a, b, {opening}, {extending}, matrix)",
     ]
-    text = _table(letters, pairs, scores.notes())
+    text = _table(letters, pairs, scores.comments())
     return Export(text, lines, "\n".join(lines), scale, opening, extending)
 
 
@@ -209,7 +217,7 @@ def _mafft(scores: _Scores, name: str) -> Export:
     It charges a gap once, by --op. What extending costs moves into --ep, a gain for each aligned
     pair, since each pair spares two letters from gaps.
     """
-    pairs, shares = scores.among(_NCBI_ORDER), frequencies(_NCBI_ORDER)
+    pairs, shares = scores.submatrix(_NCBI_ORDER), frequencies(_NCBI_ORDER)
     mean = float(shares @ pairs @ shares)
     unit = float(shares @ np.diag(pairs)) - mean
     if unit <= 0:
@@ -226,7 +234,7 @@ def _mmseqs2(scores: _Scores, name: str) -> Export:
     """MMseqs2 rounds to half bits, and takes a matrix as log-odds against its own margins."""
     if not name.endswith(".out") or set(name) & set(",:"):
         raise InputError(f"{name}: MMseqs2 needs a name that ends in .out, with no comma or colon")
-    pairs, shares = scores.among(AMINO_ACIDS), frequencies(AMINO_ACIDS)
+    pairs, shares = scores.submatrix(AMINO_ACIDS), frequencies(AMINO_ACIDS)
     scale = nats_per_unit(pairs, shares) / _HALF_BIT
     # Find a factor per letter that gives the odds those margins: Σ_b p_b f_a f_b exp(s_ab) = 1.
     odds, factors = np.exp(pairs * scale * _HALF_BIT), np.ones(len(shares))

@@ -70,9 +70,17 @@ def read_matrix(
     encoding
         UTF-8 by default.
     """
+    for gap in (gap_open, gap_extend):
+        if gap is not None and not (isinstance(gap, int | float | np.number) and gap <= 0):
+            raise InputError(
+                f"gaps are given as scores, not as costs: such as -11 to open and -1 to extend, "
+                f"and not {gap!r}"
+            )
     ends = None
     if isinstance(source, str) and source.upper() in matrix_names() and not isfile(source):
         matrix = substitution_matrices.load(source.upper())
+        if source.upper() == "BLASTP":  # from A to Z, it would pass for a model of any molecule
+            matrix = matrix.select("*" + matrix.alphabet[:-1])
         gaps = _GAPS.get(source.upper(), _USUAL_GAPS)
         return _aligner(matrix, gaps, ends, gap_open, gap_extend)
     with reading(source, encoding) as stream:

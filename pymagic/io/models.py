@@ -1,16 +1,24 @@
 """Open a shipped model or a model file."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import pymagic
 from pymagic.core import modelfile
 from pymagic.core.errors import InputError, check_choice
-from pymagic.core.tasks import TASKS
-lazy from pymagic.io.matrices import matrix_names
+lazy from pymagic.align.model import Aligner
+lazy from pymagic.io.matrices import matrix_names, read_matrix
+lazy from pymagic.label.model import Labeler
+lazy from pymagic.rna.model import Folder
 
 _SHIPPED = Path(__file__).parents[1] / "pretrained"
+_CLASSES: dict[str, Callable[[], Any]] = {
+    "align": lambda: Aligner,
+    "fold": lambda: Folder,
+    "label": lambda: Labeler,
+}
+"""By task. Only the class that is asked for gets imported."""
 
 
 def shipped_models() -> list[str]:
@@ -28,7 +36,7 @@ def load(model: str | os.PathLike[str]) -> Any:
     if model in names:
         model = _SHIPPED / f"{model}.model"
     elif is_matrix(model):
-        return pymagic.read_matrix(model)
+        return read_matrix(model)
     elif not isinstance(model, str | os.PathLike) or not os.path.exists(model):
         raise InputError(
             f"{model}: no such file, and no shipped model ({', '.join(names)}) "
@@ -36,7 +44,7 @@ def load(model: str | os.PathLike[str]) -> Any:
         )
     contents = modelfile.read(model)
     try:
-        cls = getattr(pymagic, TASKS[check_choice("task", contents.task, TASKS)].model)
+        cls = _CLASSES[check_choice("task", contents.task, _CLASSES)]()
         loaded = cls.__new__(cls)
         loaded.__setstate__(contents)
     except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:

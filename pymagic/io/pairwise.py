@@ -1,30 +1,58 @@
-"""Pairwise alignments as text."""
+"""A pairwise result, and what every output format needs to know of it."""
 
-from collections.abc import Iterable
-from typing import NamedTuple, TextIO
+import re
+from typing import NamedTuple
 
+import numpy as np
 from Bio.Align import Alignment
+from Bio.Seq import reverse_complement, reverse_complement_rna
 
-from pymagic.io._rows import spell, table_row, text_blocks
+from pymagic.core.errors import InputError
+from pymagic.core.space import Indices
 from pymagic.io.fasta import Record
-lazy from pymagic.io import writers
 
-TSV_COLUMNS = (
-    *("first", "second", "score", "identity", "cigar", "confidence", "strand"),
-    *("first_start", "first_end", "second_start", "second_end", "first_aligned", "second_aligned"),
-)
-FORMATS = (
-    *("text", "tsv", "fasta", "a2m", "clustal", "stockholm", "nexus", "phylip", "maf", "mauve"),
-    *("sam", "psl", "bed", "chain", "exonerate", "bigbed", "bigpsl", "bigmaf"),
-)
+_ILLEGAL_IN_NAMES = {
+    "stockholm": r"^#|^/(?=/)",
+    "phylip": r"[][(),:;]",
+    "bed": r"^#|^(?=track$|browser$)",
+    "sam query": r"[^!-?A-~]",
+    "sam target": r"^[*=]|[^0-9A-Za-z!#$%&*+./:;=?@^_|~-]",
+}
+
+
+def legal_name(name: str, form: str) -> str:
+    """Put an underscore for each character that a format forbids in a name, or would misread."""
+    return re.sub(r"[\s\0-\x1f]|" + _ILLEGAL_IN_NAMES.get(form, r"\s"), "_", name)
+
+
+def other_strand(sequence: str, partner: str = "") -> str:
+    """Return the reverse complement. With neither T nor U, it is the molecule that `partner` is."""
+    letters = sequence.upper()
+    rna = "U" in letters or ("T" not in letters and "U" in partner.upper())
+    return str(reverse_complement_rna(sequence) if rna else reverse_complement(sequence))
+
+
+class Placement(NamedTuple):
+    """A query on a target, from its first aligned pair to its last."""
+
+    target: Record
+    query: Record
+    coordinates: Indices
+    """A row for the target, and one for the aligned strand of the query. Empty with no pair."""
+    reverse: bool
 
 
 class Result(NamedTuple):
+    """Two records as they were read, and their alignment."""
+
     first: Record
     second: Record
     alignment: Alignment
     flipped: bool = False
-    """Whether the first record's sequence is the reverse complement of the one that was read."""
+    """Whether the alignment has the reverse complement of the first record."""
+    nucleic: bool = False
+    significant: bool = True
+    """False if unrelated sequences would score as high."""
 
     def spans(self) -> list[str]:
         """Return "/start-end" for both names, as Pfam writes it, if the alignment leaves any out.
@@ -38,27 +66,28 @@ class Result(NamedTuple):
         start, end = (n - top[0], n + 1 - top[-1]) if self.flipped else (top[0] + 1, top[-1])
         return [f"/{start}-{end}", f"/{bottom[0] + 1}-{bottom[-1]}"]
 
+    def placement(self, first_is_query: bool) -> Placement:
+        """Trim the end gaps, and turn the alignment so that the target runs forward."""
+        coordinates = self.alignment.coordinates
+        blocks = np.flatnonzero(np.diff(coordinates).all(axis=0))
+        coordinates = coordinates[:, slice(blocks[0], blocks[-1] + 2) if len(blocks) else slice(0)]
+        if first_is_query:
+            return Placement(self.second, self.first, coordinates[::-1], self.flipped)
+        if self.flipped:
+            lengths = [[len(self.first.sequence)], [len(self.second.sequence)]]
+            coordinates = (lengths - coordinates)[:, ::-1]
+        return Placement(self.first, self.second, coordinates, self.flipped)
 
-def write(batches: Iterable[list[Result]], stream: TextIO, form: str, queries: bool) -> None:
-    """Write the batches as they come. `queries` says that each second record is a target."""
-    spelled = {"text": text_blocks, "fasta": _fasta, "tsv": table_row}.get(form)
-    if spelled is None:
-        writers.write((x for batch in batches for x in batch), stream, form, queries)
-        return
-    lead = "\t".join(TSV_COLUMNS) + "\n" if form == "tsv" else ""
-    for batch in batches:
-        stream.write(lead + "".join(map(spelled, batch)))
-        lead = ""
-    stream.write(lead)
 
+class Targets:
+    """The names and lengths for a header, in which a name must mean one sequence."""
 
-def _fasta(result: Result) -> str:
-    first, second, alignment, flipped = result
-    top, bottom, _, _, aligned = spell(first.sequence, second.sequence, alignment.coordinates)
-    note = " (reverse complement)" if flipped else ""
-    one, two = first.header or first.name, second.header or second.name
-    if len(top) + aligned < len(first.sequence) + len(second.sequence):
-        spans = result.spans()
-        one = one.replace(first.name, first.name + spans[0], 1)
-        two = two.replace(second.name, second.name + spans[1], 1)
-    return f">{one}{note}\n{top}\n>{two}\n{bottom}\n"
+    def __init__(self) -> None:
+        self.lengths: dict[str, int] = {}
+        self._hashes: dict[str, int] = {}
+
+    def add(self, name: str, sequence: str) -> str:
+        if self._hashes.setdefault(name, hash(sequence)) != hash(sequence):
+            raise InputError(f"the format needs distinct names, and two targets are called {name}")
+        self.lengths[name] = len(sequence)
+        return name

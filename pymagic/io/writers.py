@@ -1,58 +1,143 @@
-"""Pairwise alignments in the formats that Biopython writes, each given what its writer needs."""
+"""Write pairwise results in any format. Biopython writes most, given what each writer needs."""
 
 import io
-import shutil
-import tempfile
 import warnings
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import Any, TextIO
+lazy from shutil import copyfileobj
+lazy from tempfile import TemporaryFile
 
-import numpy as np
 from Bio import Align
-from Bio.Seq import Seq, reverse_complement
+from Bio.Seq import Seq
 from Bio.SeqRecord import SeqRecord
 
 from pymagic.core.errors import InputError, InputWarning
+from pymagic.io._rows import gapped_rows, table_row, text_blocks
 from pymagic.io.fasta import Record
-from pymagic.io.pairwise import Result
+from pymagic.io.pairwise import Result, Targets, legal_name
+lazy from pymagic.io import sam
 
+TSV_COLUMNS = (
+    *("first", "second", "score", "identity", "cigar", "confidence", "strand"),
+    *("first_start", "first_end", "second_start", "second_end", "first_aligned", "second_aligned"),
+)
+ROW_FORMATS = ("fasta", "a2m", "clustal", "stockholm", "nexus", "phylip", "mauve")
+"""These hold gapped rows, as the file of a multiple alignment does."""
 _BINARY = ("bigbed", "bigpsl", "bigmaf")
-_MAPPINGS = ("sam", "psl", "bed", "chain", "exonerate", "maf", *_BINARY)
+PLACING_FORMATS = ("maf", "sam", "psl", "bed", "chain", "exonerate", *_BINARY)
 """These place a query on a target, and have their own mark for the reverse strand."""
-_ONE_TO_A_FILE = ("a2m", "clustal", "nexus", "phylip", "mauve")
-_SPANS_IN_NAMES = ("a2m", "clustal", "nexus", "stockholm")
+FORMATS = ("text", "tsv", *ROW_FORMATS, *PLACING_FORMATS)
+
+_NAME_WIDTHS = {"phylip": 10, "clustal": 30}
+_U_AS_T = str.maketrans("Uu", "Tt")
 
 
-def write(results: Iterator[Result], stream: TextIO, form: str, queries: bool) -> None:
-    last: list[Result] = []
+def write(
+    batches: Iterable[list[Result]],
+    stream: TextIO,
+    form: str,
+    first_is_query: bool,
+    targets: Iterable[Record] = (),
+) -> None:
+    """Write the batches as they come. SAM's header lists `targets`, whether or not they are hit."""
+    results = chain.from_iterable(batches)
+    if as_text := {"text": text_blocks, "fasta": _fasta, "tsv": table_row}.get(form):
+        header = "\t".join(TSV_COLUMNS) + "\n" if form == "tsv" else ""
+        for batch in batches:
+            stream.write(header + "".join(map(as_text, batch)))
+            header = ""
+    elif form == "sam":
+        sam.write(results, stream, first_is_query, targets)
+    elif form in ROW_FORMATS:
+        stream.writelines(_rows(result, form) for result in results)
+    else:
+        _write_placed(results, stream, form, first_is_query)
 
-    def alignments() -> Iterator[Align.Alignment]:
-        for result in results:
-            runs = np.diff(result.alignment.coordinates)
-            if not (runs.all(axis=0).any() if form in _MAPPINGS else runs.size):
-                pair = f"{result.first.name} and {result.second.name}"
-                message = f"left out {pair}: {form} cannot hold their empty alignment"
-                warnings.warn(message, InputWarning, 2)
-                continue
-            last[:] = [result]
-            yield _prepared(result, form, queries)
-            last.clear()
 
-    try:
+def _fasta(result: Result) -> str:
+    first, second, alignment = result[:3]
+    a, b = alignment.sequences
+    top, bottom, _, _, aligned = gapped_rows(a, b, alignment.coordinates, False)
+    note = " (reverse complement)" if result.flipped else ""
+    one, two = first.header or first.name, second.header or second.name
+    if len(top) + aligned < len(a) + len(b):
+        spans = result.spans()
+        one = one.replace(first.name, first.name + spans[0], 1)
+        two = two.replace(second.name, second.name + spans[1], 1)
+    return f">{one}{note}\n{top}\n>{two}\n{bottom}\n"
+
+
+def _leave_out(result: Result, form: str) -> None:
+    pair = f"{result.first.name} and {result.second.name}"
+    warnings.warn(f"left out {pair}: {form} cannot hold their empty alignment", InputWarning, 2)
+
+
+class _Rna(Seq):
+    """A sequence that stays RNA when a writer takes its other strand."""
+
+    def reverse_complement(self, inplace: bool = False) -> Any:
+        return self.reverse_complement_rna(inplace)
+
+
+def _records(names: list[str], texts: list[str], nucleic: bool, form: str) -> list[SeqRecord]:
+    """Give the writer two sequences of one molecule type."""
+    letters = "".join(texts).upper() if nucleic else ""
+    molecule = "protein" if not nucleic else "DNA"
+    # PSL has no letters, only counts of matches; its writer, like Nexus, needs T and U to agree.
+    if "U" in letters and ("psl" in form or (form == "nexus" and "T" in letters)):
+        texts = [text.translate(_U_AS_T) for text in texts]
+    elif "U" in letters:
+        molecule = "RNA"
+    records = []
+    for name, text in zip(names, texts, strict=True):
+        kind = _Rna if molecule == "RNA" and "T" not in text.upper() else Seq
+        records.append(SeqRecord(kind(text), name, "", ""))
+        if form in ("nexus", "exonerate", "bigpsl"):
+            records[-1].annotations["molecule_type"] = molecule
+    return records
+
+
+def _rows(result: Result, form: str) -> str:
+    """Return a whole file for one alignment, since most of these formats hold only one."""
+    if result.alignment.coordinates.shape[1] < 2:
+        _leave_out(result, form)
+        return ""
+    names = [legal_name(record.name, form) for record in result[:2]]
+    spans = ["", ""] if form in ("phylip", "mauve") else result.spans()
+    room = _NAME_WIDTHS.get(form, 10**9) - max(map(len, spans))
+    if names[0][:room] == names[1][:room]:  # a reader would join the two rows
+        names = [f"{names[0][: room - 2]}_{number}" for number in (1, 2)]
+    names = [name[:room] + span for name, span in zip(names, spans, strict=True)]
+    records = _records(names, result.alignment.sequences, result.nucleic, form)
+    alignment = Align.Alignment(records, result.alignment.coordinates)
+    alignment.column_annotations = {"state": "D" * alignment.length} if form == "a2m" else {}
+    # Mauve's records are numbers, which its header maps to names.
+    options = {"metadata": {}, "identifiers": names} if form == "mauve" else {}
+    Align.write(alignment, text := io.StringIO(), form, **options)
+    return text.getvalue()
+
+
+def _placed(
+    results: Iterable[Result], form: str, first_is_query: bool, targets: Targets
+) -> Iterator[Align.Alignment]:
+    for result in results:
+        target, query, coordinates, reverse = result.placement(first_is_query)
+        if not coordinates.size:
+            _leave_out(result, form)
+            continue
+        names = [legal_name(target.name, form), legal_name(query.name, "")]
         if form in _BINARY:
-            _write_binary(list(alignments()), stream, form)
-        elif form == "sam":
-            _write_sam(alignments(), stream)
-        elif form in _ONE_TO_A_FILE:
-            stream.writelines(_alone(alignment, form) for alignment in alignments())
-        else:
-            headed: Any = _Stream(alignments())
-            Align.write(headed, stream, form)
-    except InputError:
-        raise
-    except (ValueError, OverflowError) as error:
-        pair = f"{last[0].first.name} and {last[0].second.name}" if last else "the alignments"
-        raise InputError(f"cannot write {pair} as {form}: {error}") from None
+            targets.add(names[0], target.sequence)
+        records = _records(names, [target.sequence, query.sequence], result.nucleic, form)
+        alignment = Align.Alignment(records, coordinates.copy())
+        if reverse:
+            alignment.coordinates[1] = len(query.sequence) - coordinates[1]
+        alignment.annotations, alignment.nucleic = {}, result.nucleic
+        alignment.score = result.alignment.score if "maf" in form else round(result.alignment.score)
+        if form in ("bed", "bigbed", "bigpsl"):
+            alignment.score = min(max(alignment.score, 0), 1000)
+        yield alignment
 
 
 class _Stream:
@@ -66,83 +151,29 @@ class _Stream:
         return self.alignments
 
 
-def _prepared(result: Result, form: str, queries: bool) -> Align.Alignment:
-    first, second, corners = result.first, result.second, result.alignment.coordinates.copy()
-    if form in _MAPPINGS and result.flipped:
-        first = first._replace(sequence=reverse_complement(first.sequence))
-        corners[0] = len(first.sequence) - corners[0]
-    records = [_record(first), _record(second)]
-    width = 10 if form == "phylip" else 30 if form == "clustal" else 10**9
-    spans = result.spans() if form in _SPANS_IN_NAMES else ["", ""]
-    if form not in _MAPPINGS:
-        room = width - max(map(len, spans))
-        alike = first.name[:room] == second.name[:room]  # a reader would join the two rows
-        for number, (record, span) in enumerate(zip(records, spans, strict=True), 1):
-            name = f"{record.id[: room - 2]}_{number}" if alike else record.id[:room]
-            record.id = name + span
-    if form in _MAPPINGS and (queries or result.flipped):
-        records, corners = records[::-1], corners[::-1]
-    alignment = Align.Alignment(records, corners)
-    alignment.annotations, alignment.column_annotations = {}, {}
-    if form == "a2m":
-        alignment.column_annotations["state"] = "D" * alignment.length
-    if form == "nexus":
-        letters = set((first.sequence + second.sequence).upper())
-        kind = "DNA" if letters <= set("ACGTN") else "RNA" if letters <= set("ACGUN") else "protein"
-        for record in records:
-            record.annotations["molecule_type"] = kind
-    score = result.alignment.score
-    if form in ("bed", "bigbed", "bigpsl"):
-        alignment.score = min(max(round(score), 0), 1000)
-    else:
-        alignment.score = round(score) if form in ("sam", "chain", "exonerate") else score
-    return alignment
-
-
-def _record(record: Record) -> SeqRecord:
-    return SeqRecord(Seq(record.sequence), record.name, description="")
-
-
-def _alone(alignment: Align.Alignment, form: str) -> str:
-    options = {}
-    if form == "mauve":  # its records are numbers, which the header maps to names
-        options = {"metadata": {}, "identifiers": [record.id for record in alignment.sequences]}
-    text = io.StringIO()
-    Align.write(alignment, text, form, **options)
-    return text.getvalue()
-
-
-def _note_target(lengths: dict[str, int], alignment: Align.Alignment) -> None:
-    target = alignment.target
-    if lengths.setdefault(target.id, len(target)) != len(target):
-        raise ValueError(f"the format needs distinct names, and two targets are called {target.id}")
-
-
-def _write_sam(alignments: Iterable[Align.Alignment], stream: TextIO) -> None:
-    """The header lists every target, so the lines wait on disk until the last is known."""
-    lengths: dict[str, int] = {}
-    with tempfile.TemporaryFile("w+", encoding="utf-8") as body:
-        for alignment in alignments:
-            _note_target(lengths, alignment)
-            body.write(alignment.format("sam"))
-        stream.write("@HD\tVN:1.6\n")
-        stream.writelines(f"@SQ\tSN:{name}\tLN:{length}\n" for name, length in lengths.items())
-        body.seek(0)
-        shutil.copyfileobj(body, stream)
-
-
-def _write_binary(found: list[Align.Alignment], stream: TextIO, form: str) -> None:
-    """UCSC's indexed formats are sorted by target, so all their alignments are held."""
-    lengths: dict[str, int] = {}
-    for alignment in found:
-        _note_target(lengths, alignment)
-    if not found:
-        raise ValueError("there are none")
+def _write_placed(
+    results: Iterable[Result], stream: TextIO, form: str, first_is_query: bool
+) -> None:
+    rest = _placed(results, form, first_is_query, targets := Targets())
+    first = next(rest, None)
+    alignments: Any = _Stream(chain([] if first is None else [first], rest))
+    protein = first is not None and not first.nucleic
+    options = {"wildcard": "X"} if protein and "psl" in form else {}
+    if form not in _BINARY:
+        Align.write(alignments, stream, form, **options)
+        return
+    # UCSC's indexed formats are sorted by target, so all their alignments are held.
+    held = Align.Alignments(sorted(alignments, key=lambda x: (x.target.id, x.coordinates[0, 0])))
+    lengths = targets.lengths
+    if not held:
+        raise InputError(f"there are no alignments to write, and {form} needs one")
     if form == "bigmaf" and (len(lengths) > 1 or "." not in next(iter(lengths))):
-        raise ValueError("the format takes one target, named ASSEMBLY.CHROMOSOME")
-    alignments = Align.Alignments(sorted(found, key=lambda x: (x.target.id, x.coordinates[0, 0])))
-    alignments.targets = [SeqRecord(Seq(None, lengths[name]), name) for name in sorted(lengths)]
-    with tempfile.TemporaryFile() as packed:  # the writer seeks
-        Align.write(alignments, packed, form)
+        raise InputError("bigmaf takes one target, named ASSEMBLY.CHROMOSOME")
+    held.targets = [SeqRecord(Seq(None, lengths[name]), name) for name in sorted(lengths)]
+    with TemporaryFile() as packed:  # the writer seeks
+        try:
+            Align.write(held, packed, form, **options)
+        except (ValueError, OverflowError) as error:
+            raise InputError(f"cannot write the alignments as {form}: {error}") from None
         packed.seek(0)
-        shutil.copyfileobj(packed, stream.buffer)
+        copyfileobj(packed, stream.buffer)

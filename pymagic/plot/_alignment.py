@@ -6,18 +6,18 @@ import numpy as np
 lazy from matplotlib.axes import Axes
 lazy from matplotlib.figure import Figure
 
-import pymagic
 from pymagic.align.alphabet import AMINO_ACIDS, Alphabet, Sequence
 from pymagic.align.model import Aligner
 from pymagic.core.space import Floats
 from pymagic.io.matrices import pair_scores
+from pymagic.io.models import load
 from pymagic.plot._figure import (
     ACCENT,
     INK,
     check_task,
     name_of,
     new_figure,
-    plain,
+    plain_text,
     show_probabilities,
 )
 
@@ -42,9 +42,9 @@ def matrix(model: Aligner, against: Any = "auto") -> Figure:
     left, *right = figure.subplots(1, 1 + (against is not None), squeeze=False)[0]
     _heat_map(left, scores, letters)
     if right:
-        other = against if isinstance(against, Aligner) else pymagic.load(against)
+        other = against if isinstance(against, Aligner) else load(against)
         check_task(other, "align", "the comparison")
-        title = "the other model" if other is against else plain(against)
+        title = "the other model" if other is against else plain_text(against)
         _compare(right[0], scores, pair_scores(other.substitution_matrix, letters), letters, title)
     return figure
 
@@ -52,8 +52,8 @@ def matrix(model: Aligner, against: Any = "auto") -> Figure:
 def _heat_map(axes: Axes, scores: Floats, letters: str) -> None:
     limit = float(np.abs(scores).max()) or 1.0
     image = axes.imshow(scores, "RdBu_r", vmin=-limit, vmax=limit)
-    axes.set_xticks(range(len(letters)), list(map(plain, letters)))
-    axes.set_yticks(range(len(letters)), list(map(plain, letters)))
+    axes.set_xticks(range(len(letters)), list(map(plain_text, letters)))
+    axes.set_yticks(range(len(letters)), list(map(plain_text, letters)))
     axes.tick_params(length=0)
     axes.set_title("Substitution scores")
     axes.figure.colorbar(image, ax=axes, shrink=0.7)
@@ -83,7 +83,7 @@ def _compare(axes: Axes, scores: Floats, others: Floats, letters: str, title: st
         )
         if misfit[k] > 1e-6 * np.ptp(y) and not close.any():
             named.append(k)
-            pair = plain(letters[i[k]] + letters[j[k]])
+            pair = plain_text(letters[i[k]] + letters[j[k]])
             axes.annotate(pair, (x[k], y[k]), (4, -3), textcoords="offset points", size=8)
 
 

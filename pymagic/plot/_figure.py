@@ -36,7 +36,7 @@ def new_figure(width: float, height: float) -> Figure:
     return Picture(figsize=(width, height), dpi=110, layout="constrained")
 
 
-def plain(text: object, width: int = 60) -> str:
+def plain_text(text: object, width: int = 60) -> str:
     """Shorten a user's words, and keep Matplotlib from reading them as mathematics."""
     line = "".join(x if x.isprintable() else " " for x in str(text))
     return (line if len(line) <= width else line[: width - 1] + "…").replace("$", r"\$")
@@ -44,7 +44,7 @@ def plain(text: object, width: int = 60) -> str:
 
 def name_of(record: Any, otherwise: str) -> str:
     name = getattr(record, "id", None) or getattr(record, "name", None)
-    return plain(name) if name and name != "<unknown id>" else otherwise
+    return plain_text(name) if name and name != "<unknown id>" else otherwise
 
 
 def check_task(model: Any, task: str, picture: str) -> None:

@@ -11,7 +11,7 @@ lazy from matplotlib.patches import Patch
 from pymagic.core.errors import InputError
 from pymagic.label.examples import UNKNOWN, Labeled, as_letters
 from pymagic.label.model import Labeler
-from pymagic.plot._figure import check_task, name_of, new_figure, plain
+from pymagic.plot._figure import check_task, name_of, new_figure, plain_text
 from pymagic.plot.display import colours_for
 
 MAX_POSITIONS = 100_000
@@ -73,10 +73,10 @@ def tracks(
         letters = as_letters(sequence)
         words = letters or [x[0] if isinstance(x, tuple) else x for x in sequence]
         if all(isinstance(word, str) for word in words):
-            ticks = [plain(word, 16) for word in words]
+            ticks = [plain_text(word, 16) for word in words]
             bottom.set_xticks(range(1, length + 1), ticks, rotation=0 if letters else 90, size=8)
             bottom.set_xlabel("")
     keys = [Patch(color=colours[label]) for label in shown]
-    names = [plain(label, 20) for label in shown]
+    names = [plain_text(label, 20) for label in shown]
     figure.legend(keys, names, loc="outside right center", frameon=False, ncols=len(keys) // 14 + 1)
     return figure

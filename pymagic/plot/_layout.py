@@ -15,8 +15,8 @@ PAIR_WIDTH = 1.5
 """The distance between paired bases, where that between neighbours is 1 unless stretched."""
 
 _LONGEST_STEP = 3.0
-_EFFORT = 150_000
-"""The tries at moving arms apart, times the length."""
+_SEARCH_BUDGET = 150_000
+"""Divided by the length, this is the most attempts at moving colliding arms apart."""
 
 
 def positions(length: int, pairs: Iterable[tuple[int, int]]) -> Floats:
@@ -28,20 +28,20 @@ def positions(length: int, pairs: Iterable[tuple[int, int]]) -> Floats:
     partner = {i + 1: j + 1 for i, j in pairs}
     rng, steps = np.random.default_rng(0), [1.0] * (length + 1)
 
-    def tried(steps: list[float]) -> tuple[Floats, Floats]:
+    def layout(steps: list[float]) -> tuple[Floats, Floats]:
         points = _place(length, partner, steps)
         close = KDTree(points).query_pairs(1.2, output_type="ndarray")
         return points, close[close[:, 1] - close[:, 0] > 2] + 1
 
-    points, clashes = tried(steps)
-    for _ in range(min(_EFFORT // length, 400)):
+    points, clashes = layout(steps)
+    for _ in range(min(_SEARCH_BUDGET // length, 400)):
         if not len(clashes):
             break
         between = _loop_steps(partner, *clashes[rng.integers(len(clashes))].tolist())
         start, wider = rng.integers(len(between) or 1), list(steps)
         for place in between[start : start + rng.integers(1, 6)]:
             wider[place] = min(wider[place] + rng.uniform(0.3, 1.5), _LONGEST_STEP)
-        moved, fewer = tried(wider)
+        moved, fewer = layout(wider)
         if len(fewer) < len(clashes):
             steps, points, clashes = wider, moved, fewer
     return points

@@ -10,7 +10,7 @@ from pymagic.core.errors import InputError
 from pymagic.plot._figure import ACCENT, INK, check_task, name_of, new_figure, show_probabilities
 from pymagic.plot._layout import positions
 from pymagic.rna.model import Folder
-from pymagic.rna.structure import Structure, layers
+from pymagic.rna.structure import Structure, layers, unpack
 
 MAX_BASES = 10_000
 
@@ -25,7 +25,8 @@ def structure(drawn: Structure, model: Folder | None = None) -> Figure:
     """Draw a structure. Pairs that cross others are dashed.
 
     With a `model`, each base is coloured by the probability that it pairs as drawn, or, if it is
-    drawn unpaired, that it is unpaired.
+    drawn unpaired, that it is unpaired. A structure that was folded with reactivities, a
+    constraint or `max_span` gets the probabilities under those.
     """
     if not isinstance(drawn, Structure):
         raise InputError(f"expected a structure, as fold returns it, not {drawn!r:.60}")
@@ -33,9 +34,8 @@ def structure(drawn: Structure, model: Folder | None = None) -> Figure:
     nested, *crossing = sorted(layers(drawn.pairs), key=len, reverse=True) or [[]]
     points = positions(length, nested)
     low, high = points.min(axis=0) - 2.5, points.max(axis=0) + 2.5
-    inches = float(
-        np.clip(0.2 * max(high - low), 4, 12) / max(high - low)
-    )  # to a unit of the layout
+    extent = max(high - low)
+    inches = float(np.clip(0.2 * extent, 4, 12) / extent)  # for each unit of the layout
     width, height = np.maximum((high - low) * inches, 3)
     figure = new_figure(width + 1.2 * (model is not None), height + 0.4)
     axes = figure.subplots()
@@ -56,13 +56,13 @@ def structure(drawn: Structure, model: Folder | None = None) -> Figure:
         discs.set_facecolor("#d6e6f4")
     else:
         check_task(model, "fold", "colouring by probability")
-        table = np.asarray(model.posterior(drawn.sequence))
-        sure = 1 - table.sum(axis=1)
+        table = model.posterior(drawn.sequence, **drawn.conditions)
+        probability = 1 - table.sum(axis=1)
         for i, j in drawn.pairs:
-            sure[[i, j]] = table[i, j]
-        discs.set(array=sure, cmap="YlGnBu", clim=(0, 1))
+            probability[[i, j]] = table[i, j]
+        discs.set(array=probability, cmap="YlGnBu", clim=(0, 1))
         figure.colorbar(discs, ax=axes, label="probability as drawn", shrink=0.6)
-        dark = sure > 0.55
+        dark = probability > 0.55
     for k in range(length if inches > 0.07 else 0):
         colour = "white" if dark[k] else INK
         (x, y), size = points[k], 44 * inches
@@ -90,11 +90,20 @@ def _number(axes: Any, points: Any, size: float, step: int) -> None:
         axes.text(spot.real, spot.imag, text, size=size, color="#666666", ha="center", va="center")
 
 
-def dotplot(model: Folder, sequence: Any, *, decoder: str | None = None) -> Figure:
-    """Draw the probability of each base pair above the diagonal, and the prediction below it."""
+def dotplot(model: Folder, sequence: Any, *, decoder: str | None = None, **options: Any) -> Figure:
+    """Draw the probability of each base pair above the diagonal, and the prediction below it.
+
+    `options` are those of `Folder.posterior`, such as `reactivities`. By default they are those
+    with which `sequence` was folded, if it is a predicted structure.
+    """
     check_task(model, "fold", "a dot plot")
-    folded = model.fold(sequence, decoder=decoder)
-    table = np.triu(np.asarray(model.posterior(sequence)))
+    check_length(unpack(sequence)[1])
+    options = getattr(sequence, "conditions", {}) | options
+    folded = model.fold(sequence, decoder=decoder, **options)
+    probabilities = model.posterior(sequence, **options)
+    table = np.triu(
+        probabilities if isinstance(probabilities, np.ndarray) else probabilities.toarray()
+    )
     for i, j in folded.pairs:
         table[j, i] = 1
     figure = new_figure(7.5, 6.5)
