@@ -93,7 +93,8 @@ def _records(names: list[str], texts: list[str], nucleic: bool, form: str) -> li
     for name, text in zip(names, texts, strict=True):
         kind = _Rna if molecule == "RNA" and "T" not in text.upper() else Seq
         records.append(SeqRecord(kind(text), name, "", ""))
-        if form in ("nexus", "exonerate", "bigpsl"):
+        # In bigPsl, a protein query would mean that the target is translated DNA.
+        if form in ("nexus", "exonerate") or (form == "bigpsl" and nucleic):
             records[-1].annotations["molecule_type"] = molecule
     return records
 
@@ -114,7 +115,8 @@ def _rows(result: Result, form: str) -> str:
     alignment.column_annotations = {"state": "D" * alignment.length} if form == "a2m" else {}
     # Mauve's records are numbers, which its header maps to names.
     options = {"metadata": {}, "identifiers": names} if form == "mauve" else {}
-    Align.write(alignment, text := io.StringIO(), form, **options)
+    headed: Any = _Stream([alignment], {"Program": "CLUSTAL", "Version": "format"})
+    Align.write(headed if form == "clustal" else alignment, text := io.StringIO(), form, **options)
     return text.getvalue()
 
 
@@ -143,12 +145,11 @@ def _placed(
 class _Stream:
     """Alignments one by one, with the metadata that writers ask for."""
 
-    def __init__(self, alignments: Iterator[Align.Alignment]) -> None:
-        self.alignments = alignments
-        self.metadata = {"MAF Version": "1", "Program": "pymagic"}
+    def __init__(self, alignments: Iterable[Align.Alignment], metadata: dict[str, str]) -> None:
+        self.alignments, self.metadata = alignments, metadata
 
     def __iter__(self) -> Iterator[Align.Alignment]:
-        return self.alignments
+        return iter(self.alignments)
 
 
 def _write_placed(
@@ -156,7 +157,8 @@ def _write_placed(
 ) -> None:
     rest = _placed(results, form, first_is_query, targets := Targets())
     first = next(rest, None)
-    alignments: Any = _Stream(chain([] if first is None else [first], rest))
+    metadata = {"MAF Version": "1", "Program": "pymagic"}
+    alignments: Any = _Stream(chain([] if first is None else [first], rest), metadata)
     protein = first is not None and not first.nucleic
     options = {"wildcard": "X"} if protein and "psl" in form else {}
     if form not in _BINARY:

@@ -100,10 +100,8 @@ def dotplot(model: Folder, sequence: Any, *, decoder: str | None = None, **optio
     check_length(unpack(sequence)[1])
     options = getattr(sequence, "conditions", {}) | options
     folded = model.fold(sequence, decoder=decoder, **options)
-    probabilities = model.posterior(sequence, **options)
-    table = np.triu(
-        probabilities if isinstance(probabilities, np.ndarray) else probabilities.toarray()
-    )
+    pairs = model.posterior(sequence, **options)  # sparse, with `max_span`
+    table = np.triu(pairs if isinstance(pairs, np.ndarray) else pairs.toarray())
     for i, j in folded.pairs:
         table[j, i] = 1
     figure = new_figure(7.5, 6.5)

@@ -1,83 +1,26 @@
-"""What `pymagic align` chooses to align, and the formats in which it writes that."""
+"""What `pymagic align` chooses to align."""
 
 import gzip
-import io
 import json
+import subprocess
 
 import numpy as np
 import pytest
-from Bio import Align
 from Bio.Seq import reverse_complement
 
 import pymagic as pm
 from pymagic.cli import pairing
-from pymagic.io import pairwise
-from pymagic.io.fasta import Record
 
 from ..conftest import ROOT
 from ..samples import written
 
 GLOBINS = ROOT / "examples" / "globins.fa"
 QUERY, TARGET = "TAATGCCTGCAATCGGTCAAA", "TAATGCCTGCGGGAATCGGTCAAA"
-MAPPINGS = pairwise.FORMATS[pairwise.FORMATS.index("sam") :]
 
 
 def table(result):
     head, *rows = (line.split("\t") for line in result.stdout.splitlines())
     return [dict(zip(head, row, strict=True)) for row in rows]
-
-
-@pytest.mark.parametrize("flipped", [False, True])
-@pytest.mark.parametrize("form", pairwise.FORMATS[2:])
-def test_biopython_reads_back_every_format(run, tmp_path, form, flipped):
-    query = written(tmp_path, f">q\n{reverse_complement(QUERY) if flipped else QUERY}\n", "q")
-    target = written(tmp_path, f">hg.t\n{TARGET}\n", "t")
-    options = "--model", "NUC.4.4", "--both-strands", "--format", form, "-o", tmp_path / "out"
-    assert run("align", query, target, *options).stderr == ""
-    alignment = Align.read(tmp_path / "out", form)
-    rows, on_query = [[0, 10, 13, 24]], [21, 11, 11, 0] if flipped else [0, 10, 10, 21]
-    rows = [*rows, on_query] if form in (*MAPPINGS, "maf") else [[0, 10, 10, 21], *rows]
-    assert alignment.coordinates.tolist() == rows
-
-
-@pytest.mark.parametrize("form", ["stockholm", "clustal", "phylip", "nexus", "sam"])
-def test_two_records_of_one_name_stay_two(run, tmp_path, form):
-    path = written(tmp_path, ">a\nMKVLAW\n>a\nMKVAW\n")
-    text = run("align", path, "--model", "BLOSUM62", "--format", form).stdout
-    assert Align.read(io.StringIO(text), form).shape == (2, 6)
-
-
-@pytest.mark.parametrize("flipped", [False, True])
-@pytest.mark.parametrize("form", ["fasta", "a2m", "clustal", "nexus", "stockholm"])
-def test_the_names_of_a_local_alignment_say_where_it_lies(run, tmp_path, form, flipped):
-    query, name = f"CC{QUERY}", "t" * 28
-    query = reverse_complement(query) if flipped else query
-    path = written(tmp_path, f">q a note\n{query}\n>{name}\nGGGG{QUERY}TTT\n")
-    options = "--model", "NUC.4.4", "--both-strands", "--mode", "local", "--format", form
-    text = run("align", path, *options).stdout
-    first, second = (x.id for x in Align.read(io.StringIO(text), form).sequences)
-    assert first == ("q/21-1" if flipped else "q/3-23")
-    assert second == name[: 25 if form == "clustal" else None] + "/5-25"
-    assert ("a note" in text) == (form == "fasta")
-
-
-@pytest.mark.parametrize("form", [x for x in pairwise.FORMATS if not x.startswith("big")])
-def test_local_and_empty_alignments_are_written(form):
-    def result(corners):
-        alignment = Align.Alignment(["WWMKVLA", "MKVAYY"], np.array(corners))
-        alignment.score = 5.0
-        return pairwise.Result(Record("a", "a", "WWMKVLA"), Record("b", "b", "MKVAYY"), alignment)
-
-    text, results = io.StringIO(), [result([[2, 5, 6, 7], [0, 3, 3, 4]]), result([[0], [0]])]
-    if form in ("text", "tsv", "fasta"):
-        pairwise.write([results], text, form, queries=False)
-    else:
-        with pytest.warns(pm.InputWarning, match="a and b"):
-            pairwise.write([results], text, form, queries=False)
-        alignment = Align.read(io.StringIO(text.getvalue()), form)
-        assert np.diff(alignment.coordinates).tolist() == [[3, 1, 1], [3, 0, 1]]
-    expected = {"text": "a       3 MKVLA 7", "tsv": "3M1D1M\tNA\t+\t3\t7\t1\t4\tMKVLA\tMKV-A"}
-    assert expected.get(form, "") in text.getvalue()
 
 
 def test_confidence_is_the_mean_probability_of_the_aligned_pairs(run):
@@ -95,9 +38,36 @@ def test_top_keeps_the_best_targets_in_order(run, monkeypatch, held):
     monkeypatch.setattr(pairing, "HELD_LETTERS", held)
     monkeypatch.setattr(pairing, "BATCH_LETTERS", 500)
     arguments = "align", GLOBINS, GLOBINS, "--model", "BLOSUM62", "--format", "tsv"
-    every = table(run(*arguments))
+    every = table(run(*arguments, "--mode", "local"))
     ranked = [sorted(every[k : k + 4], key=lambda x: -float(x["score"])) for k in range(0, 16, 4)]
     assert table(run(*arguments, "--top", 3)) == [row for rows in ranked for row in rows[:3]]
+
+
+@pytest.mark.parametrize("mode", ["local", "global"])
+def test_top_shows_the_score_that_it_ranks_by(run, tmp_path, mode):
+    family = pm.read_alignments(ROOT / "examples" / "references" / "fn3.fa")[0].sequences[:30]
+    targets = written(tmp_path, "".join(f">{k}\n{x}\n" for k, x in enumerate(family)), "t")
+    options = "--top", 20, "--format", "tsv", *(["--mode", mode] if mode == "global" else [])
+    rows = table(run("align", written(tmp_path, f">q\n{family[0]}\n"), targets, *options))
+    (scores,) = pm.load("protein").with_mode(mode).score_matrix(family[:1], family)
+    assert [int(row["second"]) for row in rows] == np.argsort(-scores)[:20].tolist()
+    assert [float(row["score"]) for row in rows] == pytest.approx(np.sort(scores)[::-1][:20])
+
+
+def test_top_finds_the_kinases_among_membrane_proteins(run, tmp_path, data):
+    kinase = pm.read_alignments(ROOT / "examples" / "references" / "pkinase.fa")[0].sequences[0]
+    proteins = pm.read_labels(data / "labeling" / "transmembrane" / "DeepTMHMM.3line")
+    text = "".join(f">{x.name}\n{x.sequence}\n" for x in proteins)
+    targets, query = written(tmp_path, text, "t"), written(tmp_path, f">q\n{kinase}\n")
+    profile, hits = tmp_path / "hmm", tmp_path / "hits"
+    for command in (
+        ["hmmbuild", profile, ROOT / "examples" / "references" / "pkinase.fa"],
+        ["hmmsearch", "--cpu", "1", "-E", "1e-10", "--tblout", hits, profile, targets],
+    ):
+        subprocess.run(command, check=True, capture_output=True)
+    known = {x.split()[0] for x in hits.read_text().splitlines() if not x.startswith("#")}
+    rows = table(run("align", query, targets, "--top", len(known), "--format", "tsv"))
+    assert len(known & {row["second"] for row in rows}) >= 0.9 * len(known) > 40
 
 
 def test_top_ranks_by_the_better_strand(run, tmp_path):

@@ -12,11 +12,11 @@ import zipfile
 import numpy as np
 import pytest
 
-from .conftest import ROOT
-from .samples import written
+from ..conftest import ROOT
+from ..samples import written
 
 GLOBINS = ROOT / "examples" / "globins.fa"
-ALIGN = [sys.executable, "-m", "pymagic", "align", "--model", "BLOSUM62", "--threads", "1"]
+ALIGN = [sys.executable, "-m", "pymagic", "align", "--threads", "1", "--model", "BLOSUM62"]
 SANITIZED = "asan" in os.environ.get("LD_PRELOAD", "")
 
 
@@ -57,7 +57,9 @@ def huge_model(folder):
 )
 def test_a_refusal_needs_little_memory(tmp_path, arguments, message):
     cap = limited(resource.RLIMIT_AS, 2 << 30)
-    result = subprocess.run([*ALIGN, *arguments(tmp_path)], capture_output=True, preexec_fn=cap)
+    given = arguments(tmp_path)
+    command = [*ALIGN[: -2 if "--model" in given else None], *given]
+    result = subprocess.run(command, capture_output=True, preexec_fn=cap)
     assert (result.returncode, result.stderr.count(b"\n")) == (2, 1)
     assert message in result.stderr.decode()
 

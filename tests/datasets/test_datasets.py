@@ -9,7 +9,7 @@ import pytest
 import pymagic as pm
 from pymagic.datasets import downloads
 
-from .samples import ALIGNMENTS, written
+from ..samples import ALIGNMENTS, written
 
 FASTA = ALIGNMENTS["fasta"]
 
@@ -54,8 +54,16 @@ def test_a_set_is_downloaded_once_and_again_if_the_copy_is_damaged(serve, hosted
     assert (pm.datasets.load("balifam"), len(requests)) == (first, 2)
 
 
+def test_a_failed_download_is_tried_again(serve, hosted, tmp_path, monkeypatch):
+    requests = serve(tmp_path / "host")
+    hosted.write_text(FASTA[:-3])
+    monkeypatch.setattr("pooch.core.time.sleep", lambda _: hosted.write_text(FASTA))
+    assert (len(pm.datasets.load("balifam")), len(requests)) == (1, 2)
+
+
 @pytest.mark.parametrize(("fault", "message"), [("gone", "404"), ("corrupt", "discarded: SHA256")])
-def test_a_bad_download_leaves_nothing(serve, hosted, tmp_path, run, fault, message):
+def test_a_bad_download_leaves_nothing(serve, hosted, tmp_path, run, monkeypatch, fault, message):
+    monkeypatch.setattr(downloads, "RETRIES", 0)
     serve(tmp_path / "host")
     hosted.unlink() if fault == "gone" else hosted.write_text(FASTA[:-3])
     result = run("datasets", "balifam")

@@ -11,7 +11,7 @@ from Bio.Align import PairwiseAligner, substitution_matrices
 
 import pymagic as pm
 
-from .conftest import ROOT
+from ..conftest import ROOT
 
 EXAMPLES = ROOT / "examples"
 GLOBINS = [record.sequence for record in pm.read_sequences(EXAMPLES / "globins.fa")]
@@ -68,7 +68,6 @@ def test_needle(end_gaps):
 
 @pytest.mark.parametrize("end_gaps", ["internal", "free"])
 def test_parasail(end_gaps):
-    pytest.importorskip("parasail")
     model = learned(end_gaps)
     made = pm.export(model, "parasail", "m")
     for a, b in [*PAIRS, ("HWLEKNFSKRUKKTRLAG*", "HWLEXNFCKKTRLAG")]:
@@ -76,6 +75,13 @@ def test_parasail(end_gaps):
         exec(made.usage, scope)
         assert scope["result"].score == pm.load("m").align(a, b).score
         assert scope["result"].score / made.scale == pytest.approx(model.align(a, b).score, abs=1)
+
+
+@pytest.mark.parametrize("name", ["blosum62", "pam250"])
+def test_parasail_reads_the_file_and_not_its_own_matrix_of_that_name(name):
+    made, (a, b) = pm.export(learned(), "parasail", name), PAIRS[0]
+    exec(made.usage, scope := {"a": a, "b": b})
+    assert scope["result"].score == pm.load(f"./{name}").align(a, b).score
 
 
 def test_parasail_gets_the_nearer_end_gaps_with_a_warning():

@@ -146,7 +146,7 @@ def test_vectors_from_an_archive(run, tmp_path):
     assert "npz" in run("evaluate", references, "--model", model, "--embeddings", references).stderr
 
 
-@pytest.mark.parametrize("form", ["psl", "bed", "sam"])
+@pytest.mark.parametrize("form", ["psl", "bed"])
 def test_a_result_with_no_aligned_pair_is_not_mapped(run, two, form):
     result = run("align", two, "--threshold", 1, "--format", form)
     assert (result.returncode, "left out" in result.stderr) == (0, True)

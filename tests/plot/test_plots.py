@@ -14,8 +14,8 @@ from pymagic.plot import display
 from pymagic.plot._layout import PAIR_WIDTH, positions
 from pymagic.rna.structure import Structure
 
-from .conftest import ROOT
-from .samples import written
+from ..conftest import ROOT
+from ..samples import written
 
 EXAMPLES = ROOT / "examples"
 A, B = "HEAGAWGHEE", "PAWHEAE"
@@ -59,6 +59,24 @@ def test_any_structure_can_be_drawn_and_a_name_stays_text(marks):
     assert figure._repr_png_().startswith(b"\x89PNG")
     assert sum(len(x.get_segments()) for x in figure.axes[0].collections[:2]) == len(drawn.pairs)
     assert ElementTree.fromstring(f"<p>{display.structure_html(drawn)}</p>").find(".//b") is None
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"constraint": "x" * 4 + "." * 12}, {"reactivities": [2.0] * 6 + [0] * 10}, {"max_span": 11}],
+)
+def test_a_fold_is_coloured_under_its_own_evidence(options):
+    model, rna = pm.load("rna"), "GGGGGCAAAAGCCCCC"
+    folded = model.fold(rna, **options)
+    table = model.posterior(rna, **options) @ np.eye(16)
+    expected = 1 - table.sum(axis=1)
+    for i, j in folded.pairs:
+        expected[[i, j]] = table[i, j]
+    colours = pm.plot.structure(folded, model).axes[0].collections[-1].get_array()
+    np.testing.assert_allclose(colours, expected, atol=1e-6)
+    assert np.abs(table - model.posterior(rna)).max() > 0.01
+    for figure in (pm.plot.dotplot(model, folded), pm.plot.dotplot(model, rna, **options)):
+        np.testing.assert_allclose(np.triu(figure.axes[0].images[0].get_array()), np.triu(table))
 
 
 def test_the_dot_plot_has_probabilities_above_and_pairs_below():
