@@ -69,4 +69,4 @@ def nearest(sketches: NDArray[np.uint64], query: int, targets: Indices) -> Indic
         for block in np.split(targets, range(_BLOCK, len(targets), _BLOCK))
     ]
     closest = np.argsort(np.concatenate(distances), kind="stable")[:count]
-    return np.sort(targets.take(closest))
+    return np.asarray(np.sort(targets[closest]), np.intp)
