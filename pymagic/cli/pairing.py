@@ -155,7 +155,8 @@ class Pairing:
             if (
                 not all(sequences)
                 or isinstance(self.model.embedder, Mapping)
-                or self._fault("".join(sequences))
+                or self._fault(joined := "".join(sequences))
+                or joined.endswith(".")
                 or (self.only_protein and any(map(looks_nucleic, sequences)))
             ):
                 for place, record in enumerate(group):
@@ -163,6 +164,8 @@ class Pairing:
                         group[place] = record._replace(sequence="")
                         if report:
                             self.skipper(f"{source_name(path)}: record {record.name}{fault}")
+                    elif record.sequence.endswith("."):  # a stop, which would read back as a gap
+                        group[place] = record._replace(sequence=record.sequence[:-1] + "*")
             yield group
 
     def _records(self, path: str, report: bool = True) -> Iterator[Record]:

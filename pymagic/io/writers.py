@@ -31,6 +31,9 @@ FORMATS = ("text", "tsv", *ROW_FORMATS, *PLACING_FORMATS)
 
 _NAME_WIDTHS = {"phylip": 10, "clustal": 30}
 _U_AS_T = str.maketrans("Uu", "Tt")
+_UNKNOWN_BASES = str.maketrans("?IPXipx", "NNNNnnn")
+_UNKNOWN_RESIDUES = str.maketrans("?", "X")
+_UNKNOWN_IN_NEXUS = str.maketrans("?JOUjou", "XXXXxxx")
 
 
 def write(
@@ -73,7 +76,7 @@ def _leave_out(result: Result, form: str) -> None:
     warnings.warn(f"left out {pair}: {form} cannot hold their empty alignment", InputWarning, 2)
 
 
-class _Rna(Seq):
+class _Rna(Seq):  # type: ignore[misc]
     """A sequence that stays RNA when a writer takes its other strand."""
 
     def reverse_complement(self, inplace: bool = False) -> Any:
@@ -81,7 +84,7 @@ class _Rna(Seq):
 
 
 def _records(names: list[str], texts: list[str], nucleic: bool, form: str) -> list[SeqRecord]:
-    """Give the writer two sequences of one molecule type."""
+    """Give the writer two sequences of one molecule type, in letters that its readers know."""
     letters = "".join(texts).upper() if nucleic else ""
     molecule = "protein" if not nucleic else "DNA"
     # PSL has no letters, only counts of matches; its writer, like Nexus, needs T and U to agree.
@@ -89,6 +92,8 @@ def _records(names: list[str], texts: list[str], nucleic: bool, form: str) -> li
         texts = [text.translate(_U_AS_T) for text in texts]
     elif "U" in letters:
         molecule = "RNA"
+    unknown = _UNKNOWN_IN_NEXUS if form == "nexus" else _UNKNOWN_RESIDUES
+    texts = [text.translate(_UNKNOWN_BASES if nucleic else unknown) for text in texts]
     records = []
     for name, text in zip(names, texts, strict=True):
         kind = _Rna if molecule == "RNA" and "T" not in text.upper() else Seq

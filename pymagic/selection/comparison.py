@@ -46,19 +46,19 @@ def compare(
         measure lists, by model, its "value", its "difference" and the "interval" of that, which
         is None for the first model, and with fewer than five groups.
     """
-    named = isinstance(models, Mapping)
-    given = list(models.values()) if named else check_list("compare", "models", models)
+    if not isinstance(models, Mapping):
+        models = {str(k): x for k, x in enumerate(check_list("compare", "models", models), 1)}
+    given = list(models.values())
     if len(given) < 2 or not all(isinstance(model, Model) for model in given):
         raise InputError("compare takes two or more models, such as pymagic.load returns")
     if len(tasks := {model.task: None for model in given}) > 1:
         raise InputError(f"the models are for different tasks: {' and '.join(tasks)}")
-    held = (
-        as_references(examples) if "align" in tasks else check_list("compare", "examples", examples)
-    )
+    aligners = "align" in tasks
+    held = check_list("compare", "examples", as_references(examples) if aligners else examples)
     if not held:
         raise InputError("there are no references to compare the models on")
     scores = [model._measures(held, threads=threads, **options) for model in given]
-    if "align" in tasks and groups is None:
+    if aligners and groups is None:
         numbers = connected([[x.upper() for x in reference.sequences] for reference in held])
     else:
         numbers = group_examples(given[0], held, groups, SENTENCE_RUNS, {"threads": threads})[1]
@@ -74,7 +74,7 @@ def compare(
         ]
 
     return {
-        "models": [*map(str, models if named else range(1, len(given) + 1))],
+        "models": list(models),
         "examples": int(used.sum()),
         "groups": len(np.unique(numbers[used])),
         "measures": {x: rows(x) for x in scores[0] if all(x in other for other in scores)},

@@ -222,6 +222,19 @@ def test_hmmbuild_and_pymagic_read_a_long_alignment(run, tmp_path, form):
     assert pm.read_alignments(out)[0].sequences == tuple(records.values())
 
 
+@pytest.mark.parametrize("form", ["stockholm", "nexus"])
+@pytest.mark.parametrize(
+    ("model", "given", "meant"),
+    [("BLOSUM62", "MK?LAW.", "MKXLAW*"), ("NUC.4.4", "GACUIGCAAPC?G", "GACUNGCAANCNG")],
+)
+def test_unknown_letters_and_stops_are_written_as_readers_know_them(
+    run, tmp_path, form, model, given, meant
+):
+    path, out = fasta(tmp_path, "in", {"a": meant, "b": given}), tmp_path / "out"
+    run("align", path, "--model", model, "--format", form, "-o", out)
+    assert list(Align.read(out, form)) == [meant, meant]
+
+
 @pytest.mark.parametrize("name", ["#1", "track"])
 def test_a_bed_line_is_no_comment(run, tmp_path, name):
     path = fasta(tmp_path, "in", {name: QUERY, "q": QUERY})
