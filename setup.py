@@ -23,7 +23,6 @@ from setuptools.command.build_ext import build_ext
 KERNELS = {
     "pymagic/align/_kernels.pyx": "csrc/align",
     "pymagic/dp/_alignment.pyx": "csrc/align",
-    "pymagic/rna/_kernels.pyx": "csrc/grammar",
     "pymagic/dp/_grammar.pyx": "csrc/grammar",
     "pymagic/dp/_chain.pyx": "csrc/chain",
     "pymagic/nn/_kernels.pyx": "csrc/network",

@@ -12,13 +12,13 @@
 typedef struct {
     N *inside, *outside;
     const ptrdiff_t *rows; /* where row i would have j = 0 */
-    uint8_t *live;         /* [i]: 0 if row i is known to be all zeros */
+    uint8_t *nonzero;      /* [i]: 0 if row i is known to be all zeros */
     int ring;              /* if not 0, outside has only this many rows, a power of two */
 } table;
 
 /* Rows whose bases on the left are the same share their weights. */
 typedef struct {
-    N *weights, *uses;
+    N *weights, *counts;
     int32_t *rows;
     uint8_t *left, *right; /* the bases at each i and at each j, as numbers */
     uint8_t lefts[125];    /* those that occur, in the order of their rows */
@@ -26,27 +26,27 @@ typedef struct {
 } factor;
 
 typedef struct {
-    const pm_program *program;
-    const pm_strand *strand;
+    const pm_grammar *grammar;
+    const pm_problem *problem;
     int n;
-    int line;        /* the room for a row that covers the sequence */
-    int ring_line;   /* and for one that covers the band */
-    size_t cells;    /* of a table */
-    ptrdiff_t *rows; /* of the tables that are not tails */
-    int *goal;       /* where the forced pair around base i closes, or n */
-    int *reach;      /* the last j worth computing in row i */
+    int line;            /* the allocated length of a row that covers the sequence */
+    int ring_line;       /* and of one that covers the band */
+    size_t cells;        /* of a table */
+    ptrdiff_t *rows;     /* of the tables that are not suffix tables */
+    int *enclosing;      /* where the forced pair around base i closes, or n */
+    int *row_end;        /* the last j worth computing in row i */
     table *tables;
     factor *factors;
-    N **weights;   /* of each rule; a LOOP's are r by r */
-    V **uses;      /* of those weights; a LOOP's are l by l */
-    N *skips;      /* [r][j]: the weight of leaving [j-r,j) unpaired */
-    N *scales;     /* [j]: of base j - 1 */
-    int exponent;  /* of the product of the scales */
-    N *pairs;      /* a table of pair(i,j-1) */
-    N *pair_uses;  /* one row of it */
-    f32 *partners; /* [base][j]: 0 if base j - 1 may close a pair with it, else -inf */
-    f32 *closing;  /* [r][j]: the strand's, for base j - 1 */
-    f32 *scores;   /* one row of pair scores */
+    N **weights;         /* of each rule; a LOOP's are r by r */
+    V **counts;          /* of those weights; a LOOP's are l by l */
+    N *skips;            /* [r][j]: the weight of leaving [j-r,j) unpaired */
+    N *scales;           /* [j]: of base j - 1 */
+    int exponent;        /* of the product of the scales */
+    N *pairs;            /* a table of pair(i,j-1) */
+    N *pair_counts;      /* one row of it */
+    f32 *partners;       /* [base][j]: 0 if base j - 1 may close a pair with it, else -inf */
+    f32 *closing;        /* [r][j]: the closing vectors, for base j - 1 */
+    f32 *scores;         /* one row of pair scores */
     N *scratch;
     int *splits;
     N window[3 * LANES]; /* zeros, ones, zeros */
@@ -90,20 +90,20 @@ PM_INLINE N *outside(const chart *c, int t, int i) {
 
 PM_INLINE N *skips(const chart *c, int count) { return c->skips + (size_t)count * c->line; }
 
-PM_INLINE int last_of_row(const chart *c, int i) { return MIN(c->n, i + c->strand->width); }
+PM_INLINE int last_of_row(const chart *c, int i) { return MIN(c->n, i + c->problem->width); }
 
 /* The padding before row i and the row itself, in whole vectors. */
-PM_INLINE int row_room(const chart *c, int i) {
+PM_INLINE int row_length(const chart *c, int i) {
     return PAD + ALIGNED(last_of_row(c, i)) + LANES - ALIGNED(i);
 }
 
 PM_INLINE N part_weight(const chart *c, int part) {
-    const double *values = c->strand->part_values;
-    return number(c->program->scores[part], c->program->odds[part], values ? values[part] : 0);
+    const double *values = c->problem->part_values;
+    return number(c->grammar->scores[part], c->grammar->odds[part], values ? values[part] : 0);
 }
 
 static int factor_part(const chart *c, int f, int i, int j) {
-    const pm_factor *spec = c->program->factors + f;
+    const pm_factor *spec = c->grammar->factors + f;
     const factor *it = c->factors + f;
     if (spec->lengths) return spec->part + MIN(j - i, spec->lengths - 1);
     return spec->part + it->left[i] * it->rights + it->right[j];
@@ -111,7 +111,7 @@ static int factor_part(const chart *c, int f, int i, int j) {
 
 static void read_bases(const chart *c, const int32_t *offsets, int count,
                        uint8_t *restrict numbers) {
-    const uint8_t *codes = c->strand->codes;
+    const uint8_t *codes = c->problem->codes;
     int n = c->n;
     memset(numbers, 0, (size_t)n + 1);
     for (int k = 0; k < count; k++) {
@@ -124,7 +124,7 @@ static void read_bases(const chart *c, const int32_t *offsets, int count,
 }
 
 static void lay_out_factor(chart *c, int f, pm_arena *arena) {
-    const pm_factor *spec = c->program->factors + f;
+    const pm_factor *spec = c->grammar->factors + f;
     factor *it = c->factors + f;
     int n = c->n;
     *it = (factor){.rows = PM_TAKE(arena, int32_t, n + 1), .rights = 1};
@@ -168,8 +168,8 @@ static void lay_out_factor(chart *c, int f, pm_arena *arena) {
 }
 
 static void lay_out_rules(chart *c, pm_arena *arena) {
-    for (int k = 0; k < c->program->rule_count; k++) {
-        const pm_rule *rule = c->program->rules + k;
+    for (int k = 0; k < c->grammar->rule_count; k++) {
+        const pm_rule *rule = c->grammar->rules + k;
         N *weights = c->weights[k] = PM_TAKE(arena, N, rule->lefts * rule->rights);
         for (int l = 0; weights && l < rule->lefts; l++)
             for (int r = 0; r < rule->rights; r++)
@@ -177,82 +177,86 @@ static void lay_out_rules(chart *c, pm_arena *arena) {
     }
 }
 
-PM_INLINE int demand(const chart *c, int i) {
-    return c->strand->demands ? c->strand->demands[i] : PM_FREE;
+PM_INLINE int constraint_on(const chart *c, int i) {
+    return c->problem->constraints ? c->problem->constraints[i] : PM_FREE;
 }
 
-PM_INLINE int can_pair(int a, int b) { return a < 4 && b < 4 && (a + b == 3 || a + b == 5); }
+PM_INLINE int can_pair(const chart *c, int a, int b) {
+    return c->grammar->pairable >> (5 * a + b) & 1;
+}
 
 static void lay_out_pairs(chart *c, int line) {
-    const pm_strand *strand = c->strand;
+    const pm_problem *problem = c->problem;
     for (int k = 0; k < 5 * line; k++) c->partners[k] = -INFINITY;
     for (int j = 0; j < c->n; j++) {
-        int wish = demand(c, j);
-        if (wish != PM_FREE && wish != PM_PAIRED && wish != PM_CLOSES) continue;
+        int constraint = constraint_on(c, j);
+        if (constraint != PM_FREE && constraint != PM_PAIRED && constraint != PM_CLOSES) continue;
         for (int base = 0; base < 4; base++)
-            if (can_pair(base, strand->codes[j])) c->partners[base * line + j + 1] = 0;
+            if (can_pair(c, base, problem->codes[j])) c->partners[base * line + j + 1] = 0;
     }
-    memset(c->closing, 0, sizeof(f32) * (size_t)strand->rank * line);
-    for (int r = 0; r < strand->rank; r++)
-        memcpy(c->closing + (size_t)r * line + 1, strand->closing + (size_t)r * c->n,
+    memset(c->closing, 0, sizeof(f32) * (size_t)problem->rank * line);
+    for (int r = 0; r < problem->rank; r++)
+        memcpy(c->closing + (size_t)r * line + 1, problem->closing + (size_t)r * c->n,
                sizeof(f32) * c->n);
 }
 
 /* No span that starts inside a forced pair can end outside it. */
-static void find_reaches(chart *c) {
-    c->goal[c->n] = c->reach[c->n] = c->n;
+static void find_row_ends(chart *c) {
+    c->enclosing[c->n] = c->row_end[c->n] = c->n;
     for (int i = c->n - 1; i >= 0; i--) {
-        int partner = demand(c, i);
-        c->goal[i] = partner < 0 ? c->goal[i + 1] : partner < i ? i : c->goal[partner + 1];
-        c->reach[i] = MIN(c->goal[i], last_of_row(c, i));
+        int partner = constraint_on(c, i);
+        c->enclosing[i] =
+            partner < 0 ? c->enclosing[i + 1] : partner < i ? i : c->enclosing[partner + 1];
+        c->row_end[i] = MIN(c->enclosing[i], last_of_row(c, i));
     }
 }
 
-/* The room for a row of single-precision scores. */
+/* The allocated length of a row of single-precision scores. */
 PM_INLINE int score_line(const chart *c) { return (c->n / LANES_f32 + 2) * LANES_f32; }
 
-static int open_chart(chart *c, const pm_program *program, const pm_strand *strand,
+static int open_chart(chart *c, const pm_grammar *grammar, const pm_problem *problem,
                       pm_arena *arena) {
-    int n = strand->length, side = program->longest_skip + 1;
+    int n = problem->length, side = grammar->longest_skip + 1;
     pm_arena_reset(arena);
-    *c = (chart){.program = program, .strand = strand, .n = n};
+    *c = (chart){.grammar = grammar, .problem = problem, .n = n};
     c->line = ALIGNED(n + side) + 2 * LANES;
-    c->ring_line = PAD + ALIGNED(strand->width) + 3 * LANES;
+    c->ring_line = PAD + ALIGNED(problem->width) + 3 * LANES;
     for (int k = 0; k < 3 * LANES; k++) c->window[k] = k / LANES == 1 ? ONE : ZERO;
-    ptrdiff_t *tail_rows = PM_TAKE(arena, ptrdiff_t, n + 1);
+    ptrdiff_t *suffix_rows = PM_TAKE(arena, ptrdiff_t, n + 1);
     c->rows = PM_TAKE(arena, ptrdiff_t, n + 1);
-    c->goal = PM_TAKE(arena, int, n + 1);
-    c->reach = PM_TAKE(arena, int, n + 1);
+    c->enclosing = PM_TAKE(arena, int, n + 1);
+    c->row_end = PM_TAKE(arena, int, n + 1);
     c->splits = PM_TAKE(arena, int, n + 2);
-    c->tables = PM_TAKE(arena, table, program->table_count);
-    c->factors = PM_TAKE(arena, factor, program->factor_count);
-    c->weights = PM_TAKE(arena, N *, program->rule_count);
+    c->tables = PM_TAKE(arena, table, grammar->table_count);
+    c->factors = PM_TAKE(arena, factor, grammar->factor_count);
+    c->weights = PM_TAKE(arena, N *, grammar->rule_count);
     c->skips = zeros(arena, (size_t)side * c->line);
     c->scales = zeros(arena, c->line);
     c->scratch = zeros(arena, (size_t)side * (side + c->ring_line) + LANES);
     c->partners = PM_TAKE(arena, f32, 5 * score_line(c));
-    c->closing = PM_TAKE(arena, f32, (size_t)strand->rank * score_line(c));
+    c->closing = PM_TAKE(arena, f32, (size_t)problem->rank * score_line(c));
     c->scores = PM_TAKE(arena, f32, score_line(c));
     if (arena->failed) return 0;
     for (int i = 0; i <= n; i++) {
-        tail_rows[i] = i - n;
+        suffix_rows[i] = i - n;
         c->rows[i] = (ptrdiff_t)c->cells + PAD - ALIGNED(i);
-        c->cells += (size_t)row_room(c, i);
+        c->cells += (size_t)row_length(c, i);
         c->skips[i] = ONE;
     }
     c->cells += PAD;
-    for (int t = 0; t < program->table_count; t++) {
-        int tail = program->tables[t].tail;
-        N *cells = tail ? zeros(arena, (size_t)n + 1) : PM_TAKE(arena, N, c->cells);
-        if (cells && !tail) clear(cells + c->cells - PAD, PAD);
-        uint8_t *live = PM_TAKE(arena, uint8_t, n + 1);
-        if (live) memset(live, 0, (size_t)n + 1);
-        c->tables[t] = (table){.inside = cells, .rows = tail ? tail_rows : c->rows, .live = live};
+    for (int t = 0; t < grammar->table_count; t++) {
+        int suffix = grammar->tables[t].suffix;
+        N *cells = suffix ? zeros(arena, (size_t)n + 1) : PM_TAKE(arena, N, c->cells);
+        if (cells && !suffix) clear(cells + c->cells - PAD, PAD);
+        uint8_t *nonzero = PM_TAKE(arena, uint8_t, n + 1);
+        if (nonzero) memset(nonzero, 0, (size_t)n + 1);
+        c->tables[t] =
+            (table){.inside = cells, .rows = suffix ? suffix_rows : c->rows, .nonzero = nonzero};
     }
     c->pairs = PM_TAKE(arena, N, c->cells);
-    for (int f = 0; f < program->factor_count; f++) lay_out_factor(c, f, arena);
+    for (int f = 0; f < grammar->factor_count; f++) lay_out_factor(c, f, arena);
     lay_out_rules(c, arena);
     lay_out_pairs(c, score_line(c));
-    find_reaches(c);
+    find_row_ends(c);
     return !arena->failed;
 }

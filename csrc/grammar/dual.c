@@ -1,7 +1,7 @@
-/* Scaled odds, each beside its derivative as the scores move along the values u.
+/* Dual numbers: scaled odds, each with its derivative as the scores move along the values u.
  *
  * The derivative of log Z is E[u], and that of an expected count is its covariance with u. Since
- * the outside pass carries derivatives too, it takes in the covariance between two children.
+ * the outside pass carries derivatives too, it includes the covariance between two children.
  */
 #include <math.h>
 
@@ -15,7 +15,7 @@
 #define ONE ((N){1, 0})
 
 typedef struct {
-    f64 odds, slope;
+    f64 odds, derivative;
 } N;
 typedef vf64 V; /* odds in the even lanes */
 
@@ -34,22 +34,24 @@ typedef vf64 V; /* odds in the even lanes */
 #define ODDS_TWICE(v) __builtin_shuffle(v, (vi64){EACH(0, 0, 2)})
 #endif
 
-PM_INLINE N add(N a, N b) { return (N){a.odds + b.odds, a.slope + b.slope}; }
-PM_INLINE N mul(N a, N b) { return (N){a.odds * b.odds, a.odds * b.slope + a.slope * b.odds}; }
+PM_INLINE N add(N a, N b) { return (N){a.odds + b.odds, a.derivative + b.derivative}; }
+PM_INLINE N mul(N a, N b) {
+    return (N){a.odds * b.odds, a.odds * b.derivative + a.derivative * b.odds};
+}
 PM_INLINE V vadd(V a, V b) { return a + b; }
 PM_INLINE V vmul(V a, V b) {
     return ODDS_TWICE(a) * b + (V)((vi64)a & (vi64){EACH(0, -1, 0)}) * ODDS_TWICE(b);
 }
-PM_INLINE V splat(N a) { return (V){EACH(a.odds, a.slope, -0.0)}; }
-PM_INLINE N across(V a) {
+PM_INLINE V splat(N a) { return (V){EACH(a.odds, a.derivative, -0.0)}; }
+PM_INLINE N sum_lanes(V a) {
     N sum = {a[0], a[1]};
     for (int k = 1; k < LANES; k++) sum = add(sum, (N){a[2 * k], a[2 * k + 1]});
     return sum;
 }
-PM_INLINE N inverse(N a) { return (N){1 / a.odds, -a.slope / a.odds / a.odds}; }
+PM_INLINE N inverse(N a) { return (N){1 / a.odds, -a.derivative / a.odds / a.odds}; }
 PM_INLINE int is_zero(N a) { return a.odds == 0; }
-PM_INLINE double plain(N a) { return a.odds; }
-PM_INLINE double slope(N a) { return a.slope; }
+PM_INLINE double to_odds(N a) { return a.odds; }
+PM_INLINE double derivative(N a) { return a.derivative; }
 PM_INLINE double logarithm(N a) { return log(a.odds); }
 PM_INLINE N number(double score, double odds, double value) {
     return (void)score, (N){odds, odds * value};

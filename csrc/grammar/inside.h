@@ -8,16 +8,17 @@ typedef struct {
 } step;
 
 PM_INLINE int may_open(const chart *c, int i) {
-    int wish = demand(c, i);
-    return wish > i || wish == PM_FREE || wish == PM_PAIRED || wish == PM_OPENS;
+    int constraint = constraint_on(c, i);
+    return constraint > i || constraint == PM_FREE || constraint == PM_PAIRED ||
+           constraint == PM_OPENS;
 }
 
-/* Return 0 if the rule adds nothing to row i, as most do once a structure is given. */
+/* Return 0 if the rule adds nothing to row i, which is usual when the structure is fixed. */
 PM_INLINE int plan_step(const chart *c, int k, int i, step *s) {
-    const pm_rule *rule = c->program->rules + k;
+    const pm_rule *rule = c->grammar->rules + k;
     s->first = i + rule->least;
-    s->last = MIN(c->reach[i], i + rule->most);
-    if (s->first > s->last || !c->tables[rule->source].live[i + rule->left]) return 0;
+    s->last = MIN(c->row_end[i], i + rule->most);
+    if (s->first > s->last || !c->tables[rule->source].nonzero[i + rule->left]) return 0;
     if (rule->kind == PM_PAIR ? !may_open(c, i) : is_zero(skips(c, rule->left)[i + rule->left]))
         return 0;
     s->constant = c->weights[k][0];
@@ -63,11 +64,11 @@ PM_INLINE int is_scan(const pm_rule *rule) { return rule->source == rule->target
 
 /* A[i,j) += w f(i,j) u[i,i+l) B[i+l,j-r) u[j-r,j), or with pair(i,j-1) in place of u. */
 PM_INLINE void inside_step(const chart *c, int k, int i) {
-    const pm_rule *rule = c->program->rules + k;
+    const pm_rule *rule = c->grammar->rules + k;
     N *target = inside(c, rule->target, i);
     step s;
     if (!plan_step(c, k, i, &s)) return;
-    c->tables[rule->target].live[i] = 1;
+    c->tables[rule->target].nonzero[i] = 1;
     if (is_scan(rule)) {
         N value = target[s.first - 1];
         for (ptrdiff_t j = s.first; j <= s.last; j++)
@@ -85,15 +86,15 @@ PM_INLINE void inside_step(const chart *c, int k, int i) {
 }
 
 PM_INLINE void inside_empty(const chart *c, int k, int i) {
-    int t = c->program->rules[k].target;
+    int t = c->grammar->rules[k].target;
     inside(c, t, i)[i] = add(inside(c, t, i)[i], c->weights[k][0]);
-    c->tables[t].live[i] = 1;
+    c->tables[t].nonzero[i] = 1;
 }
 
 /* List the k of row i with B[i,k) not zero, which is about 3 in 8 when B is a pair. */
 PM_INLINE int list_splits(const chart *c, const N *source, int i) {
     int count = 0, *restrict splits = c->splits;
-    for (int k = i, last = c->reach[i]; k <= last; k++)
+    for (int k = i, last = c->row_end[i]; k <= last; k++)
         splits[count] = k, count += !is_zero(source[k]);
     return count;
 }
@@ -113,12 +114,12 @@ PM_INLINE int next_splits(const chart *c, const N *source, N w, int at, int coun
 
 /* A[i,j) += w Σ_k B[i,k) C[k,j): a sum of the rows of C. */
 static void inside_split(const chart *c, int k, int i) {
-    const pm_rule *rule = c->program->rules + k;
+    const pm_rule *rule = c->grammar->rules + k;
     N *target = inside(c, rule->target, i);
     const N *source = inside(c, rule->source, i);
-    int last = c->reach[i];
-    if (!c->tables[rule->source].live[i]) return;
-    c->tables[rule->target].live[i] = 1;
+    int last = c->row_end[i];
+    if (!c->tables[rule->source].nonzero[i]) return;
+    c->tables[rule->target].nonzero[i] = 1;
     for (int at = 0, count = list_splits(c, source, i); at < count;) {
         int ks[BLOCK];
         V weights[BLOCK];
@@ -134,18 +135,18 @@ static void inside_split(const chart *c, int k, int i) {
     store(target + last + 1, splat(ZERO));
 }
 
-/* Put w(l,r) u[i,i+l) in the scratch memory, r by r, and return how many l can serve row i. */
+/* Put w(l,r) u[i,i+l) in the scratch memory, r by r, and return how many l fit in row i. */
 PM_INLINE int plan_loop(const chart *c, int k, int i, const N **sources) {
-    const pm_rule *rule = c->program->rules + k;
-    int lefts = MIN(rule->lefts, c->reach[i] - i - rule->left - rule->right + 1), usable = 0;
+    const pm_rule *rule = c->grammar->rules + k;
+    int lefts = MIN(rule->lefts, c->row_end[i] - i - rule->left - rule->right + 1), usable = 0;
     N unpaired[PM_LONGEST_LOOP];
-    int live = 0;
+    int nonzero = 0;
     for (int l = rule->left; usable < lefts && !is_zero(skips(c, l)[i + l]); usable++, l++) {
         unpaired[usable] = skips(c, l)[i + l];
         sources[usable] = inside(c, rule->source, i + l);
-        live |= c->tables[rule->source].live[i + l];
+        nonzero |= c->tables[rule->source].nonzero[i + l];
     }
-    if (!live) return 0;
+    if (!nonzero) return 0;
     N *restrict planned = c->scratch;
     const N *restrict weights = c->weights[k];
     for (int b = 0; b < rule->rights; b++, planned += rule->lefts, weights += rule->lefts)
@@ -186,12 +187,12 @@ PM_INLINE void loop_block(const chart *c, const pm_rule *rule, int i, ptrdiff_t 
 
 /* A[i,j) += Σ_r u[j-r,j) Σ_l w(l,r) u[i,i+l) B[i+l,j-r): a convolution of the rows of B. */
 static void inside_loop(const chart *c, int k, int i) {
-    const pm_rule *rule = c->program->rules + k;
+    const pm_rule *rule = c->grammar->rules + k;
     const N *sources[PM_LONGEST_LOOP];
     N *target = inside(c, rule->target, i);
-    int lefts = plan_loop(c, k, i, sources), last = c->reach[i];
+    int lefts = plan_loop(c, k, i, sources), last = c->row_end[i];
     if (!lefts) return;
-    c->tables[rule->target].live[i] = 1;
+    c->tables[rule->target].nonzero[i] = 1;
 #define RUN(j, vectors) loop_block(c, rule, i, j, vectors, lefts, sources, target)
     IN_BLOCKS(i + rule->least, last, RUN);
 #undef RUN
@@ -205,72 +206,74 @@ static void scale_base(chart *c, int i) {
     N scale = ONE;
 #if SCALED
     double largest = 0;
-    for (int t = 0, j = c->goal[i + 1]; t < c->program->table_count; t++)
-        if (c->program->tables[t].tail ? j == c->n : j <= c->reach[i + 1])
-            largest = MAX(largest, plain(inside(c, t, i + 1)[j]));
+    for (int t = 0, j = c->enclosing[i + 1]; t < c->grammar->table_count; t++)
+        if (c->grammar->tables[t].suffix ? j == c->n : j <= c->row_end[i + 1])
+            largest = MAX(largest, to_odds(inside(c, t, i + 1)[j]));
     int exponent = largest > 0 && largest < INFINITY ? ilogb(largest) : 0;
     scale = number(0, ldexp(1, -exponent), 0);
     c->exponent += exponent;
 #endif
     c->scales[i + 1] = scale;
-    N unpaired = demand(c, i) == PM_FREE || demand(c, i) == PM_UNPAIRED ? scale : ZERO;
-    for (int r = 1; r <= c->program->longest_skip && i + r <= c->n; r++)
+    int constraint = constraint_on(c, i);
+    N unpaired = constraint == PM_FREE || constraint == PM_UNPAIRED ? scale : ZERO;
+    for (int r = 1; r <= c->grammar->longest_skip && i + r <= c->n; r++)
         skips(c, r)[i + r] = mul(unpaired, skips(c, r - 1)[i + r]);
 }
 
 /* Fill row i of pair(i,j-1). */
-static void weigh_pairs(const chart *c, int i) {
-    const pm_strand *strand = c->strand;
+static void fill_pairs(const chart *c, int i) {
+    const pm_problem *problem = c->problem;
     N *pairs = c->pairs + c->rows[i];
-    int first = i + c->program->min_hairpin + 2, last = MIN(c->reach[i], i + strand->max_span);
-    clear(pairs + ALIGNED(i), (size_t)(c->reach[i] + 1 - ALIGNED(i)));
+    int first = i + c->grammar->min_hairpin + 2, last = MIN(c->row_end[i], i + problem->max_span);
+    clear(pairs + ALIGNED(i), (size_t)(c->row_end[i] + 1 - ALIGNED(i)));
     if (first > last) return;
-    int wish = demand(c, i), line = score_line(c);
+    int constraint = constraint_on(c, i), line = score_line(c);
     const double *values =
-        strand->pair_values ? strand->pair_values + (size_t)i * strand->stride : NULL;
-    if (wish > i) {
-        if (wish + 1 < first || wish + 1 > last || !can_pair(strand->codes[i], strand->codes[wish]))
-            return;
-        double score = pair_score(strand, i, wish);
-        N pair = number(score, SCALED ? exp(score) : 0, values ? values[wish] : 0);
-        pairs[wish + 1] = mul(pair, mul(c->scales[i + 1], c->scales[wish + 1]));
+        problem->pair_values ? problem->pair_values + (size_t)i * problem->stride : NULL;
+    if (constraint > i) {
+        const int j = constraint + 1;
+        if (j < first || j > last || !can_pair(c, problem->codes[i], problem->codes[j - 1])) return;
+        double score = pair_score(problem, i, j - 1);
+        N pair = number(score, SCALED ? exp(score) : 0, values ? values[j - 1] : 0);
+        pairs[j] = mul(pair, mul(c->scales[i + 1], c->scales[j]));
     }
-    if (wish >= 0 || !may_open(c, i)) return;
+    if (constraint >= 0 || !may_open(c, i)) return;
     f32 *scores = c->scores;
     for (int j = first & -LANES_f32; j <= last; j += LANES_f32) {
-        vf32 sum = load_f32(c->partners + strand->codes[i] * line + j);
-        for (int r = 0; r < strand->rank; r++)
-            sum += strand->opening[(size_t)i * strand->rank + r] *
+        vf32 sum = load_f32(c->partners + problem->codes[i] * line + j);
+        for (int r = 0; r < problem->rank; r++)
+            sum += problem->opening[(size_t)i * problem->rank + r] *
                    load_f32(c->closing + (size_t)r * line + j);
         store_f32(scores + j, sum);
     }
-    if (strand->pair_scores)
-        for (int j = first; j <= last; j++)
-            scores[j] += (f32)strand->pair_scores[(size_t)i * strand->stride + j - 1];
+    const double *given =
+        problem->pair_scores ? problem->pair_scores + (size_t)i * problem->stride : NULL;
 #ifdef FROM_SCORES
+    if (given)
+        for (int j = first; j <= last; j++) scores[j] += (f32)given[j - 1];
     step s = {.first = first, .last = last, .constant = c->scales[i + 1]};
     ALONG_STEP(
         c, s,
         store(pairs + j, vmul(vmul(constant, load(c->scales + j)), FROM_SCORES(load(scores + j)))));
 #else
     for (int j = first; j <= last; j++) {
-        if (scores[j] == -INFINITY) continue;
-        double odds = SCALED && scores[j] != 0 ? exp(scores[j]) : 1;
-        N pair = number(scores[j], odds, values ? values[j - 1] : 0);
+        const double score = given ? scores[j] + given[j - 1] : scores[j];
+        if (score == -INFINITY) continue;
+        N pair = number(score, SCALED && score != 0 ? exp(score) : 1, values ? values[j - 1] : 0);
         pairs[j] = mul(pair, mul(c->scales[i + 1], c->scales[j]));
     }
 #endif
 }
 
 static void fill_inside(chart *c) {
-    const pm_program *program = c->program;
+    const pm_grammar *grammar = c->grammar;
     for (int i = c->n; i >= 0; i--) {
         if (i < c->n) scale_base(c, i);
-        weigh_pairs(c, i);
-        for (int t = 0, room = row_room(c, i); t < program->table_count; t++)
-            if (!program->tables[t].tail) clear(inside(c, t, i) + ALIGNED(i) - PAD, (size_t)room);
-        for (int k = 0; k < program->rule_count; k++) {
-            const pm_rule *rule = program->rules + k;
+        fill_pairs(c, i);
+        for (int t = 0, room = row_length(c, i); t < grammar->table_count; t++)
+            if (!grammar->tables[t].suffix) clear(inside(c, t, i) + ALIGNED(i) - PAD, (size_t)room);
+        for (int k = 0; k < grammar->rule_count; k++) {
+            const pm_rule *rule = grammar->rules + k;
             if (rule->group) inside_by_cell(c, k, i), k += rule->group - 1;
             else if (rule->kind == PM_SPLIT) inside_split(c, k, i);
             else if (rule->kind == PM_LOOP) inside_loop(c, k, i);

@@ -1,4 +1,4 @@
-/* The last resort, which no weights can overflow: log odds, each beside its derivative. */
+/* Sums in log space, each with its derivative: slow, but no weights can overflow them. */
 #include <math.h>
 
 #include "vector.h"
@@ -24,11 +24,11 @@ PM_INLINE N mul(N a, N b) { return (N){a.log + b.log, a.mean + b.mean}; }
 PM_INLINE V vadd(V a, V b) { return add(a, b); }
 PM_INLINE V vmul(V a, V b) { return mul(a, b); }
 PM_INLINE V splat(N a) { return a; }
-PM_INLINE N across(V a) { return a; }
+PM_INLINE N sum_lanes(V a) { return a; }
 PM_INLINE N inverse(N a) { return (N){-a.log, -a.mean}; }
 PM_INLINE int is_zero(N a) { return a.log == -INFINITY; }
-PM_INLINE double plain(N a) { return exp(a.log); }
-PM_INLINE double slope(N a) { return exp(a.log) * a.mean; }
+PM_INLINE double to_odds(N a) { return exp(a.log); }
+PM_INLINE double derivative(N a) { return exp(a.log) * a.mean; }
 PM_INLINE double logarithm(N a) { return a.log; }
 PM_INLINE N number(double score, double odds, double value) {
     return (void)odds, (N){score, value};

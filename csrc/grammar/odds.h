@@ -17,11 +17,11 @@ PM_INLINE N mul(N a, N b) { return a * b; }
 PM_INLINE V vadd(V a, V b) { return a + b; }
 PM_INLINE V vmul(V a, V b) { return a * b; }
 PM_INLINE V splat(N a) { return PM_PASTE(splat, REAL)(a); }
-PM_INLINE N across(V a) { return PM_PASTE(sum, REAL)(a); }
+PM_INLINE N sum_lanes(V a) { return PM_PASTE(sum, REAL)(a); }
 PM_INLINE N inverse(N a) { return 1 / a; }
 PM_INLINE int is_zero(N a) { return a == 0; }
-PM_INLINE double plain(N a) { return a; }
-PM_INLINE double slope(N a) { return (void)a, 0; }
+PM_INLINE double to_odds(N a) { return a; }
+PM_INLINE double derivative(N a) { return (void)a, 0; }
 PM_INLINE double logarithm(N a) { return log(a); }
 PM_INLINE N number(double score, double odds, double value) {
     return (void)score, (void)value, (N)odds;

@@ -1,5 +1,5 @@
-/* The outside pass: the rules backwards, each handing the outside value of its target to its
- * sources. A term times the outside value of its target is how often a parse uses it.
+/* The outside pass: the rules backwards, each passing the outside value of its target to its
+ * sources. A term times the outside value of its target is its expected count.
  *
  * Outside values are divided by Z, and multiplied by HEADROOM. An inside value that underflowed
  * can matter only if its outside value is huge, and the headroom turns that into an overflow,
@@ -7,54 +7,54 @@
  */
 #define HEADROOM (SCALED ? 0x1p30 : 1)
 
-PM_INLINE void add_use(N *to, N use) { *to = add(*to, use); }
+PM_INLINE void accumulate(N *to, N product) { *to = add(*to, product); }
 
 static void outside_by_cell(const chart *c, int first_rule, int i) {
-    const pm_rule *rules = c->program->rules;
+    const pm_rule *rules = c->grammar->rules;
     int first, last = group_spans(c, first_rule, i, &first);
     for (int j = last; j >= first; j--)
         for (int k = first_rule + rules[first_rule].group - 1; k >= first_rule; k--) {
-            visit v = {.value = outside(c, rules[k].target, i)[j], .uses = ZERO};
-            meet_terms(c, SCATTER, &v, k, i, j);
-            if (is_zero(v.uses)) continue;
-            add_use((N *)c->uses[k], v.uses);
-            if (rules[k].kind == PM_PAIR) add_use(c->pair_uses + j, v.uses);
+            visitor v = {.value = outside(c, rules[k].target, i)[j], .counts = ZERO};
+            visit_terms(c, SCATTER, &v, k, i, j);
+            if (is_zero(v.counts)) continue;
+            accumulate((N *)c->counts[k], v.counts);
+            if (rules[k].kind == PM_PAIR) accumulate(c->pair_counts + j, v.counts);
             for (int f = 0; f < 2 && rules[k].factors[f] >= 0; f++) {
                 const factor *it = c->factors + rules[k].factors[f];
-                if (it->uses) add_use(it->uses + it->rows[i] + j, v.uses);
+                if (it->counts) accumulate(it->counts + it->rows[i] + j, v.counts);
             }
         }
 }
 
 PM_INLINE void outside_step(const chart *c, int k, int i, int counting) {
-    const pm_rule *rule = c->program->rules + k;
+    const pm_rule *rule = c->grammar->rules + k;
     N *target = outside(c, rule->target, i);
     step s;
     if (!plan_step(c, k, i, &s)) return;
-    N *source = outside(c, rule->source, i + rule->left) - rule->right, *uses[3];
-    int scan = is_scan(rule), users = 0;
+    N *source = outside(c, rule->source, i + rule->left) - rule->right, *counts[3];
+    int scan = is_scan(rule), counted = 0;
     if (scan) {
         N value = target[s.last];
         for (ptrdiff_t j = s.last; j >= s.first; j--)
             target[j - 1] = value = add(target[j - 1], mul(value, step_weight(&s, j)));
         if (!counting) return;
     }
-    for (; counting && users < 2 && rule->factors[users] >= 0; users++) {
-        const factor *it = c->factors + rule->factors[users];
-        uses[users] = it->uses + it->rows[i];
+    for (; counting && counted < 2 && rule->factors[counted] >= 0; counted++) {
+        const factor *it = c->factors + rule->factors[counted];
+        counts[counted] = it->counts + it->rows[i];
     }
-    if (rule->kind == PM_PAIR) uses[users++] = c->pair_uses;
+    if (rule->kind == PM_PAIR) counts[counted++] = c->pair_counts;
     V total = splat(ZERO);
-#define FLOW(count) vmul(step_weights(&s, count, j, constant), load(target + j))
+#define OUTER(count) vmul(step_weights(&s, count, j, constant), load(target + j))
 #define RUN(count)                                                                                 \
-    if (!counting && !users) ALONG_STEP(c, s, add_to(source + j, FLOW(count)));                    \
+    if (!counting && !counted) ALONG_STEP(c, s, add_to(source + j, OUTER(count)));                 \
     else                                                                                           \
         ALONG_STEP(c, s, {                                                                         \
-            V flow = FLOW(count), use = vmul(flow, load(s.source + j));                            \
-            if (!scan) add_to(source + j, flow);                                                   \
+            V outer = OUTER(count), product = vmul(outer, load(s.source + j));                     \
+            if (!scan) add_to(source + j, outer);                                                  \
             for (int f = 0; f < count; f++)                                                        \
-                if (f < users) add_to(uses[f] + j, use);                                           \
-            total = vadd(total, use);                                                              \
+                if (f < counted) add_to(counts[f] + j, product);                                   \
+            total = vadd(total, product);                                                          \
         })
     if (s.count == 0) {
         RUN(0);
@@ -66,18 +66,18 @@ PM_INLINE void outside_step(const chart *c, int k, int i, int counting) {
         RUN(3);
     }
 #undef RUN
-#undef FLOW
-    if (counting) c->uses[k][0] = vadd(c->uses[k][0], total);
+#undef OUTER
+    if (counting) c->counts[k][0] = vadd(c->counts[k][0], total);
 }
 
 /* out B[i,k) += w Σ_j out A[i,j) C[k,j), and out C[k,j) += w B[i,k) out A[i,j). */
 static void outside_split(const chart *c, int k, int i) {
-    const pm_rule *rule = c->program->rules + k;
+    const pm_rule *rule = c->grammar->rules + k;
     N *target = outside(c, rule->target, i), *first = outside(c, rule->source, i),
       w = c->weights[k][0];
     const N *source = inside(c, rule->source, i);
     N total = ZERO;
-    int last = c->reach[i];
+    int last = c->row_end[i];
     store(target + last + 1, splat(ZERO));
     for (int at = 0, count = list_splits(c, source, i); at < count;) {
         int ks[BLOCK], before = at;
@@ -91,67 +91,68 @@ static void outside_split(const chart *c, int k, int i) {
             sums[u] = splat(ZERO);
         }
         for (ptrdiff_t j = ALIGNED(ks[0]); j <= last; j += LANES) {
-            V flow = load(target + j);
+            V outer = load(target + j);
             for (int u = 0; u < BLOCK; u++) {
-                sums[u] = vadd(sums[u], vmul(flow, load(rows[u] + j)));
-                add_to(seconds[u] + j, vmul(weights[u], flow));
+                sums[u] = vadd(sums[u], vmul(outer, load(rows[u] + j)));
+                add_to(seconds[u] + j, vmul(weights[u], outer));
             }
         }
         for (int u = 0; u < BLOCK; u++) {
             if (u >= at - before) break;
-            N flow = mul(w, across(sums[u]));
-            add_use(first + ks[u], flow);
-            total = add(total, mul(flow, source[ks[u]]));
+            N outer = mul(w, sum_lanes(sums[u]));
+            accumulate(first + ks[u], outer);
+            total = add(total, mul(outer, source[ks[u]]));
         }
     }
-    add_use((N *)c->uses[k], total);
+    accumulate((N *)c->counts[k], total);
 }
 
-PM_INLINE void unloop_block(const chart *c, const pm_rule *rule, ptrdiff_t m, int vectors,
-                            const N *weights, const N *flows, const N *source, N *out, V *uses) {
+PM_INLINE void outside_loop_block(const chart *c, const pm_rule *rule, ptrdiff_t m, int vectors,
+                            const N *weights, const N *outers, const N *source, N *out, V *counts) {
     V sum[BLOCK], values[BLOCK];
     for (int u = 0; u < vectors; u++) {
         sum[u] = load(out + m + u * LANES);
         values[u] = load(source + m + u * LANES);
     }
     const ptrdiff_t lefts = rule->lefts, rights = rule->rights, line = c->ring_line;
-    for (ptrdiff_t b = 0; b < rights; b++, flows += line) {
-        V weight = splat(weights[b * lefts]), use = splat(ZERO);
+    for (ptrdiff_t b = 0; b < rights; b++, outers += line) {
+        V weight = splat(weights[b * lefts]), product = splat(ZERO);
         for (int u = 0; u < vectors; u++) {
-            V flow = load(flows + m + u * LANES);
-            sum[u] = vadd(sum[u], vmul(weight, flow));
-            if (uses) use = u ? vadd(use, vmul(flow, values[u])) : vmul(flow, values[u]);
+            V outer = load(outers + m + u * LANES);
+            sum[u] = vadd(sum[u], vmul(weight, outer));
+            if (counts)
+                product = u ? vadd(product, vmul(outer, values[u])) : vmul(outer, values[u]);
         }
-        if (uses) uses[b] = vadd(uses[b], vmul(weight, use));
+        if (counts) counts[b] = vadd(counts[b], vmul(weight, product));
     }
     for (int u = 0; u < vectors; u++) store(out + m + u * LANES, sum[u]);
 }
 
-/* out B[i+l,m) += Σ_r w(l,r) u[i,i+l) flow(r,m), with flow(r,m) = u[m,m+r) out A[i,m+r). */
+/* out B[i+l,m) += Σ_r w(l,r) u[i,i+l) outer(r,m), with outer(r,m) = u[m,m+r) out A[i,m+r). */
 static void outside_loop(const chart *c, int k, int i, int counting) {
-    const pm_rule *rule = c->program->rules + k;
+    const pm_rule *rule = c->grammar->rules + k;
     const N *sources[PM_LONGEST_LOOP];
     N *target = outside(c, rule->target, i);
-    int lefts = plan_loop(c, k, i, sources), last = c->reach[i] - rule->right;
+    int lefts = plan_loop(c, k, i, sources), last = c->row_end[i] - rule->right;
     int first = ALIGNED(i + rule->left);
     if (!lefts) return;
-    N *flows = c->scratch + ALIGNED(rule->lefts * rule->rights + LANES - 1) - first;
-    store(target + c->reach[i] + 1, splat(ZERO));
+    N *outers = c->scratch + ALIGNED(rule->lefts * rule->rights + LANES - 1) - first;
+    store(target + c->row_end[i] + 1, splat(ZERO));
     for (int b = 0, r = rule->right; b < rule->rights; b++, r++) {
-        N *row = flows + b * c->ring_line;
+        N *row = outers + b * c->ring_line;
         int m = first;
-        for (; m + r <= c->reach[i]; m += LANES)
+        for (; m + r <= c->row_end[i]; m += LANES)
             store(row + m, vmul(load(target + m + r), load(skips(c, r) + m + r)));
         for (; m <= last; m += LANES) store(row + m, splat(ZERO));
     }
     for (int a = 0; a < lefts; a++) {
         int row = i + rule->left + a;
         N *out = outside(c, rule->source, row);
-        V *uses = c->uses[k] + a * rule->rights;
+        V *counts = c->counts[k] + a * rule->rights;
 #define COUNT(m, vectors)                                                                          \
-    unloop_block(c, rule, m, vectors, c->scratch + a, flows, sources[a], out, uses)
+    outside_loop_block(c, rule, m, vectors, c->scratch + a, outers, sources[a], out, counts)
 #define RUN(m, vectors)                                                                            \
-    unloop_block(c, rule, m, vectors, c->scratch + a, flows, sources[a], out, NULL)
+    outside_loop_block(c, rule, m, vectors, c->scratch + a, outers, sources[a], out, NULL)
         if (counting) IN_BLOCKS(row, last, COUNT);
         else IN_BLOCKS(row, last, RUN);
 #undef RUN
@@ -160,19 +161,19 @@ static void outside_loop(const chart *c, int k, int i, int counting) {
 }
 
 static int open_outside(chart *c, int counting, pm_arena *arena) {
-    const pm_program *program = c->program;
-    c->pair_uses = zeros(arena, c->line);
-    c->uses = PM_TAKE(arena, V *, program->rule_count);
-    for (int k = 0; c->uses && k < program->rule_count; k++)
-        c->uses[k] =
-            (V *)zeros(arena, (size_t)program->rules[k].lefts * program->rules[k].rights * LANES);
-    for (int f = 0; counting && f < program->factor_count; f++)
-        c->factors[f].uses = zeros(arena, (size_t)c->factors[f].kinds * c->line);
-    for (int t = 0; t < program->table_count; t++) {
+    const pm_grammar *grammar = c->grammar;
+    c->pair_counts = zeros(arena, c->line);
+    c->counts = PM_TAKE(arena, V *, grammar->rule_count);
+    for (int k = 0; c->counts && k < grammar->rule_count; k++)
+        c->counts[k] =
+            (V *)zeros(arena, (size_t)grammar->rules[k].lefts * grammar->rules[k].rights * LANES);
+    for (int f = 0; counting && f < grammar->factor_count; f++)
+        c->factors[f].counts = zeros(arena, (size_t)c->factors[f].kinds * c->line);
+    for (int t = 0; t < grammar->table_count; t++) {
         table *it = c->tables + t;
-        size_t size = program->tables[t].tail ? (size_t)c->n + 1 : c->cells;
-        if (!program->tables[t].tail && program->tables[t].depth >= 0) {
-            for (it->ring = 1; it->ring <= program->tables[t].depth;) it->ring *= 2;
+        size_t size = grammar->tables[t].suffix ? (size_t)c->n + 1 : c->cells;
+        if (!grammar->tables[t].suffix && grammar->tables[t].depth >= 0) {
+            for (it->ring = 1; it->ring <= grammar->tables[t].depth;) it->ring *= 2;
             size = (size_t)it->ring * c->ring_line;
         }
         it->outside = zeros(arena, size);
@@ -180,61 +181,63 @@ static int open_outside(chart *c, int counting, pm_arena *arena) {
     return !arena->failed;
 }
 
-static void hand_over_pairs(const chart *c, int i, const pm_parses *out) {
-    size_t row = (size_t)i * c->strand->stride;
-    int last = MIN(c->reach[i], i + c->strand->max_span);
-    const N *uses = c->pair_uses + 1;
+static void report_pairs(const chart *c, int i, const pm_results *out) {
+    size_t row = (size_t)i * c->problem->stride;
+    int last = MIN(c->row_end[i], i + c->problem->max_span);
+    const N *counts = c->pair_counts + 1;
     if (out->probabilities)
         for (ptrdiff_t j = i; j < last; j++)
-            out->probabilities[row + j] = plain(uses[j]) * (1 / HEADROOM);
+            out->probabilities[row + j] = to_odds(counts[j]) * (1 / HEADROOM);
     if (out->pair_covariances)
         for (ptrdiff_t j = i; j < last; j++)
-            out->pair_covariances[row + j] = slope(uses[j]) * (1 / HEADROOM);
-    clear(c->pair_uses + ALIGNED(i), (size_t)(c->reach[i] + 1 - ALIGNED(i)));
+            out->pair_covariances[row + j] = derivative(counts[j]) * (1 / HEADROOM);
+    clear(c->pair_counts + ALIGNED(i), (size_t)(c->row_end[i] + 1 - ALIGNED(i)));
 }
 
-static void fill_outside(const chart *c, int counting, const pm_parses *out) {
-    const pm_program *program = c->program;
-    const pm_rule *rules = program->rules;
+static void fill_outside(const chart *c, int counting, const pm_results *out) {
+    const pm_grammar *grammar = c->grammar;
+    const pm_rule *rules = grammar->rules;
     outside(c, 0, 0)[c->n] = mul(inverse(inside(c, 0, 0)[c->n]), number(0, HEADROOM, 0));
     for (int i = 0; i <= c->n; i++) {
-        for (int k = program->rule_count - 1; k >= 0; k--) {
+        for (int k = grammar->rule_count - 1; k >= 0; k--) {
             if (rules[k].group < 0) continue;
             if (rules[k].group) outside_by_cell(c, k, i);
             else if (rules[k].kind == PM_SPLIT) outside_split(c, k, i);
             else if (rules[k].kind == PM_LOOP) outside_loop(c, k, i, counting);
             else if (rules[k].kind != PM_EMPTY) outside_step(c, k, i, counting);
-            else add_use((N *)c->uses[k], mul(outside(c, rules[k].target, i)[i], c->weights[k][0]));
+            else
+                accumulate((N *)c->counts[k],
+                           mul(outside(c, rules[k].target, i)[i], c->weights[k][0]));
         }
-        hand_over_pairs(c, i, out);
-        for (int t = 0, room = row_room(c, i) + LANES; t < program->table_count; t++)
+        report_pairs(c, i, out);
+        for (int t = 0, room = row_length(c, i) + LANES; t < grammar->table_count; t++)
             if (c->tables[t].ring) clear(outside(c, t, i) + ALIGNED(i) - PAD, (size_t)room);
     }
 }
 
-PM_INLINE void hand_over(const pm_parses *out, int part, N uses) {
-    if (out->counts) out->counts[part] += plain(uses) * (1 / HEADROOM);
-    if (out->part_covariances) out->part_covariances[part] += slope(uses) * (1 / HEADROOM);
+PM_INLINE void report(const pm_results *out, int part, N counts) {
+    if (out->counts) out->counts[part] += to_odds(counts) * (1 / HEADROOM);
+    if (out->part_covariances) out->part_covariances[part] += derivative(counts) * (1 / HEADROOM);
 }
 
-static void hand_over_parts(const chart *c, const pm_parses *out) {
-    for (int k = 0; k < c->program->rule_count; k++) {
-        const pm_rule *rule = c->program->rules + k;
+static void report_parts(const chart *c, const pm_results *out) {
+    for (int k = 0; k < c->grammar->rule_count; k++) {
+        const pm_rule *rule = c->grammar->rules + k;
         for (int w = 0; w < rule->lefts * rule->rights; w++)
-            hand_over(out, rule->part + w, across(c->uses[k][w]));
+            report(out, rule->part + w, sum_lanes(c->counts[k][w]));
     }
-    for (int f = 0; f < c->program->factor_count; f++) {
-        const pm_factor *spec = c->program->factors + f;
+    for (int f = 0; f < c->grammar->factor_count; f++) {
+        const pm_factor *spec = c->grammar->factors + f;
         const factor *it = c->factors + f;
         for (int d = 0; spec->lengths && d <= c->n; d++)
-            hand_over(out, factor_part(c, f, 0, d), it->uses[LANES + d]);
+            report(out, factor_part(c, f, 0, d), it->counts[LANES + d]);
         for (int k = 0; !spec->lengths && k < it->kinds; k++) {
             N sums[125];
-            const N *row = it->uses + (size_t)k * c->line;
+            const N *row = it->counts + (size_t)k * c->line;
             for (int r = 0; r < it->rights; r++) sums[r] = ZERO;
-            for (int j = 0; j <= c->n; j++) add_use(sums + it->right[j], row[j]);
+            for (int j = 0; j <= c->n; j++) accumulate(sums + it->right[j], row[j]);
             for (int r = 0; r < it->rights; r++)
-                hand_over(out, spec->part + it->lefts[k] * it->rights + r, sums[r]);
+                report(out, spec->part + it->lefts[k] * it->rights + r, sums[r]);
         }
     }
 }

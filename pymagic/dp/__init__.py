@@ -2,5 +2,6 @@
 
 from pymagic.dp.chain import chain
 from pymagic.dp.distribution import Batch, Distribution
+from pymagic.dp.pairing import pairing
 
-__all__ = ["Batch", "Distribution", "chain"]
+__all__ = ["Batch", "Distribution", "chain", "pairing"]

@@ -20,7 +20,7 @@ cdef enum:
     KINDS = 30
     NO_MARK = 2 * KINDS
     UNPAIRED = NO_MARK + 1
-    SHARED = 512  # a pair that ends before this position is made once, to save memory
+    SHARED = 512  # a pair that ends before this position is one shared tuple, to save memory
 
 cdef PyObject *shared[SHARED][SHARED]
 
@@ -84,7 +84,7 @@ def read_brackets(str text not None):
     return pairs_of(partners)
 
 
-cdef cnp.ndarray deal(list pairs):
+cdef cnp.ndarray assign_layers(list pairs):
     """Give each of the sorted pairs the first set in which it crosses none."""
     cdef Py_ssize_t k, i, j, level = 0, levels = 0, count = len(pairs)
     cdef cnp.ndarray memory = integers(4 * count)
@@ -106,10 +106,10 @@ cdef cnp.ndarray deal(list pairs):
 
 
 def layers(pairs):
-    """Deal sorted pairs into sets that do not cross, each pair into the first that takes it."""
+    """Split sorted pairs into sets that do not cross, each pair into the first that takes it."""
     pairs = list(pairs)
     found = []
-    for pair, level in zip(pairs, deal(pairs)[: len(pairs)].tolist()):
+    for pair, level in zip(pairs, assign_layers(pairs)[: len(pairs)].tolist()):
         if level == len(found):
             found.append([])
         found[level].append(pair)
@@ -119,8 +119,8 @@ def layers(pairs):
 def write_brackets(pairs, Py_ssize_t length):
     """Pairs that cross take [], {}, <>, and then Aa to Zz."""
     cdef list listed = list(pairs)
-    cdef cnp.ndarray dealt = deal(listed)
-    cdef const int32_t *sets = <int32_t *> cnp.PyArray_DATA(dealt)
+    cdef cnp.ndarray assigned = assign_layers(listed)
+    cdef const int32_t *sets = <int32_t *> cnp.PyArray_DATA(assigned)
     text = PyUnicode_New(length, 127)
     cdef uint8_t *marks = PyUnicode_1BYTE_DATA(text)
     cdef Py_ssize_t k, i, j

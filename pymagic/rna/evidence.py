@@ -6,23 +6,25 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pymagic.core.errors import InputError
-from pymagic.rna.engine import CLOSES, FREE, OPENS, PAIRED, UNPAIRED, Codes, Singles
-from pymagic.rna.program import BASES, PAIRS, Ints
+from pymagic.dp.grammar import Ints
+from pymagic.dp.parsing import CLOSES, FREE, OPENS, PAIRED, UNPAIRED, Codes
+from pymagic.nn import Singles
+from pymagic.rna.program import BASES, PAIRS
 from pymagic.rna.structure import read_brackets
 
 PROBES = ("shape", "dms")
 MISSING = -500
 """A reactivity below this, such as the usual -999, is missing."""
 
-_DEMANDS = {".": FREE, "x": UNPAIRED, "|": PAIRED, "<": OPENS, ">": CLOSES}
+_CONSTRAINTS = {".": FREE, "x": UNPAIRED, "|": PAIRED, "<": OPENS, ">": CLOSES}
 
 
 def can_pair(first: int, second: int) -> bool:
     return first < 4 and second < 4 and BASES[first] + BASES[second] in PAIRS
 
 
-def demands(constraint: str, codes: Codes, min_hairpin: int, span: int) -> Ints:
-    """Read a constraint in ViennaRNA's notation into a partner or a demand for each base."""
+def read_constraint(constraint: str, codes: Codes, min_hairpin: int, span: int) -> Ints:
+    """Read a constraint in ViennaRNA's notation into a partner or a code for each base."""
     if not isinstance(constraint, str):
         raise InputError(f"a constraint is dot-bracket text, not {constraint!r:.60}")
     constraint = constraint.strip().replace("X", "x")
@@ -36,7 +38,7 @@ def demands(constraint: str, codes: Codes, min_hairpin: int, span: int) -> Ints:
         pairs = read_brackets(re.sub(r"[^()]", ".", constraint))
     except InputError as error:
         raise InputError(f"constraint, {error}") from None
-    wishes = np.array([_DEMANDS.get(mark, FREE) for mark in constraint], np.int32)
+    constraints = np.array([_CONSTRAINTS.get(mark, FREE) for mark in constraint], np.int32)
     for i, j in pairs:
         causes = {
             "only AU, GC and GU can pair": not can_pair(codes[i], codes[j]),
@@ -45,14 +47,15 @@ def demands(constraint: str, codes: Codes, min_hairpin: int, span: int) -> Ints:
         }
         for cause in filter(causes.get, causes):
             raise InputError(f"the constraint pairs positions {i + 1} and {j + 1}, but {cause}")
-        wishes[i], wishes[j] = j, i
-    return wishes
+        constraints[i], constraints[j] = j, i
+    return constraints
 
 
 def pairing_scores(reactivities: ArrayLike, codes: Codes, probe: str) -> Singles:
-    """Return what each base gains by being paired: 1 - 2.9 ln(1 + reactivity), or 0 if unknown.
+    """Return each base's score for being paired: 1 - 2.9 ln(1 + reactivity), or 0 if unknown.
 
-    That is the usual pseudo-energy, 1.8 ln(1 + reactivity) - 0.6 kcal/mol, in units of kT.
+    That is 1.8 ln(1 + reactivity) - 0.6 kcal/mol in units of kT. Deigan's pseudo-energy has this
+    form, but is charged for each stack that a base is in, and this is charged once.
     """
     try:
         values = np.ma.filled(np.ma.array(reactivities, np.float64), np.nan)

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from pymagic.core.errors import InputError
-from pymagic.rna.program import EMPTY, PAIR, SPLIT, STEP, Builder
+from pymagic.dp.grammar import EMPTY, PAIR, SPLIT, STEP
+from pymagic.rna.program import Builder
 
 MAX_ALTERNATIVES = 200
 MAX_SYMBOLS = 12

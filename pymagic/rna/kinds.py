@@ -1,39 +1,24 @@
-"""The kinds of model: a program, perhaps a network, and what training should know of them."""
+"""The kinds of model: a grammar with its weights, and perhaps a network."""
 
 import os
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple
 
 import numpy as np
 
 from pymagic.core.errors import InputError
 from pymagic.core.space import Floats, Indices
 from pymagic.core.text import reading
+from pymagic.dp.parsing import ScoredGrammar
 from pymagic.nn import BoundNetwork
-from pymagic.rna import engine, grammar, loops
-from pymagic.rna.engine import Strand, Weighed
-from pymagic.rna.network import Activations, Network, activations
+from pymagic.rna import grammar, loops
+from pymagic.rna.network import Network
 from pymagic.rna.program import Program
 
 _GRAMMARS = Path(__file__).parent / "grammars"
 KINDS = ("loops", "g6", "g6-stacked", "g3", "g4", "g5")
 MAX_GRAMMAR_CHARACTERS = 100_000
-
-
-class Scorer(NamedTuple):
-    """A kind under one vector of weights."""
-
-    weighed: Weighed
-    network: BoundNetwork | None
-
-    def see(self, strand: Strand, keep: Any = ()) -> tuple[Strand, Activations | None]:
-        """Add the network's pair scores to a strand."""
-        if self.network is None:
-            return strand, None
-        seen = activations(self.network, strand.codes, keep)
-        return Strand(*strand[:3], seen.opening, seen.closing, strand.pair_scores), seen
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,17 +30,21 @@ class Kind:
     network: Network | None = None
 
     @property
+    def min_hairpin(self) -> int:
+        return self.program.grammar.min_hairpin
+
+    @property
     def exhaustive(self) -> bool:
         """Whether every nested structure is known to have exactly one parse."""
-        return self.name == "loops" or (self.name in KINDS and self.program.min_hairpin >= 2)
+        return self.name == "loops" or (self.name in KINDS and self.min_hairpin >= 2)
 
     @cached_property
     def names(self) -> list[str]:
         return self.program.names + (self.network.names() if self.network else [])
 
     @cached_property
-    def uniform(self) -> Weighed:
-        return engine.weigh(self.program, np.zeros(len(self.program.names)))
+    def uniform(self) -> ScoredGrammar:
+        return self.program.scored(np.zeros(len(self.program.names)))
 
     def groups(self) -> Indices | None:
         """Number the weights by their nonterminal, if each is one production's own."""
@@ -66,10 +55,11 @@ class Kind:
             return None
         return np.unique([name.partition(" ->")[0] for name in self.names], return_inverse=True)[1]
 
-    def scorer(self, theta: Floats) -> Scorer:
+    def bind(self, theta: Floats) -> tuple[ScoredGrammar, BoundNetwork | None]:
+        """Return the grammar and any network under these weights."""
         split = len(self.program.names)
         network = self.network.bind(theta[split:]) if self.network else None
-        return Scorer(engine.weigh(self.program, theta[:split]), network)
+        return self.program.scored(theta[:split]), network
 
 
 @lru_cache(maxsize=16)

@@ -1,4 +1,4 @@
-"""The nearest-neighbour model, written as a program for the grammar kernels.
+"""The nearest-neighbour model, written as a grammar.
 
 Over spans [i, j), with `.` an unpaired base and ( ) a pair:
 
@@ -29,7 +29,8 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from itertools import pairwise
 
-from pymagic.rna.program import EMPTY, LOOP, PAIR, SPLIT, STEP, Builder, Terms
+from pymagic.dp.grammar import EMPTY, LOOP, PAIR, SPLIT, STEP
+from pymagic.rna.program import Builder, Terms
 
 SIDE = 12
 HELICES = 4
@@ -41,7 +42,7 @@ _SPAN_KNOTS = (5, 12, 20, 30, 45, 70, 100, 150, 250, 400)
 
 
 def _ramps(name: str, knots: Sequence[int], size: int) -> dict[str, float]:
-    """A weight is what the score gains from one knot to the next, so shrinking it smooths."""
+    """Return a piecewise-linear score of a size: each weight is its rise between two knots."""
     return {
         x: (size - a) / (b - a) if size < b else 1 for x, a, b in _steps(name, knots) if size > a
     }
@@ -55,7 +56,7 @@ def _steps(name: str, knots: Sequence[int]) -> list[tuple[str, int, int]]:
 def _mismatch(loop: str, pair: str, after: str, before: str) -> list[str]:
     """Score a pair and its neighbours in a loop, read from 5' to 3' around that loop.
 
-    Coarse weights carry what the fine ones share, so that rare cases borrow from common ones.
+    General weights add to the specific ones, so that rare cases borrow from common ones.
     """
     return [
         f"mismatch[{pair},{after}{before}]",
@@ -238,6 +239,6 @@ def rules() -> Builder:
 
 
 def penalty_scale(names: Sequence[str]) -> list[float]:
-    """Hold the finest weights nearest to zero, so that the coarse ones explain what they can."""
+    """Penalise the most specific weights hardest, so that general ones explain what they can."""
     fine = re.compile(r"mismatch\[|loop\[[ACGU]{3}|directed")
     return [5.0 if fine.search(name) else 1.0 for name in names]

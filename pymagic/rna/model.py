@@ -15,10 +15,11 @@ from pymagic.core.errors import InputError, check_count, check_list
 from pymagic.core.model import Moments, rough_length
 from pymagic.core.seeds import generator
 from pymagic.core.space import Floats, Space
+from pymagic.dp import parsing
+from pymagic.dp.parsing import UNPAIRED
 from pymagic.model import Model
 from pymagic.remote import Scheduler
-from pymagic.rna import engine, kinds, metrics
-from pymagic.rna.engine import UNPAIRED
+from pymagic.rna import kinds, metrics
 from pymagic.rna.network import Network
 from pymagic.rna.predictor import GAMMAS, Predictor
 from pymagic.rna.query import Query
@@ -87,8 +88,8 @@ class Folder(Model):
 
         Parameters
         ----------
-        sequence : str, Seq or SeqRecord
-            T counts as U, in either case. An ambiguity code stays unpaired.
+        sequence : str, Seq, SeqRecord or Record
+            T counts as U, in either case. An ambiguity code or a modified base stays unpaired.
         decoder
             "posterior", "centroid" or "best"; by default the one the model was trained for.
         gamma
@@ -105,7 +106,7 @@ class Folder(Model):
         probe
             "shape", or "dms", which reads only the reactivities of A and C.
         """
-        gamma = self._trade_off(decoder, gamma)
+        gamma = self._decoding_gamma(decoder, gamma)
         query = Query(self._kind, sequence, None, max_span, constraint, reactivities, probe)
         return self._predictor.fold(query, gamma)
 
@@ -128,7 +129,7 @@ class Folder(Model):
         `constraints` and `reactivities` have an entry for each sequence, which may be None. The
         rest is as in `fold`. A process checks all its sequences before it folds any.
         """
-        gamma = self._trade_off(decoder, gamma)
+        gamma = self._decoding_gamma(decoder, gamma)
         records = check_list("fold_many", "sequences", sequences)
         known = [
             [None] * len(records) if each is None else check_list("fold_many", name, each)
@@ -194,8 +195,8 @@ class Folder(Model):
             partners[i], partners[j] = j, i
         if not set(known.dot_bracket) <= set("(.)"):
             return -np.inf
-        seen = self._predictor.see(Query(self._kind, known, None, span).strand)
-        return self._predictor.score(seen, partners)
+        problem = self._predictor.with_network(Query(self._kind, known, None, span).problem)
+        return self._predictor.score(problem, partners)
 
     def evaluate(
         self,
@@ -209,24 +210,22 @@ class Folder(Model):
 
         Every pair of a reference counts, pseudoknots too. `options` are `gamma` and `max_span`.
         """
-        references = as_references(examples)
-        if not references:
-            raise InputError("there are no references to evaluate against")
-        folded = self.fold_many(references, decoder=decoder, threads=threads, **options)
-        return metrics.summarize((s.pairs for s in folded), [s.pairs for s in references])
+        measures = self._measures(examples, decoder=decoder, threads=threads, **options)
+        means = {name: float(values.mean()) for name, (values, _) in measures.items()}
+        return {"sequences": len(measures["f1"][0]), **means}
 
     def moments(self, *inputs: Any, weighted: bool = False) -> Moments:
         """Return the mean and covariance of the feature counts over all structures of a sequence.
 
         They are uniform over the structures, which needs no fit, or under the model if
-        `weighted`. A network's weights count nothing, and so are left out.
+        `weighted`. A network's weights have no feature counts, and are left out.
         """
         if self._kind.network is None:
             return super().moments(*inputs, weighted=weighted)
         kind = replace(self._kind, network=None)
         (example,) = self._input_space(*self._one_input("moments", inputs)).examples
         if weighted:
-            example = replace(example, strand=self._predictor.see(example.strand))
+            example = replace(example, problem=self._predictor.with_network(example.problem))
         space = FoldingSpace(kind, [example], 1, exact=True)
         return Moments.of(space, self._fitted() if weighted else space.prior, kind.names)
 
@@ -240,7 +239,14 @@ class Folder(Model):
 
     def describe(self) -> dict[str, Any]:
         more = {"context": self._kind.network is not None, "gamma": self.gamma}
-        return {**super().describe(), "min_hairpin": self._kind.program.min_hairpin, **more}
+        return {**super().describe(), "min_hairpin": self._kind.min_hairpin, **more}
+
+    def _measures(self, examples: Any, **options: Any) -> dict[str, tuple[Floats, Floats]]:
+        if not (references := as_references(examples)):
+            raise InputError("there are no references to evaluate against")
+        folded = zip(self.fold_many(references, **options), references, strict=True)
+        table = 100 * np.array([metrics.compare(a.pairs, b.pairs) for a, b in folded])
+        return {name: (table[:, k], np.ones(len(table))) for k, name in enumerate(metrics.MEASURES)}
 
     def _names(self) -> Sequence[str]:
         return self._kind.names
@@ -257,15 +263,15 @@ class Folder(Model):
         if len(unpack(inputs[0])[1]) > MAX_TRAINING_LENGTH:
             raise InputError(f"moments and significance take at most {MAX_TRAINING_LENGTH:,} bases")
         query = Query(self._kind, inputs[0])
-        query.possible(engine.best(self._kind.uniform, query.strand))
+        query.required(parsing.trace(self._kind.uniform, query.problem))
         unknown = np.full(len(query.sequence), UNPAIRED, np.int32)
-        return FoldingSpace(self._kind, [Example(query.strand, unknown)], 1, exact=True)
+        return FoldingSpace(self._kind, [Example(query.problem, unknown)], 1, exact=True)
 
     def _all_scores(self, inputs: Any, samples: int, rng: np.random.Generator) -> ScoreDistribution:
         if not (self._kind.exhaustive or self._kind.network):  # a structure may have many scores
             return super()._all_scores(inputs, samples, rng)
         (example,) = self._input_space(*inputs).examples
-        return self._predictor.all_scores(example.strand, samples, rng)
+        return self._predictor.score_distribution(example.problem, samples, rng)
 
     def _finish_fit(self, theta: Floats, space: Space) -> None:
         assert isinstance(space, FoldingSpace)
@@ -278,7 +284,7 @@ class Folder(Model):
         settings = {
             "kind": kind.name,
             "grammar": kind.text,
-            "min_hairpin": kind.program.min_hairpin,
+            "min_hairpin": kind.min_hairpin,
             "network": kind.network and kind.network.settings(),
             "gamma": self.gamma,
         }
@@ -303,7 +309,7 @@ class Folder(Model):
     def _predictor(self) -> Predictor:
         return Predictor(self._kind, self._fitted())
 
-    def _trade_off(self, decoder: str | None, gamma: float | None) -> float | None:
+    def _decoding_gamma(self, decoder: str | None, gamma: float | None) -> float | None:
         """Return the gamma to decode with, or None for the best structure."""
         self._fitted()
         decoder = self._decoder("posterior" if decoder is None and gamma is not None else decoder)

@@ -1,16 +1,17 @@
-"""One sequence to fold, checked together with what the caller knows of it."""
+"""One sequence to fold, checked together with its constraint and its probing data."""
 
+import copy
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from pymagic.core.errors import InputError, check_choice, check_count
+from pymagic.dp.grammar import Ints
+from pymagic.dp.parsing import Problem
 from pymagic.rna import evidence
 from pymagic.rna.decoding import pairs_of
-from pymagic.rna.engine import Strand
 from pymagic.rna.kinds import Kind
-from pymagic.rna.program import Ints
 from pymagic.rna.structure import Structure, check_sequence, encode, label, unpack
 
 MAX_LENGTH = 10_000
@@ -22,7 +23,7 @@ MAX_BAND = 50_000_000
 def _check_size(kind: Kind, length: int, span: int) -> None:
     if length <= MAX_LENGTH:
         return
-    if not kind.program.banded:
+    if not kind.program.grammar.banded:
         raise InputError(
             f"{length:,} bases; this grammar folds at most {MAX_LENGTH:,}, with or without max_span"
         )
@@ -55,41 +56,47 @@ class Query:
             span = min(len(self.sequence), limit or len(self.sequence))
             check_sequence(self.sequence)
             _check_size(kind, len(self.sequence), span)
-            codes, demands, self.gains = encode(self.sequence), None, None
+            codes, constraints, self.probing = encode(self.sequence), None, None
             if constraint is not None:
-                demands = evidence.demands(constraint, codes, kind.program.min_hairpin, span)
+                constraints = evidence.read_constraint(constraint, codes, kind.min_hairpin, span)
             if reactivities is not None:
-                self.gains = evidence.pairing_scores(reactivities, codes, probe)
+                self.probing = evidence.pairing_scores(reactivities, codes, probe)
         except InputError as error:
             raise InputError(f"{label(self.name, index)}: {error}") from None
-        self.strand = Strand(codes, span, demands)
+        self.problem = Problem(codes, span, constraints)
+        given = {"max_span": max_span, "constraint": constraint}
+        self.conditions: dict[str, Any] = {k: v for k, v in given.items() if v is not None}
+        if reactivities is not None:
+            self.conditions.update(reactivities=copy.copy(reactivities), probe=probe)
 
-    def with_evidence(self, strand: Strand) -> Strand:
-        """Add the probing data to the scores of pairs, as gains[i] · 1 + 1 · gains[j]."""
-        if self.gains is None:
-            return strand
-        ones = np.ones_like(self.gains)
-        opening, closing = np.column_stack([self.gains, ones]), np.vstack([ones, self.gains])
-        if strand.opening is not None and strand.closing is not None:
+    def with_evidence(self, problem: Problem) -> Problem:
+        """Add the probing data to the scores of pairs, as probing[i] · 1 + 1 · probing[j]."""
+        if self.probing is None:
+            return problem
+        ones = np.ones_like(self.probing)
+        opening, closing = np.column_stack([self.probing, ones]), np.vstack([ones, self.probing])
+        if problem.opening is not None and problem.closing is not None:
             opening, closing = (
-                np.hstack([strand.opening, opening]),
-                np.vstack([strand.closing, closing]),
+                np.hstack([problem.opening, opening]),
+                np.vstack([problem.closing, closing]),
             )
-        return strand._replace(opening=opening, closing=closing)
+        return problem._replace(opening=opening, closing=closing)
 
-    def possible[Result](self, result: Result | None) -> Result:
+    def required[Result](self, result: Result | None) -> Result:
         """Return what the kernels found, unless the sequence has no structure at all."""
         if result is None:
             cause = (
                 "has a parse in the grammar"
-                if self.strand.demands is None
+                if self.problem.constraints is None
                 else "meets the constraint"
             )
             raise InputError(f"{label(self.name, self.index)}: no structure {cause}")
         return result
 
     def result(self, partners: Ints, score: float) -> Structure:
-        """Wrap a parse that was scored with the evidence, and leave the model's score alone."""
-        if self.gains is not None:
-            score -= self.gains[partners >= 0].sum(dtype=np.float64)
-        return Structure(self.sequence, pairs_of(partners), self.name, float(score))
+        """Wrap a parse, and take the probing data's share out of its score."""
+        if self.probing is not None:
+            score -= self.probing[partners >= 0].sum(dtype=np.float64)
+        return Structure(
+            self.sequence, pairs_of(partners), self.name, float(score), self.conditions
+        )

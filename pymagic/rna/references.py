@@ -1,4 +1,4 @@
-"""Cut references down to what a kind of model can express, and account for the rest."""
+"""Keep the pairs of each reference that a kind of model can express, and count the rest."""
 
 import warnings
 from collections import Counter
@@ -7,8 +7,8 @@ import numpy as np
 
 from pymagic.core.errors import InputError, InputWarning
 from pymagic.core.parallel import thread_map
-from pymagic.rna import engine
-from pymagic.rna.engine import FREE, UNPAIRED, Strand
+from pymagic.dp import parsing
+from pymagic.dp.parsing import FREE, UNPAIRED, Problem
 from pymagic.rna.evidence import can_pair
 from pymagic.rna.kinds import Kind
 from pymagic.rna.space import Example
@@ -27,9 +27,9 @@ _CAUSES = {
 def _project(kind: Kind, reference: Structure) -> tuple[Example | None, Counter[str]]:
     """Keep as many of the pairs as one parse can hold; the bases of the rest are unknown."""
     codes, program = encode(reference.sequence), kind.program
-    strand, letters = Strand(codes, len(codes)), codes.tolist()
+    problem, letters = Problem(codes, len(codes)), codes.tolist()
     canonical = [(i, j) for i, j in reference.pairs if can_pair(letters[i], letters[j])]
-    pairs = [(i, j) for i, j in canonical if j - i > program.min_hairpin]
+    pairs = [(i, j) for i, j in canonical if j - i > kind.min_hairpin]
     lost = Counter(
         non_canonical=len(reference.pairs) - len(canonical),
         short_hairpin=len(canonical) - len(pairs),
@@ -40,7 +40,7 @@ def _project(kind: Kind, reference: Structure) -> tuple[Example | None, Counter[
     if knotted or not kind.exhaustive:
         gains = np.full((len(codes),) * 2, -np.inf)
         gains[first, second] = 1
-        parse = engine.best(kind.uniform, strand._replace(pair_scores=gains))
+        parse = parsing.trace(kind.uniform, problem._replace(pair_scores=gains))
         if parse is None:
             return None, Counter(structures=1)
         np.copyto(partners, parse.partners[0], where=parse.partners[0] >= 0)
@@ -50,10 +50,10 @@ def _project(kind: Kind, reference: Structure) -> tuple[Example | None, Counter[
     unknown = [i for pair in reference.pairs for i in pair if partners[i] == UNPAIRED]
     partners[unknown] = FREE
     if unknown or not kind.exhaustive:
-        return Example(strand, partners), lost
+        return Example(problem, partners), lost
     counts = np.zeros(program.part_count)
-    engine.best(kind.uniform, strand._replace(demands=partners), counts)
-    return Example(strand, partners, program.features(counts)), lost
+    parsing.trace(kind.uniform, problem._replace(constraints=partners), counts=counts)
+    return Example(problem, partners, program.features(counts)), lost
 
 
 def prepare(

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from pymagic.core.errors import InputError
-from pymagic.core.parallel import chunks, thread_map
+from pymagic.core.parallel import chunks
 from pymagic.core.space import (
     CovarianceProduct,
     Direction,
@@ -18,19 +18,23 @@ from pymagic.core.space import (
     Hyperparameters,
     Indices,
     Outputs,
+    Rows,
     Space,
 )
-from pymagic.rna import engine, loops
-from pymagic.rna.engine import DOUBLE, DUAL, FREE, SINGLE, UNPAIRED, Parses, Strand
-from pymagic.rna.kinds import Kind, Scorer
-from pymagic.rna.network import Activations
-from pymagic.rna.program import Ints
+from pymagic.dp import parsing
+from pymagic.dp.grammar import Ints
+from pymagic.dp.parsing import DOUBLE, DUAL, FREE, SINGLE, UNPAIRED, Parses, Problem, ScoredGrammar
+from pymagic.nn import BoundNetwork, Job, NetworkBatch, Singles
+from pymagic.rna import loops
+from pymagic.rna._context import context_features
+from pymagic.rna.kinds import Kind
+from pymagic.rna.network import with_vectors
 
 _CHUNK_CELLS = 10_000
 _MOST_DENSE_WEIGHTS = 100
-_MOST_IN_ONE_STEP = 200
-"""More examples than this train faster by minibatches than by whole-batch steps."""
-_NETWORK_STIFFNESS, _NETWORK_RATE = 100.0, 0.1
+_LARGEST_FULL_BATCH = 200
+"""More examples than this train faster by minibatches than by full-batch steps."""
+_NETWORK_PENALTY_SCALE, _NETWORK_RATE = 100.0, 0.1
 _MARGIN = 0.3
 _LONGEST_IN_DOUBLE = 40
 """Short sequences cost little in double precision, and give a small batch a smooth objective."""
@@ -38,14 +42,14 @@ _LONGEST_IN_DOUBLE = 40
 
 @dataclass(frozen=True, eq=False)
 class Example:
-    strand: Strand
+    problem: Problem
     partners: Ints
     """The reference: a partner, UNPAIRED, or FREE where the kind cannot make the base's pair."""
     features: Floats | None = None
     """The program's features of the reference, if it has only one parse."""
 
     def errors(self) -> tuple[int, Floats]:
-        """Count the bases whose partner is wrong: with no pairs, and what each pair adds."""
+        """Return the loss of the structure without pairs, and what each pair adds to it."""
         alone = (self.partners == UNPAIRED).astype(np.float64)
         added = alone[:, None] + alone
         paired = np.flatnonzero(self.partners >= 0)
@@ -53,7 +57,7 @@ class Example:
         return len(paired), added
 
     def margins(self) -> Floats:
-        """Scores that handicap the reference's pairs, and favour those that it rules out."""
+        """Return the pair scores of softmax-margin training, which favour wrong pairs."""
         scores = np.full((len(self.partners),) * 2, _MARGIN)
         paired = np.flatnonzero(self.partners >= 0)
         scores[paired, self.partners[paired]] = -_MARGIN
@@ -65,12 +69,12 @@ class Example:
         return int(np.count_nonzero(wrong & (self.partners != FREE)))
 
 
-class _View(NamedTuple):
-    """One example under the current weights."""
+class _Gradient(NamedTuple):
+    """One example's value, and its gradient in the grammar's weights and in the pair scores."""
 
-    example: Example
-    strand: Strand
-    seen: Activations | None
+    value: float
+    features: Floats
+    pairs: Any
 
 
 class FoldingSpace(Space):
@@ -91,33 +95,35 @@ class FoldingSpace(Space):
             penalty_scale[: len(kind.program.names)] = loops.penalty_scale(kind.program.names)
         if kind.network:
             network = slice(len(kind.program.names), None)
-            self.prior[network] = kind.network.start()
-            penalty_scale[network], rates[network] = _NETWORK_STIFFNESS, _NETWORK_RATE
+            self.prior[network] = kind.network.initial()
+            penalty_scale[network], rates[network] = _NETWORK_PENALTY_SCALE, _NETWORK_RATE
         defaults = partial(Hyperparameters, learning_rate_scale=rates, normalise_loss=True)
         if len(kind.names) <= _MOST_DENSE_WEIGHTS:
             self.defaults = defaults(full_covariance=True)
-        elif self.linear and len(examples) <= _MOST_IN_ONE_STEP:
+        elif self.linear and len(examples) <= _LARGEST_FULL_BATCH:
             self.defaults = defaults(penalty_scale=penalty_scale, tolerance=1e-4)
         else:
             epochs = min(max(10_000 // max(len(examples), 1), 6), 100)
             self.defaults = defaults(penalty_scale=penalty_scale, iterations=0, epochs=epochs)
         self.groups = kind.groups()
         self._exact = exact or self.defaults.full_covariance
-        self._noise: Any = None  # for each example, the seed of its dropout
-        self._scored: tuple[Floats, Scorer] | None = None
+        self._dropout_seeds: Any = None
+        self._bound: tuple[Floats, tuple[ScoredGrammar, BoundNetwork | None]] | None = None
 
     def with_dropout(self, rng: np.random.Generator) -> Self:
         """Ask the reference to win by a margin, and run any network under dropout."""
         noisy = copy.copy(self)
         if not self.defaults.full_covariance:
-            noisy._noise = np.c_[np.full(len(self), rng.integers(1 << 63)), np.arange(len(self))]
+            noisy._dropout_seeds = np.c_[
+                np.full(len(self), rng.integers(1 << 63)), np.arange(len(self))
+            ]
         return noisy
 
     def take(self, indices: Indices) -> Self:
         part = copy.copy(self)
         part.examples = [self.examples[index] for index in indices]
         part.sample_weight = self.sample_weight[indices]
-        part._noise = None if self._noise is None else self._noise[indices]
+        part._dropout_seeds = None if self._dropout_seeds is None else self._dropout_seeds[indices]
         return part
 
     def costs(self) -> Floats:
@@ -125,66 +131,51 @@ class FoldingSpace(Space):
 
     def fingerprint(self) -> Iterator[Any]:
         for example in self.examples:
-            yield from (example.strand.codes, example.partners)
+            yield from (example.problem.codes, example.partners)
 
-    def features(self, theta: Floats) -> Floats:
-        return self._trace(theta, self._best_agreeing).features  # type: ignore[no-any-return]
+    def features(self, theta: Floats) -> Rows:
+        def parse(grammar: ScoredGrammar, problem: Problem, k: int, counts: Floats) -> Any:
+            agreeing = problem._replace(constraints=self.examples[k].partners)
+            return parsing.trace(grammar, agreeing, counts=counts)
+
+        return self._trace(theta, parse).features
 
     def best(self, theta: Floats, loss: float = 0.0) -> Outputs:
-        def parse(scorer: Scorer, view: _View, counts: Floats, _: int) -> Parses | None:
-            added = loss * view.example.errors()[1] if loss else None
-            return engine.best(scorer.weighed, view.strand._replace(pair_scores=added), counts)
+        def parse(grammar: ScoredGrammar, problem: Problem, k: int, counts: Floats) -> Any:
+            added = loss * self.examples[k].errors()[1] if loss else None
+            return parsing.trace(grammar, problem._replace(pair_scores=added), counts=counts)
 
         return self._trace(theta, parse)
 
     def sample(self, theta: Floats, rng: np.random.Generator) -> Outputs:
         seeds = rng.integers(1 << 63, size=len(self)).tolist()
 
-        def parse(scorer: Scorer, view: _View, counts: Floats, index: int) -> Parses | None:
-            numbers = self._numbers(view)
-            return engine.sample(scorer.weighed, view.strand, numbers, 1, seeds[index], counts)
+        def parse(grammar: ScoredGrammar, problem: Problem, k: int, counts: Floats) -> Any:
+            return parsing.trace(grammar, problem, self._semiring(problem), 1, seeds[k], counts)
 
         return self._trace(theta, parse)
 
     def expect(self, theta: Floats, agree: bool = False) -> Expectation:
-        def work(scorer: Scorer, view: _View, row: Floats, _: int) -> float:
-            example, strand, split = view.example, view.strand, len(self.kind.program.names)
-            if agree and example.features is not None:
-                row[:split] = example.features
-                return float(example.features @ theta[:split]) + self._hold(
-                    view, example.partners, row
-                )
-            counts, pairs = self._blanks(view)
-            if agree:
-                strand = strand._replace(demands=example.partners)
-            elif self._noise is not None:
-                strand = strand._replace(pair_scores=example.margins())
-            numbers = self._numbers(view)
-            total = engine.total(
-                scorer.weighed, strand, numbers, counts=counts, probabilities=pairs
-            )
-            self._pull(view, counts, pairs, row)
-            return total[0]
+        return Expectation(*self._batch(theta).rows(self._log_partition(theta, agree)))
 
-        return Expectation(*self._each(theta, work))
+    def negative_log_likelihood(self, theta: Floats) -> tuple[float, Floats]:
+        jobs = self._log_partition(theta, False), self._log_partition(theta, True)
+        values, gradient = self._batch(theta).weighted_sum(self.sample_weight, *jobs)
+        return float(self.sample_weight @ values), gradient
 
     def covariance_times(self, theta: Floats, direction: Direction) -> CovarianceProduct:
         if not (self.linear or isinstance(direction, str)):
             raise InputError("a model with context has no covariance over its network's weights")
         parts = None if isinstance(direction, str) else self.kind.program.part_values(direction)
 
-        def work(scorer: Scorer, view: _View, row: Floats, _: int) -> float:
-            offset, values, codes = 0.0, None, view.strand.codes
-            if isinstance(direction, str):
-                wrong, added = view.example.errors()
-                offset, values = 1 - wrong / len(codes), added / -len(codes)
-            counts, pairs = self._blanks(view)
-            arrays = {"part_covariances": counts, "pair_covariances": pairs, "pair_values": values}
-            expected = engine.total(scorer.weighed, view.strand, DUAL, part_values=parts, **arrays)
-            self._pull(view, counts, pairs, row)
-            return offset + expected[1]
+        def work(grammar: ScoredGrammar, problem: Problem, k: int) -> _Gradient:
+            if parts is not None:
+                return self._covariance(grammar, problem, part_values=parts)
+            n, (wrong, added) = len(problem.codes), self.examples[k].errors()
+            result = self._covariance(grammar, problem, pair_values=added / -n)
+            return result._replace(value=1 - wrong / n + result.value)
 
-        return CovarianceProduct(*self._each(theta, work))
+        return CovarianceProduct(*self._batch(theta).rows(self._job(theta, work)))
 
     def sizes(self) -> Floats:
         return np.array([len(example.partners) for example in self.examples], float)
@@ -194,28 +185,23 @@ class FoldingSpace(Space):
         are the expected numbers predicted and right. So ∇F = Cov[φ, 2H − F C] / (C + W + 1).
         """
 
-        def work(scorer: Scorer, view: _View, row: Floats, _: int) -> float:
-            partners, p = view.example.partners, view.strand.over_pairs()
-            engine.total(scorer.weighed, view.strand, self._numbers(view), probabilities=p)
-            i = np.flatnonzero(partners > np.arange(len(partners)))
-            whole = p.sum() + len(i) + 1
-            f1 = (2 * p[i, partners[i]].sum() + 1) / whole
-            values = np.full(p.shape, -f1 / whole)
-            values[i, partners[i]] += 2 / whole
-            counts, pairs = self._blanks(view)
-            arrays = {"part_covariances": counts, "pair_covariances": pairs, "pair_values": values}
-            engine.total(scorer.weighed, view.strand, DUAL, **arrays)
-            self._pull(view, counts, pairs, row)
-            return float(f1)
+        def work(grammar: ScoredGrammar, problem: Problem, k: int) -> _Gradient:
+            partners, p = self.examples[k].partners, problem.pair_zeros()
+            parsing.sums(grammar, problem, self._semiring(problem), probabilities=p)
+            i = _opening_bases(partners)
+            denominator = p.sum() + len(i) + 1
+            f1 = (2 * p[i, partners[i]].sum() + 1) / denominator
+            values = np.full(p.shape, -f1 / denominator)
+            values[i, partners[i]] += 2 / denominator
+            return self._covariance(grammar, problem, pair_values=values)._replace(value=f1)
 
-        f1, slopes = self._each(theta, work)
-        return float(self.sample_weight @ (1 - f1)), -(self.sample_weight @ slopes)
+        f1, gradient = self._batch(theta).weighted_sum(self.sample_weight, self._job(theta, work))
+        return float(self.sample_weight @ (1 - f1)), -gradient
 
     def covariance(self, theta: Floats, scale: Floats) -> Floats:
-        """Take a product for each weight that the batch can use, at O(cells) each."""
+        """Take one covariance product for each weight that the batch can use."""
         matrix = np.zeros((self.dimension, self.dimension))
-        usable = np.abs(self.expect(theta).mean).any(axis=0)
-        for weight in np.flatnonzero(usable):
+        for weight in np.flatnonzero(self.expect(theta).mean.T @ np.ones(len(self))):
             unit = np.zeros(self.dimension)
             unit[weight] = 1
             matrix[weight] = scale @ self.covariance_times(theta, unit).covariance
@@ -223,75 +209,104 @@ class FoldingSpace(Space):
 
     def variances(self, theta: Floats) -> Floats | None:
         """Counts of features vary about as much as their means."""
-        return self.sample_weight @ self.expect(theta).mean if self.linear else None
+        if not self.linear:
+            return None
+        job = self._log_partition(theta, False)
+        return self._batch(theta).weighted_sum(self.sample_weight, job)[1]
 
-    def _each(
-        self, theta: Floats, work: Callable[[Scorer, _View, Floats, int], float]
-    ) -> tuple[Floats, Floats]:
-        """Return the number that `work` gives for each example, and the row that it fills."""
-        scorer = self._scorer(theta)
-        values, rows = np.zeros(len(self)), np.zeros((len(self), self.dimension))
+    def _bind(self, theta: Floats) -> tuple[ScoredGrammar, BoundNetwork | None]:
+        if self._bound is None or not np.array_equal(self._bound[0], theta):
+            self._bound = theta.copy(), self.kind.bind(theta)
+        return self._bound[1]
 
-        def run(chunk: slice) -> None:
-            for index in range(len(self))[chunk]:
-                example = self.examples[index]
-                keep: Any = ()
-                if self.kind.network and self._noise is not None:
-                    rng = np.random.default_rng(self._noise[index].tolist())
-                    keep = [rng]
-                view = _View(example, *scorer.see(example.strand, keep))
-                values[index] = work(scorer, view, rows[index], index)
-
+    def _batch(self, theta: Floats) -> NetworkBatch:
         costs = [len(example.partners) ** 2 / 2 + 2000 for example in self.examples]
-        thread_map(run, chunks(costs, _CHUNK_CELLS), self.threads)
-        return values, rows
+        return NetworkBatch(
+            self._bind(theta)[1],
+            lambda k: [context_features(self.examples[k].problem.codes)],
+            chunks(costs, _CHUNK_CELLS),
+            self.dimension,
+            self.threads,
+            self._dropout_seeds,
+        )
 
-    def _scorer(self, theta: Floats) -> Scorer:
-        if self._scored is None or not np.array_equal(self._scored[0], theta):
-            self._scored = theta.copy(), self.kind.scorer(theta)
-        return self._scored[1]
+    def _job(self, theta: Floats, work: Callable[[ScoredGrammar, Problem, int], _Gradient]) -> Job:
+        """Run `work` on each example, and pass its gradient in the pair scores to the network."""
+        grammar = self._bind(theta)[0]
+
+        def job(chunk: slice, outputs: list[Singles], gradients: list[Singles]) -> Any:
+            values, features = [], []
+            for place, k in enumerate(range(chunk.start, chunk.stop)):
+                problem: Any = self.examples[k].problem
+                if outputs:
+                    problem = with_vectors(problem, outputs[place])
+                value, row, pairs = work(grammar, problem, k)
+                values.append(value)
+                features.append(row)
+                if outputs:  # the tiny constant drowns subnormal numbers, which are slow
+                    pairs = pairs.astype(np.float32) + np.float32(1e-20)
+                    gradients[place] += np.hstack(
+                        [pairs @ problem.closing.T, pairs.T @ problem.opening]
+                    )
+            return np.array(values, float), np.array(features)
+
+        return job
+
+    def _log_partition(self, theta: Floats, agree: bool) -> Job:
+        def work(grammar: ScoredGrammar, problem: Problem, k: int) -> _Gradient:
+            example = self.examples[k]
+            if agree and example.features is not None:
+                score = example.features @ theta[: len(example.features)]
+                if problem.opening is not None and problem.closing is not None:
+                    i = _opening_bases(example.partners)
+                    products = problem.opening[i] * problem.closing.T[example.partners[i]]
+                    score += products.sum(dtype=float)
+                return _Gradient(float(score), example.features, self._indicator(example.partners))
+            if agree:
+                problem = problem._replace(constraints=example.partners)
+            elif self._dropout_seeds is not None:
+                problem = problem._replace(pair_scores=example.margins())
+            (counts, pairs), semiring = self._zeros(problem), self._semiring(problem)
+            total = parsing.sums(grammar, problem, semiring, counts=counts, probabilities=pairs)[0]
+            return _Gradient(total, self.kind.program.features(counts), pairs)
+
+        return self._job(theta, work)
+
+    def _covariance(self, grammar: ScoredGrammar, problem: Problem, **values: Floats) -> _Gradient:
+        counts, pairs = self._zeros(problem)
+        arrays = {"part_covariances": counts, "pair_covariances": pairs, **values}
+        expected = parsing.sums(grammar, problem, DUAL, **arrays)[1]
+        return _Gradient(expected, self.kind.program.features(counts), pairs)
 
     def _trace(
-        self, theta: Floats, parse: Callable[[Scorer, _View, Floats, int], Parses | None]
+        self, theta: Floats, parse: Callable[[ScoredGrammar, Problem, int, Floats], Parses]
     ) -> Outputs:
-        def work(scorer: Scorer, view: _View, row: Floats, index: int) -> float:
-            counts = np.zeros(self.kind.program.part_count)
-            parses = parse(scorer, view, counts, index)
-            assert parses is not None  # an example is kept only if it has a parse
-            self._pull(view, counts, None, row)
-            self._hold(view, parses.partners[0], row)
-            return view.example.loss(parses.partners[0])
+        """An example is kept only if it has a parse, so `parse` always finds one."""
 
-        losses, rows = self._each(theta, work)
+        def work(grammar: ScoredGrammar, problem: Problem, k: int) -> _Gradient:
+            counts = np.zeros(self.kind.program.part_count)
+            (partners,) = parse(grammar, problem, k, counts).partners
+            features = self.kind.program.features(counts)
+            return _Gradient(self.examples[k].loss(partners), features, self._indicator(partners))
+
+        losses, rows = self._batch(theta).rows(self._job(theta, work))
         return Outputs(rows, losses)
 
-    @staticmethod
-    def _best_agreeing(scorer: Scorer, view: _View, counts: Floats, _: int) -> Parses | None:
-        strand = view.strand._replace(demands=view.example.partners)
-        return engine.best(scorer.weighed, strand, counts)
+    def _semiring(self, problem: Problem) -> int:
+        return DOUBLE if self._exact or len(problem.codes) <= _LONGEST_IN_DOUBLE else SINGLE
 
-    def _numbers(self, view: _View) -> int:
-        return DOUBLE if self._exact or len(view.strand.codes) <= _LONGEST_IN_DOUBLE else SINGLE
-
-    def _blanks(self, view: _View) -> tuple[Floats, Any]:
+    def _zeros(self, problem: Problem) -> tuple[Floats, Floats | None]:
         """Return zeros over parts, and over pairs if there is a network to need them."""
-        return np.zeros(self.kind.program.part_count), view.seen and view.strand.over_pairs()
+        return np.zeros(self.kind.program.part_count), None if self.linear else problem.pair_zeros()
 
-    def _pull(self, view: _View, counts: Floats, pairs: Floats | None, row: Floats) -> None:
-        """Turn a gradient over parts and pairs into one over weights."""
-        split = len(self.kind.program.names)
-        row[:split] = self.kind.program.features(counts)
-        if view.seen and pairs is not None:
-            # The tiny constant drowns subnormal numbers, which are slow.
-            singles = pairs.astype(np.float32) + np.float32(1e-20)
-            row[split:] = view.seen.gradient(singles)
-
-    def _hold(self, view: _View, partners: Ints, row: Floats) -> float:
-        """Return the network's score of one structure, and put its gradient in the row."""
-        if not view.seen:
-            return 0.0
-        i = np.flatnonzero(partners > np.arange(len(partners)))
-        pairs = np.zeros((len(partners),) * 2, np.float32)
+    def _indicator(self, partners: Ints) -> Singles | None:
+        """Return the matrix with a 1 for each pair, if there is a network to need it."""
+        if self.linear:
+            return None
+        pairs, i = np.zeros((len(partners),) * 2, np.float32), _opening_bases(partners)
         pairs[i, partners[i]] = 1
-        row[len(self.kind.program.names) :] = view.seen.gradient(pairs)
-        return float(np.sum(view.seen.opening[i] * view.seen.closing.T[partners[i]], dtype=float))
+        return pairs
+
+
+def _opening_bases(partners: Ints) -> Indices:
+    return np.flatnonzero(partners > np.arange(len(partners)))

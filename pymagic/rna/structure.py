@@ -2,37 +2,39 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
 
 from pymagic.core.errors import InputError
 from pymagic.core.text import only
+from pymagic.dp.parsing import Codes
 from pymagic.rna._brackets import layers as layers
 from pymagic.rna._brackets import read_brackets as read_brackets
 from pymagic.rna._brackets import write_brackets
-from pymagic.rna.engine import Codes
 
 type Pair = tuple[int, int]
 
 _AMBIGUOUS = "RYSWKMBDHV"
-_NO_BASE = re.compile(f"[^ACGUTNX{_AMBIGUOUS}]", re.IGNORECASE | re.ASCII)
+_NO_BASE = re.compile(f"[^ACGUTNX{_AMBIGUOUS}?Ψψ]", re.IGNORECASE | re.ASCII)
+_MASK_MODIFIED = str.maketrans("IPip", "NNNN")  # inosine and pseudouridine
 _CODES = bytes("ACGU".find(chr(byte).upper().replace("T", "U")) % 5 for byte in range(128))
 _CODES = _CODES.ljust(256)
 
 
 def check_sequence(sequence: str) -> None:
-    """Refuse anything but bases and their ambiguity codes, in either case."""
+    """Refuse anything but bases, ambiguity codes and modified bases, in either case."""
     if not sequence:
         raise InputError("the sequence is empty")
     if only(sequence, b"ACGUTacgut"):
         return
-    if wrong := _NO_BASE.search(sequence):
+    upper = sequence.upper()
+    nucleic = 3 * sum(map(upper.count, "ACGUTΨ")) >= 2 * len(upper)  # else I and P are amino acids
+    if wrong := _NO_BASE.search(sequence.translate(_MASK_MODIFIED) if nucleic else sequence):
         hint = "; is this a protein?" if wrong[0] in "EFILPQefilpq" else ""
         hint = "; remove the gaps" if wrong[0] in "-." else hint
         raise InputError(f"position {wrong.end()}: {wrong[0]!r} is not a nucleotide{hint}")
-    upper = sequence.upper()
     if len(upper) >= 20 and "U" not in upper and 2 * sum(map(upper.count, _AMBIGUOUS)) > len(upper):
         raise InputError("most letters are not A, C, G, T or U; is this a protein?")
 
@@ -44,14 +46,14 @@ def check_marks(sequence: str, marks: str) -> None:
 
 def encode(sequence: str) -> Codes:
     """Number the bases of a checked sequence: ACGU as 0 to 3, T as U, and any other as 4."""
-    return np.frombuffer(sequence.encode().translate(_CODES), np.uint8)
+    return np.frombuffer(sequence.encode("ascii", "replace").translate(_CODES), np.uint8)
 
 
 def unpack(record: Any) -> tuple[str, str]:
-    """Return the name and the letters of a str, Seq, SeqRecord or Structure."""
+    """Return the name and the letters of a str, Seq, SeqRecord, Record or Structure."""
     if isinstance(record, str):
         return "", record.strip()
-    if isinstance(record, Structure):
+    if isinstance(getattr(record, "sequence", None), str) and hasattr(record, "name"):
         return record.name, record.sequence
     if hasattr(record, "seq") and hasattr(record, "id"):
         return "" if record.id == "<unknown id>" else str(record.id), str(record.seq or "").strip()
@@ -73,6 +75,11 @@ class Structure:
     name : str
     score : float or None
         The model's score of a prediction. Higher is better; it is not an energy.
+    conditions : dict
+        The `max_span`, `constraint`, `reactivities` and `probe` that a prediction was made with,
+        as keyword arguments for `Folder.posterior`.
+    family : str
+        The alignment that it is a row of, if any. Splits keep a family together.
 
     Examples
     --------
@@ -84,6 +91,8 @@ class Structure:
     pairs: list[Pair]
     name: str = ""
     score: float | None = None
+    conditions: dict[str, Any] = field(default_factory=dict, compare=False, repr=False)
+    family: str = field(default="", compare=False, repr=False)
 
     @classmethod
     def from_dot_bracket(cls, sequence: str, dot_bracket: str, name: str = "") -> Self:

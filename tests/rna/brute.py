@@ -187,10 +187,10 @@ def listing(folder, sequence):
     """Return the pairs of each parse of a sequence, and a row of features for each."""
     kind = folder._kind
     if kind.text is None:
-        every = structures(sequence, kind.program.min_hairpin)
+        every = structures(sequence, kind.min_hairpin)
         parses = [(pairs, loop_features(sequence, pairs)) for pairs in every]
     else:
-        parses = derivations(kind.text, sequence, kind.program.min_hairpin)
+        parses = derivations(kind.text, sequence, kind.min_hairpin)
     column = {name: index for index, name in enumerate(kind.program.names)}
     rows = np.zeros((len(parses), len(column)))
     for row, (_, counts) in zip(rows, parses, strict=True):

@@ -46,6 +46,7 @@ def test_ambiguity_codes_stay_unpaired(rna):
         ("HELLO WORLD", "position 2: 'E' is not a nucleotide"),
         ("GGG-AAA", "position 4: '-' .* gaps"),
         ("GGGſAAA", "position 4"),
+        ("PIGPAG", "position 1.*protein"),
         ("", "empty"),
         (SeqRecord(Seq("MKVLAAGIV"), id="kinase"), "record 'kinase': position 4.*protein"),
         ("MKVHDRSWYKKMDDAGHRSTVW", "protein"),
@@ -55,6 +56,38 @@ def test_ambiguity_codes_stay_unpaired(rna):
 def test_what_is_no_rna_is_refused(rna, sequence, message):
     with pytest.raises(pm.InputError, match=message):
         rna.fold(sequence)
+
+
+@pytest.mark.parametrize("modified", ["IP", "ip", "IΨ", "??"])
+def test_modified_bases_fold_as_unknown_ones(rna, modified):
+    sequence = "CCAGACU{}GCAA{}CUGG".format(*modified)
+    found, expected = rna.fold(sequence), rna.fold("CCAGACUNGCAANCUGG")
+    assert (found.sequence, found.pairs, found.score) == (sequence, expected.pairs, expected.score)
+
+
+def test_records_are_taken_wherever_a_sequence_is(rna, tmp_path):
+    (path := tmp_path / "one.fa").write_text(f">hairpin and more\n{HAIRPIN}\n")
+    (record,) = records = list(pm.read_sequences(path))
+    folded = rna.fold(record)
+    assert (folded.name, folded.pairs) == ("hairpin", rna.fold(HAIRPIN).pairs)
+    assert rna.fold_many(records) == [folded]
+    assert rna.score(record, folded) == pytest.approx(folded.score)
+    assert rna.evaluate([(record, folded.pairs)])["f1"] == 100
+    np.testing.assert_array_equal(rna.posterior(record), rna.posterior(HAIRPIN))
+    with pytest.raises(pm.InputError, match="sequences as a list"):
+        rna.fold_many(record)
+
+
+def test_a_prediction_remembers_its_conditions(rna):
+    values = [0.0, 2.0] * 7
+    options = {"constraint": "x" + "." * 13, "reactivities": values, "probe": "dms"}
+    expected = rna.posterior(HAIRPIN, **options)
+    found = [rna.fold(HAIRPIN, decoder=decoder, **options) for decoder in DECODERS]
+    found += rna.sample(HAIRPIN, **options)
+    values.reverse()
+    for each in found:
+        np.testing.assert_array_equal(rna.posterior(HAIRPIN, **each.conditions), expected)
+    assert rna.fold(HAIRPIN).conditions == {}
 
 
 def test_a_batch_names_its_bad_record(rna):

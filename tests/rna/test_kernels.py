@@ -7,9 +7,10 @@ import pytest
 from scipy.special import logsumexp, softmax
 
 import pymagic as pm
-from pymagic.rna import engine, grammar, kinds, loops
-from pymagic.rna._kernels import parse
-from pymagic.rna.engine import DOUBLE, DUAL, LOGS, SINGLE, Strand
+from pymagic.dp import parsing
+from pymagic.dp._grammar import parse
+from pymagic.dp.parsing import DOUBLE, DUAL, LOGS, SINGLE, Problem
+from pymagic.rna import grammar, kinds, loops
 from pymagic.rna.structure import encode, read_brackets
 
 from . import brute
@@ -142,16 +143,16 @@ def test_each_structure_of_a_long_rna_has_one_parse(kind, isa):
     assert log_partition == pytest.approx(np.log(float(count[0, 70])), abs=1e-10)
 
 
-def everything(program, theta, strand, numbers):
+def everything(program, theta, problem, semiring):
     rng = np.random.default_rng(1)
-    arrays = {"counts": np.zeros(program.part_count), "probabilities": strand.over_pairs()}
-    if numbers >= DUAL:
+    arrays = {"counts": np.zeros(program.part_count), "probabilities": problem.pair_zeros()}
+    if semiring >= DUAL:
         arrays["part_values"] = rng.normal(size=program.part_count)
-        arrays["pair_values"] = rng.normal(size=strand.over_pairs().shape)
+        arrays["pair_values"] = rng.normal(size=problem.pair_zeros().shape)
         arrays["part_covariances"] = np.zeros(program.part_count)
-        arrays["pair_covariances"] = strand.over_pairs()
-    total, expected, served = parse(engine.weigh(program, theta), strand, numbers, **arrays)
-    return {"total": total, "expected": expected, **arrays}, served
+        arrays["pair_covariances"] = problem.pair_zeros()
+    total, expected, last = parse(program.scored(theta), problem, semiring, **arrays)
+    return {"total": total, "expected": expected, **arrays}, last
 
 
 @pytest.mark.parametrize("kind", ["loops", "g6-stacked", "g3", "g5"])
@@ -164,15 +165,15 @@ def test_vector_code_matches_the_rules_run_cell_by_cell(kind, length, span, isa)
     theta = rng.normal(0, 0.2, len(fast.names))
     opening = rng.normal(0, 0.5, (length, 3)).astype(np.float32)
     closing = rng.normal(0, 0.5, (3, length)).astype(np.float32)
-    strand = Strand(encode(brute.random_rna(length, 2)), span, None, opening, closing)
-    expected, _ = everything(plain, theta, strand, DUAL)
-    for numbers in (SINGLE, DOUBLE, DUAL, LOGS):
-        found, served = everything(fast, theta, strand, numbers)
-        assert served == numbers
-        for key in found.keys() - ({"expected"} if numbers < DUAL else set()):
-            tolerance = 3e-5 if numbers == SINGLE else 1e-9
+    problem = Problem(encode(brute.random_rna(length, 2)), span, None, opening, closing)
+    expected, _ = everything(plain, theta, problem, DUAL)
+    for semiring in (SINGLE, DOUBLE, DUAL, LOGS):
+        found, last = everything(fast, theta, problem, semiring)
+        assert last == semiring
+        for key in found.keys() - ({"expected"} if semiring < DUAL else set()):
+            tolerance = 3e-5 if semiring == SINGLE else 1e-9
             np.testing.assert_allclose(found[key], expected[key], rtol=tolerance, atol=tolerance)
-    first, second = (engine.best(engine.weigh(each, theta), strand) for each in (fast, plain))
+    first, second = (parsing.trace(each.scored(theta), problem) for each in (fast, plain))
     assert first.scores == pytest.approx(second.scores, abs=1e-4)
 
 
@@ -180,12 +181,12 @@ def test_vector_code_matches_the_rules_run_cell_by_cell(kind, length, span, isa)
 def test_sums_widen_by_themselves(kind, isa):
     program = pm.Folder(kind)._kind.program
     sequence = "G" * 25 + "AAAA" + "GU" * 8 + "AAAA" + "AC" * 8 + "C" * 25
-    strand, used = Strand(encode(sequence), len(sequence)), set()
+    problem, used = Problem(encode(sequence), len(sequence)), set()
     for seed, spread in enumerate([0.1, 1, 2, 4, 8, 16, 40, 1000]):
         theta = np.random.default_rng(seed).normal(0, spread, len(program.names))
-        expected, _ = everything(program, theta, strand, LOGS)
-        found, served = everything(program, theta, strand, SINGLE)
-        used.add(served)
+        expected, _ = everything(program, theta, problem, LOGS)
+        found, last = everything(program, theta, problem, SINGLE)
+        used.add(last)
         for key in ("total", "counts", "probabilities"):
             np.testing.assert_allclose(found[key], expected[key], rtol=1e-4, atol=1e-4)
     assert used == {SINGLE, DOUBLE, LOGS}
@@ -196,8 +197,8 @@ def test_a_stem_that_is_hopeless_until_a_rival_is_taken_away(isa):
     folder = pm.Folder("g6")
     folder.weights = {"F -> a F a' [GC]": 9, "F -> a F a' [GU]": 3, "F -> a F a' [UA]": 1}
     sequence = "G" * 60 + "AAAA" + "G" * 30 + "NNNN" + "U" * 30 + "AAAA" + "C" * 60
-    strand = Strand(encode(sequence), len(sequence))
-    expected, _ = everything(folder._kind.program, theta_of(folder), strand, LOGS)
+    problem = Problem(encode(sequence), len(sequence))
+    expected, _ = everything(folder._kind.program, theta_of(folder), problem, LOGS)
     found = np.triu(folder.posterior(sequence))
     np.testing.assert_allclose(found, expected["probabilities"], atol=1e-4)
 
@@ -207,15 +208,19 @@ def test_the_networks_gradient_and_products_numerically():
     space = pm.Folder("loops", context=True)._training_space(examples, 1)
     rng = np.random.default_rng(0)
     theta = space.prior + rng.normal(0, 0.05, space.dimension)
-    way = rng.normal(0, 1, space.dimension) * [name[:7] == "context" for name in space.kind.names]
-    step = 3e-3 / np.linalg.norm(way)
+    direction = rng.normal(0, 1, space.dimension) * [
+        name[:7] == "context" for name in space.kind.names
+    ]
+    step = 3e-3 / np.linalg.norm(direction)
     for batch, agree in itertools.product([space, space.with_dropout(rng)], [False, True]):
-        ahead, behind = (batch.expect(theta + s * way, agree).log_partition for s in (step, -step))
-        slope = batch.expect(theta, agree).mean @ way
-        np.testing.assert_allclose(slope, (ahead - behind) / (2 * step), rtol=0.03, atol=0.05)
-        assert np.abs(slope).max() > 1
+        ahead, behind = (
+            batch.expect(theta + s * direction, agree).log_partition for s in (step, -step)
+        )
+        derivative = batch.expect(theta, agree).mean @ direction
+        np.testing.assert_allclose(derivative, (ahead - behind) / (2 * step), rtol=0.03, atol=0.05)
+        assert np.abs(derivative).max() > 1
     ahead, behind = (
-        space.covariance_times(theta + s * way, "accuracy").expected for s in (step, -step)
+        space.covariance_times(theta + s * direction, "accuracy").expected for s in (step, -step)
     )
-    slope = space.covariance_times(theta, "accuracy").covariance @ way
-    np.testing.assert_allclose(slope, (ahead - behind) / (2 * step), rtol=0.03, atol=0.01)
+    derivative = space.covariance_times(theta, "accuracy").covariance @ direction
+    np.testing.assert_allclose(derivative, (ahead - behind) / (2 * step), rtol=0.03, atol=0.01)

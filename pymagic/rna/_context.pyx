@@ -1,4 +1,4 @@
-"""What the context network reads of each base."""
+"""The context features of each base, which are the network's input."""
 
 cimport numpy as cnp
 from libc.math cimport exp
@@ -8,20 +8,20 @@ cnp.import_array()
 
 cdef enum:
     WINDOW = 5  # the bases around a position, one-hot
-    SCALES = 3  # of the nearness to each end
-    NEAR = 256  # past which nearness is 0
+    SCALES = 3  # of the exponential decay with the distance from each end
+    NEAR = 256  # past which that is 0
     REACH = 40  # of the local composition, on each side
     WIDTH = 4 * WINDOW + 2 * SCALES + 4
 
 INPUTS = WIDTH
 
-cdef float nearness[NEAR][SCALES]
+cdef float decay[NEAR][SCALES]
 for _distance in range(NEAR):
     for _k, _scale in enumerate((2.0, 8.0, 32.0)):
-        nearness[_distance][_k] = exp(-_distance / _scale)
+        decay[_distance][_k] = exp(-_distance / _scale)
 
 
-def describe(cnp.ndarray codes not None):
+def context_features(cnp.ndarray codes not None):
     """Return a row for each base; `codes` is as `encode` gives it."""
     cdef cnp.npy_intp shape[2]
     cdef Py_ssize_t i, k, n = len(codes)
@@ -38,8 +38,8 @@ def describe(cnp.ndarray codes not None):
             if bases[k] < 4:
                 row[4 * (k - i + WINDOW // 2) + bases[k]] = 1
         for k in range(SCALES):
-            row[4 * WINDOW + k] = nearness[i][k] if i < NEAR else 0
-            row[4 * WINDOW + SCALES + k] = nearness[n - 1 - i][k] if n - 1 - i < NEAR else 0
+            row[4 * WINDOW + k] = decay[i][k] if i < NEAR else 0
+            row[4 * WINDOW + SCALES + k] = decay[n - 1 - i][k] if n - 1 - i < NEAR else 0
         if i + REACH < n:
             around[bases[i + REACH]] += 1
         if i > REACH:

@@ -1,4 +1,4 @@
-"""Hand one sequence to the grammar kernels. `pymagic.rna.engine` describes the arguments."""
+"""Call the grammar kernels on one sequence. `pymagic.dp.parsing` describes the arguments."""
 
 cimport numpy as cnp
 from libc.stdint cimport int32_t, uint8_t, uint64_t
@@ -15,37 +15,37 @@ cdef extern from "grammar/grammar.h" nogil:
         pass
     ctypedef struct pm_table:
         pass
-    ctypedef struct pm_program:
+    ctypedef struct pm_grammar:
         const pm_rule *rules
         const pm_factor *factors
         const pm_table *tables
-        int rule_count, factor_count, table_count, part_count, longest_skip, min_hairpin
+        int rule_count, factor_count, table_count, part_count, longest_skip
+        int min_hairpin, pairable
         const double *scores
         const double *odds
-    ctypedef struct pm_strand:
+    ctypedef struct pm_problem:
         const uint8_t *codes
-        const int32_t *demands
+        const int32_t *constraints
         int length, width, max_span, stride, rank
         const float *opening
         const float *closing
         const double *pair_scores
         const double *part_values
         const double *pair_values
-    ctypedef struct pm_parses:
+    ctypedef struct pm_results:
         double total, expected
         double *counts
         double *probabilities
         double *part_covariances
         double *pair_covariances
-        int draws
+        int samples
         uint64_t seed
         int32_t *partners
         double *parse_scores
         double *parse_counts
     ctypedef struct pm_grammar_kernels:
-        int (*best)(const pm_program *, const pm_strand *, pm_parses *, pm_arena *) noexcept nogil
-        int (*sum)(
-            const pm_program *, const pm_strand *, pm_parses *, pm_arena *, int *
+        int (*parse)(
+            const pm_grammar *, const pm_problem *, pm_results *, pm_arena *, int *
         ) noexcept nogil
     const pm_grammar_kernels *pm_grammar_for(int level)
     int PM_NO_MEMORY
@@ -69,9 +69,9 @@ cdef double *doubles(array, Py_ssize_t size) except? NULL:
 
 
 def parse(
-    weighed,
-    strand,
-    int numbers,
+    scored,
+    problem,
+    int semiring,
     *,
     part_values=None,
     pair_values=None,
@@ -84,33 +84,30 @@ def parse(
     parse_counts=None,
     uint64_t seed=0,
 ):
-    """Fill the arrays given, and return the total, E[u] and the numbers that served.
-
-    Negative `numbers` ask for the best parse.
-    """
-    cdef pm_program p
-    cdef pm_strand s
-    cdef pm_parses out
+    """Fill the arrays given, and return the total, E[u] and the semiring that was used."""
+    cdef pm_grammar p
+    cdef pm_problem s
+    cdef pm_results out
     memset(&out, 0, sizeof(out))
 
-    program, scores, odds = weighed
-    rules, factors, tables = program.rules, program.factors, program.tables
+    grammar, scores, odds = scored
+    rules, factors, tables = grammar.rules, grammar.factors, grammar.tables
     p.rule_count, p.factor_count, p.table_count = len(rules), len(factors), len(tables)
-    p.part_count = program.part_count
+    p.part_count, p.pairable = len(scores), grammar.pairable
     p.rules = <pm_rule *> data(rules, cnp.NPY_INT32, p.rule_count * sizeof(pm_rule) // 4)
     p.factors = <pm_factor *> data(factors, cnp.NPY_INT32, p.factor_count * sizeof(pm_factor) // 4)
     p.tables = <pm_table *> data(tables, cnp.NPY_INT32, p.table_count * sizeof(pm_table) // 4)
-    p.longest_skip, p.min_hairpin = program.longest_skip, program.min_hairpin
+    p.longest_skip, p.min_hairpin = grammar.longest_skip, grammar.min_hairpin
     p.scores, p.odds = doubles(scores, p.part_count), doubles(odds, p.part_count)
 
-    codes, span, demands, opening, closing, pair_scores = strand
+    codes, span, constraints, opening, closing, pair_scores = problem
     cdef Py_ssize_t n = len(codes)
     s.length, s.max_span = n, min(n, span)
-    s.width = s.max_span if program.banded else n
+    s.width = s.max_span if grammar.banded else n
     s.stride = n if s.max_span == n else s.max_span - 1
     cdef Py_ssize_t pairs = n * s.max_span
     s.codes = <uint8_t *> data(codes, cnp.NPY_UINT8, n)
-    s.demands = <int32_t *> data(demands, cnp.NPY_INT32, n)
+    s.constraints = <int32_t *> data(constraints, cnp.NPY_INT32, n)
     s.rank = 0 if closing is None else len(closing)
     s.opening = <float *> data(opening, cnp.NPY_FLOAT32, n * s.rank)
     s.closing = <float *> data(closing, cnp.NPY_FLOAT32, n * s.rank)
@@ -120,20 +117,17 @@ def parse(
     out.counts, out.probabilities = doubles(counts, p.part_count), doubles(probabilities, pairs)
     out.part_covariances = doubles(part_covariances, p.part_count)
     out.pair_covariances = doubles(pair_covariances, pairs)
-    out.draws, out.seed = 0 if partners is None else len(partners), seed
-    out.partners = <int32_t *> data(partners, cnp.NPY_INT32, out.draws * n)
-    out.parse_scores = doubles(parse_scores, out.draws)
+    out.samples, out.seed = 0 if partners is None else len(partners), seed
+    out.partners = <int32_t *> data(partners, cnp.NPY_INT32, out.samples * n)
+    out.parse_scores = doubles(parse_scores, out.samples)
     out.parse_counts = doubles(parse_counts, p.part_count)
 
     cdef const pm_grammar_kernels *kernels = pm_grammar_for(isa_level())
     cdef pm_arena *arena = borrow_arena()
     cdef int status
     with nogil:
-        if numbers < 0:
-            status = kernels.best(&p, &s, &out, arena)
-        else:
-            status = kernels.sum(&p, &s, &out, arena, &numbers)
+        status = kernels.parse(&p, &s, &out, arena, &semiring)
     return_arena(arena)
     if status == PM_NO_MEMORY:
         raise MemoryError(f"not enough memory to fold {n} bases")
-    return out.total, out.expected, numbers
+    return out.total, out.expected, semiring
