@@ -8,7 +8,7 @@ import pymagic as pm
 from pymagic.rna.structure import Structure
 
 from ..rna import brute
-from . import Case, Listing
+from . import Case, Listing, Scores
 
 AMBIGUOUS = """
 S -> S S : split | a : base[a] | a S a' : pair[a a'] + closed
@@ -57,4 +57,21 @@ CASES = [
     *(case(kind, kind, EXAMPLES) for kind in ("g6", "g6-stacked", "g4")),
     case("ambiguous", AMBIGUOUS, [("GGAAACC", "((...))"), ("GANAUC", "(....)"), ("AC", "..")]),
     case("loops", "loops", TIGHT, min_hairpin=0),
+]
+
+
+def network_scores(model, example):
+    n = len(example.sequence)
+    parses = brute.structures(example.sequence, model._kind.min_hairpin)
+    wrong = np.array([(partners(p, n) != partners(example.pairs, n)).sum() for p in parses])
+    scores = np.array([model.score(example.sequence, p) for p in parses])
+    return Scores(scores, wrong == 0, wrong, 1 - wrong / n)
+
+
+NETWORK_CASES = [
+    each._replace(enumerate=network_scores, tolerance=1e-3)
+    for each in (
+        case("g6-context", "g6", EXAMPLES, context=True),
+        case("loops-context", "loops", TIGHT, min_hairpin=0, context=True),
+    )
 ]
