@@ -71,7 +71,7 @@ def predict(
     scheduler: str | None,
 ) -> None:
     """Label each position of INPUTS: FASTA, or a token a line in columns; - is standard input."""
-    model = _reads_files(load_for(Labeler, name))
+    model = load_for(Labeler, name)
     if forbid or min_length:
         model = model.constrained(forbid=forbid, min_length=dict(min_length))
     spaced = any(len(label) > 1 for label in model.labels)
@@ -82,7 +82,7 @@ def predict(
         for number, source in enumerate(list_files(inputs)):
             documents = read_documents(source, encoding, model.labels, model.columns or 0)
             for part, document in enumerate(documents):
-                records = check_format(model, document.records)
+                records = document.records
                 results = skipper.results(work, records) if skip_bad else work(records)
                 if form == "input":
                     if number and not part and isinstance(document, Columns):
@@ -118,7 +118,7 @@ def _segments(record: Labeled, result: Labeling) -> Iterator[str]:
 @click.command()
 @click.option(
     "--kind",
-    type=click.Choice(["window", "text", "hmm"]),
+    type=click.Choice(["window", "text", "hmm", "network"]),
     help="[default: window for FASTA, text for columns, hmm for generative and em]",
 )
 @click.option("--l1", type=float, help="A penalty that sets weights to zero.")
@@ -154,20 +154,7 @@ def train(
     model = Labeler(
         kind, labels=names, forbid=forbid, min_length=dict(min_length), bio=bio, **features
     )
-    fit_and_save(model, lambda: check_format(model, examples), **settings)
-
-
-def _reads_files(model: Labeler) -> Labeler:
-    if model.kind == "given":
-        raise InputError("a model of the kind given takes its features from Python, not from files")
-    return model
-
-
-def check_format(model: Labeler, records: list[Labeled]) -> list[Labeled]:
-    for record in records if model.takes_words else ():
-        if isinstance(record.sequence, str):
-            raise InputError(f"{record.origin}: this model takes columns of tokens, not FASTA")
-    return records
+    fit_and_save(model, lambda: examples, **settings)
 
 
 def read_references(
@@ -175,7 +162,7 @@ def read_references(
 ) -> list[Labeled]:
     if pairs:
         raise InputError("--pairs is for alignments")
-    return check_format(_reads_files(model), read_labels(paths, encoding=encoding))
+    return read_labels(paths, encoding=encoding)
 
 
 def report(result: dict[str, Any]) -> str:

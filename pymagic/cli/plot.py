@@ -16,7 +16,6 @@ from pymagic.cli.naming import model_argument
 from pymagic.core.errors import InputError, check_choice
 from pymagic.core.files import check_writable, replacing
 from pymagic.core.text import source_name
-lazy from pymagic.cli.label import check_format
 lazy from pymagic.io.labels import read_records
 lazy from pymagic.io.structures import read_sequences
 lazy from pymagic.plot._rna import check_length
@@ -127,7 +126,7 @@ def _inputs(
     (example,) = _choose(
         read_records(file, encoding, model.labels, model.columns or 0), file, records, 1
     )
-    return check_format(model, [example])
+    return [example]
 
 
 @_picture

@@ -143,12 +143,14 @@ cdef class Chain:
 
 cdef class Window:
     cdef pm_window c
-    cdef object arrays
+    cdef tuple arguments
 
     def __init__(
         self, reach, term_starts, term_offsets, term_codes, templates, compositions, numbers
     ):
-        self.arrays = term_starts, term_offsets, term_codes, templates, compositions
+        self.arguments = (
+            reach, term_starts, term_offsets, term_codes, templates, compositions, numbers
+        )
         self.c.alphabet, self.c.reach = term_codes.shape[1], reach
         self.c.patterns = len(term_starts) - 1
         self.c.templates, self.c.compositions = templates.shape[1], compositions.shape[1]
@@ -159,6 +161,9 @@ cdef class Window:
         self.c.composition_radii = ints(compositions[0])
         self.c.composition_rows = ints(compositions[1])
         self.c.numbers, self.c.number_radius, self.c.number_row = numbers
+
+    def __reduce__(self):
+        return Window, self.arguments
 
 
 cdef class Inputs:
@@ -177,6 +182,10 @@ cdef class Inputs:
         self.c.symbols, self.c.numbers = ints(symbols), doubles(numbers)
         self.c.offsets, self.c.attributes = longs(offsets), ints(attributes)
         self.c.values = doubles(values)
+
+    def __reduce__(self):
+        lists = self.offsets, self.attributes, self.values
+        return Inputs, (self.starts, self.window, self.symbols, self.numbers, *lists)
 
     def __len__(self):
         return len(self.starts) - 1

@@ -158,7 +158,7 @@ cdef class Vocabulary:
         for k in range(count):
             keys[k] = extend_by(0, PyUnicode_KIND(text), PyUnicode_DATA(text), cuts[k], cuts[k + 1])
         for k in range(count):
-            prefetch(self.home(keys[k + 16]))
+            prefetch(self.first_slot(keys[k + 16]))
             self.find(keys[k])[0] = Slot(keys[k], k)
 
     cdef int allocate(self, int bits) except -1:
@@ -167,11 +167,11 @@ cdef class Vocabulary:
         self.mask, self.shift = (<uint64_t> 1 << bits) - 1, 64 - bits
         return 0
 
-    cdef inline Slot *home(self, uint64_t key) noexcept nogil:
+    cdef inline Slot *first_slot(self, uint64_t key) noexcept nogil:
         return self.slots + ((key ^ key >> 32) * MIX >> self.shift)
 
     cdef inline Slot *find(self, uint64_t key) noexcept nogil:
-        cdef Slot *slot = self.home(key)
+        cdef Slot *slot = self.first_slot(key)
         while (slot.key != key) & (slot.number >= 0):
             slot = self.slots + ((slot - self.slots + 1) & self.mask)
         return slot
@@ -208,7 +208,7 @@ cdef class Vocabulary:
 # ---- Given features ----
 
 @cython.final
-cdef class Lister:
+cdef class FeatureReader:
     """Collects the attributes of positions, as python-crfsuite reads them."""
 
     cdef Vocabulary vocabulary
@@ -236,7 +236,7 @@ cdef class Lister:
             self.reserve(2 * self.room)
         self.count += 1
         if self.vocabulary.names is None:
-            prefetch(self.vocabulary.home(key))
+            prefetch(self.vocabulary.first_slot(key))
             self.keys[self.waiting] = key
             self.waiting += 1
             if self.waiting == AHEAD:
@@ -249,7 +249,7 @@ cdef class Lister:
         (<int32_t *> data(self.attributes))[self.count - 1] = number
         return 0
 
-    cdef int weigh(self, object name, object value) except -1:
+    cdef int set_value(self, object name, object value) except -1:
         cdef double number
         try:
             number = value
@@ -287,7 +287,7 @@ cdef class Lister:
                 else:
                     self.push(key, prefix, name, None)
                     if value is not True:
-                        self.weigh(name, value)
+                        self.set_value(name, value)
         elif isinstance(item, Mapping):
             self.read(dict(item), start, prefix, depth)
         elif isinstance(item, (set, frozenset)):  # sorted, since a set's order varies by run
@@ -315,21 +315,21 @@ def encode_given(list sequences, Vocabulary vocabulary not None):
     cdef cnp.ndarray offsets = empty(positions + 1, cnp.NPY_INT64)
     cdef int64_t *ends = <int64_t *> data(offsets)
     cdef const int64_t *cuts = <int64_t *> data(starts)
-    cdef Lister lister = Lister.__new__(Lister)
-    lister.vocabulary = vocabulary
-    lister.reserve(24 * positions + 8)
+    cdef FeatureReader reader = FeatureReader.__new__(FeatureReader)
+    reader.vocabulary = vocabulary
+    reader.reserve(24 * positions + 8)
     ends[0] = 0
     try:
         for i in range(len(sequences)):
             sequence = sequences[i]
             for t in range(cuts[i + 1] - cuts[i]):
-                lister.read(sequence[t], 0, "", 0)
-                ends[cuts[i] + t + 1] = lister.count
+                reader.read(sequence[t], 0, "", 0)
+                ends[cuts[i] + t + 1] = reader.count
     except ValueError as error:
         raise BadSequence(i, t, str(error)) from None
-    lister.flush()
-    values = None if lister.values is None else lister.values[: lister.count]
-    return starts, offsets, lister.attributes[: lister.count], values
+    reader.flush()
+    values = None if reader.values is None else reader.values[: reader.count]
+    return starts, offsets, reader.attributes[: reader.count], values
 
 
 # ---- Templates on text ----
@@ -341,21 +341,21 @@ VIEWS = {"word": AS_IS, "lower": LOWER, "shape": SHAPE, "prefix": PREFIX, "suffi
 BEFORE, AFTER = "<s>", "</s>"
 
 cdef enum:
-    LONGEST = 256  # the letters of a token that count
+    MAX_TOKEN = 256  # the letters of a token that count
 
-cdef struct Piece:  # of a name: key(name + piece) = key(name) * scale + key
+cdef struct Hash:  # the hash of a piece of a name: key(name + piece) = key(name) * scale + key
     uint64_t key, scale
 
-cdef uint64_t scales[LONGEST + 1]
+cdef uint64_t scales[MAX_TOKEN + 1]
 scales[0] = 1
-for _k in range(LONGEST):
+for _k in range(MAX_TOKEN):
     scales[_k + 1] = scales[_k] * BASE
 
 cdef struct Token:
     int length, shape_length
-    uint32_t letters[LONGEST]
-    uint32_t lower[LONGEST]
-    uint32_t shape[LONGEST]
+    uint32_t letters[MAX_TOKEN]
+    uint32_t lower[MAX_TOKEN]
+    uint32_t shape[MAX_TOKEN]
 
 
 cdef inline void read_token(Token *token, object text, bint fully) noexcept:
@@ -364,7 +364,7 @@ cdef inline void read_token(Token *token, object text, bint fully) noexcept:
     cdef void *letters = PyUnicode_DATA(text)
     cdef uint32_t letter, lower, group, last = 0
     cdef bint capital
-    token.length = min(PyUnicode_GET_LENGTH(text), LONGEST)
+    token.length = min(PyUnicode_GET_LENGTH(text), MAX_TOKEN)
     for t in range(token.length):
         letter = token.letters[t] = PyUnicode_READ(kind, letters, t)
         if not fully:
@@ -401,7 +401,7 @@ cdef inline int view_of(Token *token, int view, int size, const uint32_t **lette
     return size
 
 
-cdef inline uint32_t *spell(str text, uint32_t *out) noexcept:
+cdef inline uint32_t *write_text(str text, uint32_t *out) noexcept:
     """Write the letters, and return where they end."""
     for letter in text:
         out[0] = letter
@@ -409,8 +409,8 @@ cdef inline uint32_t *spell(str text, uint32_t *out) noexcept:
     return out
 
 
-cdef inline Piece piece_of(const uint32_t *letters, int length) noexcept:
-    return Piece(extend_by(0, 4, letters, 0, length), scales[length])
+cdef inline Hash hash_of(const uint32_t *letters, int length) noexcept:
+    return Hash(extend_by(0, 4, letters, 0, length), scales[length])
 
 
 @cython.final
@@ -426,14 +426,14 @@ cdef class Templates:
     cdef const int32_t[:, ::1] views, terms
     cdef const int32_t[::1] term_starts
     cdef uint64_t[::1] keys
-    cdef Piece before, after
+    cdef Hash before, after
 
     def __init__(self, list names, int columns, views, terms, term_starts):
         self.names, self.columns = names, columns
         self.views, self.terms, self.term_starts = views, terms, term_starts
         self.keys = np.array([extend(0, name) for name in names], np.uint64)
-        self.before = Piece(extend(0, BEFORE), scales[len(BEFORE)])
-        self.after = Piece(extend(0, AFTER), scales[len(AFTER)])
+        self.before = Hash(extend(0, BEFORE), scales[len(BEFORE)])
+        self.after = Hash(extend(0, AFTER), scales[len(AFTER)])
 
     cdef object field(self, object token, int column):
         if isinstance(token, str):
@@ -450,7 +450,7 @@ cdef class Templates:
             raise ValueError(f"a token is a string or a tuple of strings, not {token!r:.40}")
         raise ValueError(f"the model takes {self.columns} column(s) a token, and this has {count}")
 
-    cdef int find_pieces(self, object token, Piece *pieces) except -1:
+    cdef int hash_views(self, object token, Hash *pieces) except -1:
         cdef Token read
         cdef const uint32_t *letters
         cdef int v, length, column = -1
@@ -459,17 +459,17 @@ cdef class Templates:
                 column = self.views[v, 0]
                 read_token(&read, self.field(token, column), column == 0)
             length = view_of(&read, self.views[v, 1], self.views[v, 2], &letters)
-            pieces[v] = piece_of(letters, length)
+            pieces[v] = hash_of(letters, length)
         return 0
 
-    cdef void find_keys(
-        self, const Piece *pieces, Py_ssize_t t, Py_ssize_t length, uint64_t *keys
+    cdef void hash_templates(
+        self, const Hash *pieces, Py_ssize_t t, Py_ssize_t length, uint64_t *keys
     ) noexcept nogil:
         """Write the key of each template at token t of a sentence."""
         cdef const int32_t *term = &self.terms[0, 0]
         cdef const int32_t *ends = &self.term_starts[1]
         cdef const uint64_t *prefixes = &self.keys[0]
-        cdef const Piece *piece
+        cdef const Hash *piece
         cdef Py_ssize_t at, template, k = 0, views = self.views.shape[0]
         cdef uint64_t key
         for template in range(self.keys.shape[0]):
@@ -486,26 +486,26 @@ cdef class Templates:
             keys[template] = key
 
     cdef str name_at(self, int template, object tokens, Py_ssize_t t, uint32_t *room):
-        """`room` must hold the template's name, and `LONGEST` + 1 letters for each term."""
+        """`room` must hold the template's name, and `MAX_TOKEN` + 1 letters for each term."""
         cdef Token read
         cdef const uint32_t *letters
-        cdef uint32_t *end = spell(self.names[template], room)
+        cdef uint32_t *end = write_text(self.names[template], room)
         cdef Py_ssize_t at
         cdef int term, v, length, first = self.term_starts[template]
         for term in range(first, self.term_starts[template + 1]):
             v, at = self.terms[term, 0], t + self.terms[term, 1]
             if term > first:
-                end = spell(" ", end)
+                end = write_text(" ", end)
             if 0 <= at < len(tokens):
                 read_token(&read, self.field(tokens[at], self.views[v, 0]), self.views[v, 1] != AS_IS)
                 length = view_of(&read, self.views[v, 1], self.views[v, 2], &letters)
                 end = <uint32_t *> memcpy(end, letters, 4 * length) + length
             else:
-                end = spell(BEFORE if at < 0 else AFTER, end)
+                end = write_text(BEFORE if at < 0 else AFTER, end)
         return PyUnicode_FromKindAndData(4, room, end - room)
 
     cdef void look_up(
-        self, Vocabulary vocabulary, const Piece *pieces, const int64_t *cuts, Py_ssize_t count,
+        self, Vocabulary vocabulary, const Hash *pieces, const int64_t *cuts, Py_ssize_t count,
         uint64_t *keys, int32_t *out
     ) noexcept nogil:
         """Each token's slots are fetched while those of the token before are searched."""
@@ -513,10 +513,10 @@ cdef class Templates:
         cdef uint64_t *waiting = keys + templates
         for i in range(count):
             for t in range(cuts[i + 1] - cuts[i]):
-                self.find_keys(pieces + cuts[i] * views, t, cuts[i + 1] - cuts[i], keys)
+                self.hash_templates(pieces + cuts[i] * views, t, cuts[i + 1] - cuts[i], keys)
                 if cuts[i] + t:
                     for k in range(templates):
-                        prefetch(vocabulary.home(keys[k]))
+                        prefetch(vocabulary.first_slot(keys[k]))
                         out[k] = vocabulary.find(waiting[k]).number
                     out += templates
                 keys, waiting = waiting, keys
@@ -531,7 +531,7 @@ cdef class Templates:
         cdef int template, templates = len(self.names), views = self.views.shape[0]
         cdef cnp.ndarray memory = empty(2 * positions * views, cnp.NPY_UINT64)
         cdef cnp.ndarray attributes = empty(positions * templates, cnp.NPY_INT32)
-        cdef Piece *pieces = <Piece *> data(memory)
+        cdef Hash *pieces = <Hash *> data(memory)
         cdef int32_t *out = <int32_t *> data(attributes)
         cdef cnp.ndarray scratch = empty(2 * templates, cnp.NPY_UINT64)
         cdef uint64_t *keys = <uint64_t *> data(scratch)
@@ -539,7 +539,7 @@ cdef class Templates:
             for i in range(count):
                 tokens = sequences[i]
                 for t in range(cuts[i + 1] - cuts[i]):
-                    self.find_pieces(tokens[t], pieces + (cuts[i] + t) * views)
+                    self.hash_views(tokens[t], pieces + (cuts[i] + t) * views)
         except ValueError as error:
             raise BadSequence(i, t, str(error)) from None
 
@@ -547,12 +547,12 @@ cdef class Templates:
             with nogil:
                 self.look_up(vocabulary, pieces, cuts, count, keys, out)
         else:
-            room = empty(max(map(len, self.names)) + len(self.terms) * (LONGEST + 1), cnp.NPY_UINT32)
+            room = empty(max(map(len, self.names)) + len(self.terms) * (MAX_TOKEN + 1), cnp.NPY_UINT32)
             for i in range(count):
                 for t in range(cuts[i + 1] - cuts[i]):
-                    self.find_keys(pieces + cuts[i] * views, t, cuts[i + 1] - cuts[i], keys)
+                    self.hash_templates(pieces + cuts[i] * views, t, cuts[i + 1] - cuts[i], keys)
                     for template in range(templates):
-                        prefetch(vocabulary.home(keys[template]))
+                        prefetch(vocabulary.first_slot(keys[template]))
                     for template in range(templates):
                         out[0] = vocabulary.find(keys[template]).number
                         if out[0] < 0:
@@ -563,8 +563,10 @@ cdef class Templates:
         return starts, offsets, attributes
 
 
-def tally(const int64_t[::1] offsets, const int32_t[::1] attributes, const int32_t[::1] labels,
-          Py_ssize_t attribute_count, int label_count):
+def count_attributes(
+    const int64_t[::1] offsets, const int32_t[::1] attributes, const int32_t[::1] labels,
+    Py_ssize_t attribute_count, int label_count,
+):
     """Return how often each attribute occurs, and a bit for each label that it occurs with."""
     counts_array = np.zeros(attribute_count, np.int64)
     seen_array = np.zeros((attribute_count, (label_count + 7) // 8), np.uint8)

@@ -1,4 +1,7 @@
-"""What a kind of model supplies: the attributes of each position, and which have weights."""
+"""The base class of the kinds of labeller.
+
+As in CRFsuite, an attribute is a fact about a position, and has a weight for some of the labels.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
@@ -9,37 +12,40 @@ from numpy.typing import NDArray
 
 from pymagic.core.space import Floats, Hyperparameters
 from pymagic.dp._chain import Inputs
-from pymagic.label.examples import BadSequence, Labeled
+from pymagic.label.examples import BadSequence
 from pymagic.label.states import Codes, States
+lazy from pymagic.nn.network import Network
 
-type Kept = Sequence[tuple[str, int]]
-"""Attributes that must have a weight for a label, since a prior names them."""
+type Required = Sequence[tuple[str, int]]
+"""Pairs of an attribute and a label that must have a weight, since a prior names them."""
 
 
-class Emissions(NamedTuple):
-    """The emission weights, an entry each, in order of attribute."""
+class EmissionWeights(NamedTuple):
+    """The attribute and the label of each emission weight, sorted by attribute."""
 
     attributes: NDArray[np.int32]
     labels: NDArray[np.int32]
     dense_rows: int
-    """The attributes below this get a whole row in the kernels."""
+    """The attributes below this are stored densely, with a slot for every label."""
     phases: NDArray[np.int32] | None = None
     """The one phase that each weight is for, or -1 for all of them."""
     penalty_scale: Floats | float = 1.0
 
 
 class Kind(ABC):
-    """Made from a user's options, and completed from the training set by `learn`."""
+    """Turns sequences into attributes. It is made from the user's options; `learn` completes it."""
 
     defaults: ClassVar[Hyperparameters]
-    weighs_start: ClassVar[bool] = True
-    weighs_end: ClassVar[bool] = True
+    has_start: ClassVar[bool] = True
+    has_end: ClassVar[bool] = True
     generative: ClassVar[bool] = False
     """Whether its weights can be the logarithms of a hidden Markov model's probabilities."""
 
+    network: Network | None = None
+    """If there is one, it computes the emissions."""
     phases = 1
     columns: int | None = None
-    """How many columns of a file it takes, if it minds."""
+    """How many columns of a file it takes for each token, if that is fixed."""
 
     @property
     def takes_words(self) -> bool:
@@ -47,12 +53,12 @@ class Kind(ABC):
         return False
 
     @abstractmethod
-    def plain(self, sequence: Any) -> Any:
+    def parse(self, sequence: Any) -> Any:
         """Return a sequence in the form that `encode` takes, with a `len`; or raise ValueError."""
 
     @abstractmethod
     def learn(
-        self, sequences: list[Any], codes: Codes, label_count: int, kept: Kept
+        self, sequences: list[Any], codes: Codes, label_count: int, required: Required
     ) -> tuple[Self, Inputs]:
         """Return a copy that has its attributes, and the sequences encoded by it."""
 
@@ -60,7 +66,7 @@ class Kind(ABC):
     def encode(self, sequences: list[Any]) -> Inputs: ...
 
     @abstractmethod
-    def emissions(self, states: States) -> Emissions: ...
+    def emission_weights(self, states: States) -> EmissionWeights: ...
 
     @abstractmethod
     def attribute_names(self) -> Sequence[str]: ...
@@ -73,11 +79,19 @@ class Kind(ABC):
     def restore(self, settings: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> None:
         """Take what `state` gave, and raise ValueError on anything unsafe for the kernels."""
 
-    def plain_all(self, sequences: Iterable[Any]) -> list[Any]:
+    def check_record(self, sequence: Any) -> None:
+        """Raise ValueError if a sequence that a reader gave is of the wrong sort for this kind."""
+        if self.takes_words and isinstance(sequence, str) and " " not in sequence:
+            raise ValueError("this model takes columns of tokens, not FASTA")
+
+    def parse_all(self, records: Iterable[Any]) -> list[Any]:
+        """Parse sequences, or the records that `read_sequences` and `read_labels` return."""
         done: list[Any] = []
         try:
-            for sequence in sequences:
-                done.append(self.plain(sequence[0] if type(sequence) is Labeled else sequence))
+            for record in records:
+                if (sequence := getattr(record, "sequence", record)) is not record:
+                    self.check_record(sequence)
+                done.append(self.parse(sequence))
         except ValueError as error:
             raise BadSequence(len(done), None, str(error)) from None
         return done

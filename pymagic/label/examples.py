@@ -1,11 +1,10 @@
-"""Sequences with their labels, and how a message names one."""
+"""Sequences with their labels, and errors that name the sequence at fault."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from pymagic.core.errors import InputError
 
@@ -38,7 +37,7 @@ class Labeled(_Pair):
 
 
 class BadSequence(Exception):
-    """A fault at an index of a batch. The caller, who knows the records, turns it into words."""
+    """An error in one sequence of a batch. The caller has the records, and so names it."""
 
     def __init__(self, index: int, position: int | None, cause: str) -> None:
         self.index, self.position, self.cause = index, position, cause
@@ -50,12 +49,15 @@ class BadSequence(Exception):
         return cls(index, int(place - starts[index]), cause)
 
     def describe(self, records: Sequence[Any], first: int = 0) -> str:
-        """Name the fault among `records`, of which the first is the batch's `first`."""
+        """Return the message, where `first` sequences of the whole batch come before `records`."""
         record = records[self.index]
-        where = f"sequence {first + self.index + 1}"
+        where, named = (
+            f"sequence {first + self.index + 1}",
+            record[0] if is_pair(record) else record,
+        )
         if isinstance(record, Labeled) and record.origin:
             where = record.origin
-        elif name := getattr(record[0] if is_pair(record) else record, "id", None):
+        elif name := getattr(named, "id", None) or getattr(named, "name", None):
             where += f" ({name})"
         if self.position is not None:
             where += f", position {self.position + 1}"
@@ -63,12 +65,12 @@ class BadSequence(Exception):
 
 
 @contextmanager
-def naming(records: Sequence[Any]) -> Iterator[None]:
+def locating_errors(records: Sequence[Any], first: int = 0) -> Iterator[None]:
     """Turn a `BadSequence` among the records into an `InputError`."""
     try:
         yield
-    except BadSequence as fault:
-        raise InputError(fault.describe(records)) from None
+    except BadSequence as error:
+        raise InputError(error.describe(records, first)) from None
 
 
 def is_pair(value: Any) -> bool:
@@ -76,28 +78,13 @@ def is_pair(value: Any) -> bool:
 
 
 def as_letters(sequence: Any) -> str | None:
-    """Return a str, bytes, Seq or SeqRecord as a string, and None for anything else."""
+    """Return a str, bytes, Seq, SeqRecord or Record as a string, and None for anything else."""
     if isinstance(sequence, str):
         return sequence
     if isinstance(sequence, bytes):
         return sequence.decode("latin-1")
-    sequence = getattr(sequence, "seq", sequence)
+    sequence = getattr(sequence, "seq", getattr(sequence, "sequence", sequence))
     return str(sequence) if hasattr(sequence, "translate") else None
-
-
-def split_all(
-    plain_all: Callable[[Iterable[Any]], list[Any]], records: list[Any]
-) -> tuple[list[Any], list[Any], NDArray[np.int64]]:
-    """Return the sequences as a kind reads them, their labels, and where each starts."""
-    pairs = []
-    try:
-        for record in records:
-            pairs.append(split_example(record))
-    except ValueError as error:
-        raise BadSequence(len(pairs), None, str(error)) from None
-    sequences = plain_all(sequence for sequence, _ in pairs)
-    starts = np.cumsum([0, *map(len, sequences)], dtype=np.int64)
-    return sequences, [labels for _, labels in pairs], starts
 
 
 def split_example(example: Any) -> tuple[Any, Sequence[str | None] | None]:
@@ -106,7 +93,7 @@ def split_example(example: Any) -> tuple[Any, Sequence[str | None] | None]:
         if isinstance(example, np.ndarray) or as_letters(example) is not None:
             return example, None
         raise ValueError(f"an example is a pair (sequence, labels), not {example!r:.60}")
-    sequence, labels = example
+    sequence, labels = (example, example.labels) if isinstance(example, Labeled) else example
     if labels is None or isinstance(labels, str | list | tuple):
         return sequence, labels
     if isinstance(labels, np.ndarray) and labels.ndim == 1:

@@ -1,6 +1,6 @@
 """The F1 of whole entities under the model's distribution, and its gradient."""
 
-from typing import NamedTuple
+from functools import partial
 
 import numpy as np
 
@@ -12,79 +12,70 @@ from pymagic.label.layout import Layout
 from pymagic.label.states import Codes, Starts, first_positions
 
 
-class Copies(NamedTuple):
-    inputs: Inputs
-    origins: Indices
-    """For each position, the one that it was copied from."""
-
-
-def _runs(firsts: Starts, lengths: Starts) -> tuple[Starts, Indices]:
-    """Lay runs of whole numbers end to end; return where each starts, and the numbers."""
+def ranges(firsts: Starts, lengths: Starts) -> tuple[Starts, Indices]:
+    """Concatenate ranges of integers; return where each starts, and the integers."""
     starts = np.concatenate([[0], np.cumsum(lengths)])
     return starts, np.repeat(firsts - starts[:-1], lengths) + np.arange(starts[-1])
 
 
-def _copy(inputs: Inputs, which: Indices) -> Copies:
-    starts, origins = _runs(inputs.starts[which], inputs.starts[which + 1] - inputs.starts[which])
+def _copy(inputs: Inputs, indices: Indices) -> tuple[Inputs, Indices]:
+    """Return copies of some sequences, and the position that each of theirs came from."""
+    starts, origins = ranges(
+        inputs.starts[indices], inputs.starts[indices + 1] - inputs.starts[indices]
+    )
     if inputs.window is not None:
         numbers = None if inputs.numbers is None else inputs.numbers[origins]
-        return Copies(Inputs(starts, inputs.window, inputs.symbols[origins], numbers), origins)
-    offsets, cells = _runs(
+        return Inputs(starts, inputs.window, inputs.symbols[origins], numbers), origins
+    offsets, cells = ranges(
         inputs.offsets[origins], inputs.offsets[origins + 1] - inputs.offsets[origins]
     )
     values = None if inputs.values is None else inputs.values[cells]
-    return Copies(
-        Inputs(starts, None, None, None, offsets, inputs.attributes[cells], values), origins
-    )
+    return Inputs(starts, None, None, None, offsets, inputs.attributes[cells], values), origins
 
 
 def entity_f1(
     layout: Layout,
     inputs: Inputs,
     codes: Codes,
-    which: Indices,
+    indices: Indices,
     sample_weight: Floats,
     theta: Floats,
 ) -> tuple[float, Floats]:
-    """Return F = (2H + 1) / (C + W + 1) over the sequences `which`, and its gradient.
+    """Return F = (2H + 1) / (C + W + 1) over the sequences `indices`, and its gradient.
 
     W counts the references' entities, C is the expected number predicted, and H the expected
     number right. The rules must allow only valid entities, so that C counts the labels that begin
-    one. With Z(e) the sum over the labellings that hold entity e:
+    one. With Z(e) the sum over the labellings that contain entity e:
 
         H = Σ Z(e) / Z        ∇H = Σ Z(e) / Z · (E[φ | e] − E[φ])        ∇C = Cov[φ, C]
     """
-    chain, states, parts = layout.chain, layout.states, layout.parts(theta)
-    labels, owner, count = states.labels, states.label_of_column, len(states.labels)
-    batch, origins = _copy(inputs, which)
+    chain, labels = layout.chain, layout.states.labels
+    params, count = layout.params(theta), len(labels)
+    batch, origins = _copy(inputs, indices)
     truth = codes[origins]
     begins, stops = entities.find_entities(truth, first_positions(batch.starts), labels)
-    holders = np.searchsorted(batch.starts, begins, side="right") - 1
+    owners = np.searchsorted(batch.starts, begins, side="right") - 1
 
-    # A copy of the sequence for each entity. Mark 1 + l demands label l, and mark 1 + count + l
-    # forbids the labels that would continue it.
-    held, sources = _copy(batch, holders)
-    lengths = np.diff(held.starts)
-    begin, stop = np.repeat(begins, lengths), np.repeat(stops, lengths)
-    marks = np.where((begin <= sources) & (sources < stop), 1 + truth[sources], 0)
-    marks = np.where(sources == stop, 1 + count + truth[stop - 1], marks).astype(np.int32)
-    barred = np.r_[np.arange(count)[:, None] != owner, entities.continues(labels)[:, owner]]
-    bonus = np.zeros((2 * count + 1, chain.width))
-    bonus[1:, : len(owner)] = np.where(barred, -np.inf, 0)
-    opens = np.zeros((1, chain.width))
-    opens[0, : len(owner)] = np.array([entities.parse(x)[0] in "BS" for x in labels])[owner]
-
-    free, holding = (parts, None, None), (parts, bonus, marks)
-    calls, slopes = np.empty(len(which)), [chain.empty() for _ in range(3)]
+    # Z(e) is a sum over a constrained copy of the sequence. Row 1 + l of the constraints allows
+    # only label l, and row 1 + count + l forbids the labels that would continue it.
+    copies, sources = _copy(batch, owners)
+    begin, stop = np.repeat([begins, stops], np.diff(copies.starts), axis=1)
+    rows = np.where((begin <= sources) & (sources < stop), 1 + truth[sources], 0)
+    rows = np.where(sources == stop, 1 + count + truth[stop - 1], rows).astype(np.int32)
+    ended = layout.by_column(np.where(entities.continues(labels), -np.inf, 0))
+    constraints = np.r_[layout.reference_scores(0, -np.inf), ended]
+    opens = layout.by_column(np.array([[entities.parse(x)[0] in "BS" for x in labels]]))
     direction = np.zeros(chain.size), opens, np.zeros(batch.positions, np.int32)
-    job = {"direction": direction, "expected": calls, "gradient": slopes[0]}
-    totals = _chain.run("sums", chain, batch, free, coefficients=sample_weight, **job)
-    hits = sample_weight[holders] * np.exp(
-        _chain.run("sums", chain, held, holding) - totals[holders]
+
+    free = partial(_chain.run, "sums", chain, batch, (params, None, None))
+    constrained = partial(_chain.run, "sums", chain, copies, (params, constraints, rows))
+    predicted, (covariance, given, mean) = np.empty(len(indices)), np.empty((3, chain.size))
+    log_z = free(
+        direction=direction, expected=predicted, coefficients=sample_weight, gradient=covariance
     )
-    _chain.run("sums", chain, held, holding, coefficients=hits, gradient=slopes[1])
-    summed = np.bincount(holders, hits, len(which)).astype(float)
-    _chain.run("sums", chain, batch, free, coefficients=summed, gradient=slopes[2])
-    whole = sample_weight @ calls + sample_weight[holders].sum() + 1
-    f1 = float((2 * hits.sum() + 1) / whole)
-    return f1, layout.gather(2 * (slopes[1] - slopes[2]) - f1 * slopes[0]) / whole
+    hits = sample_weight[owners] * np.exp(constrained() - log_z[owners])
+    constrained(coefficients=hits, gradient=given)
+    free(coefficients=np.bincount(owners, hits, len(indices)).astype(float), gradient=mean)
+    denominator = sample_weight @ predicted + sample_weight[owners].sum() + 1
+    f1 = float((2 * hits.sum() + 1) / denominator)
+    return f1, layout.gather(2 * (given - mean) - f1 * covariance) / denominator

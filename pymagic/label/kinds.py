@@ -1,4 +1,4 @@
-"""What a user asks of a labeler, and the layout that a training set makes of that."""
+"""The kinds of labeller, and how a `Labeler`'s arguments and its examples fix its weights."""
 
 import copy
 from collections.abc import Iterable, Sequence
@@ -8,20 +8,27 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pymagic.core.errors import InputError, check_choice, check_count
+from pymagic.dp._chain import Inputs
 from pymagic.label import references
 from pymagic.label.attributes import Kind
-from pymagic.label.examples import naming, split_all
+from pymagic.label.examples import locating_errors
 from pymagic.label.layout import Layout, emissions_named, labels_named
-from pymagic.label.states import Rules, States, least_lengths
+from pymagic.label.network import NetworkKind
+from pymagic.label.states import Codes, Rules, States, min_lengths
 from pymagic.label.vocabulary import Given, Text
 from pymagic.label.windows import Hmm, Window
-lazy from pymagic.label.space import LabelingSpace
 
-KINDS: dict[str, type[Kind]] = {"hmm": Hmm, "window": Window, "text": Text, "given": Given}
+KINDS: dict[str, type[Kind]] = {
+    "hmm": Hmm,
+    "window": Window,
+    "text": Text,
+    "given": Given,
+    "network": NetworkKind,
+}
 
 
-class Design:
-    """The checked arguments of `Labeler`. `blank` is the kind before it has seen any example."""
+class Settings:
+    """The checked arguments of `Labeler`. `unfitted` is the kind before it has seen examples."""
 
     def __init__(
         self, kind: str, labels: Iterable[str] | None, rules: Rules, options: dict[str, Any]
@@ -30,51 +37,48 @@ class Design:
         for name in options:
             check_choice(f"option of {kind}", name, cls.__init__.__kwdefaults__ or ())
         self.options = {name: _as_json(value) for name, value in options.items()}
-        self.blank, self.rules = cls(**self.options), rules
+        self.unfitted, self.rules = cls(**self.options), rules
         self.labels = None if labels is None else _checked_labels(labels)
 
     def arguments(self) -> dict[str, Any]:
         return {"labels": self.labels, **self.rules._asdict(), **self.options}
 
-    def lay_out(
-        self,
-        records: list[Any],
-        normalises: str = "output",
-        kept: Sequence[str] = (),
-        threads: int = 1,
-    ) -> tuple[Layout, LabelingSpace | None]:
-        """Fix the labels, rules and attributes; also return the space if there are examples.
+    def build(
+        self, examples: list[Any], normalises: str = "output", required: Sequence[str] = ()
+    ) -> tuple[Layout, Inputs, Codes]:
+        """Fix the labels, rules and attributes, and encode the examples and their labels.
 
-        `kept` names weights that the model must have, even if the examples lack them.
+        `required` names weights that the model must have, even if the examples lack them.
         """
-        with naming(records):
-            sequences, wanted, starts = split_all(self.blank.plain_all, records)
-            labels = self.labels or sorted({*references.labels_in(wanted), *labels_named(kept)})
+        with locating_errors(examples):
+            sequences, given, starts = references.split_all(self.unfitted, examples)
+            labels = self.labels or sorted({*references.labels_in(given), *labels_named(required)})
             if not labels:
                 raise InputError("no label is known: give labelled examples, or `labels`")
-            least_lengths(labels, self.rules, 1)  # refuses too many, before any work
-            codes = references.encode_labels(wanted, starts, labels)
-            bio = references.settle_bio(self.rules.bio, labels, codes, starts, records)
-            rules, whole = self.rules._replace(bio=bio), normalises == "output"
-            phases = self.options.get("phases", min(self.blank.phases, max(1, 64 // len(labels))))
-            states = States(labels, rules, phases if whole else 1)
+            min_lengths(labels, self.rules, 1)  # refuses too many states, before any work
+            codes = references.encode_labels(given, starts, labels)
+            bio = references.choose_bio(self.rules.bio, labels, codes, starts, examples)
+            phases = min(self.unfitted.phases, max(1, 64 // len(labels)))
+            phases = self.options.get("phases", phases) if normalises == "output" else 1
+            states = States(labels, self.rules._replace(bio=bio), phases)
             references.check_rules(states, codes, starts)
-            kind, inputs = self.blank.learn(
-                sequences, codes, len(labels), emissions_named(kept, labels)
+            kind, inputs = self.unfitted.learn(
+                sequences, codes, len(labels), emissions_named(required, labels)
             )
-            layout = trained = Layout(kind, states)
-            if not records:
-                return layout, None
-            # A model that is normalised in parts leaves minimum lengths to decoding.
-            if not whole and rules.min_length:
-                trained = Layout(kind, States(labels, rules._replace(min_length={})))
-            space = LabelingSpace(trained, inputs, codes, threads)
-            space.check_feasible()
-        return layout, space
+        return Layout(kind, states), inputs, codes
+
+    def for_fine_tuning(self, trained: Layout, examples: list[Any]) -> Settings:
+        """Keep a trained network, and its labels too unless the examples have others."""
+        twin, labels = copy.copy(self), list(trained.states.labels)
+        twin.unfitted = trained.kind
+        with locating_errors(examples):
+            found = references.labels_in(references.split_all(trained.kind, examples)[1])
+        twin.labels = labels if set(found) <= set(labels) else self.labels
+        return twin
 
     def restore(self, settings: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> Layout:
         """Rebuild the layout of a model file."""
-        kind = copy.copy(self.blank)
+        kind = copy.copy(self.unfitted)
         kind.restore(settings["features"], arrays)
         phases = check_count("phases", settings["phases"])
         if phases > 1 and (not isinstance(kind, Window) or settings["normalises"] != "output"):

@@ -1,8 +1,8 @@
 """The `Labeler`: learn to give each position of a sequence a label."""
 
 import copy
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import cached_property
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -15,19 +15,17 @@ from pymagic.core.seeds import generator
 from pymagic.core.space import Floats, Space
 from pymagic.dp import _chain
 from pymagic.dp._chain import Inputs
-from pymagic.label import evaluation, hmm, references
-from pymagic.label.batches import map_records
-from pymagic.label.examples import BadSequence, as_letters, is_pair, naming, split_all
-from pymagic.label.kinds import Design
+from pymagic.label import hmm, metrics, network, references
+from pymagic.label.examples import UNKNOWN, BadSequence, locating_errors
+from pymagic.label.kinds import Settings
 from pymagic.label.layout import Layout
 from pymagic.label.predictor import Labeling, Predictor
 from pymagic.label.states import Rules, States
 from pymagic.model import Model
 from pymagic.remote import Scheduler
+lazy from pymagic.label.network_space import NetworkSpace
 lazy from pymagic.label.space import LabelingSpace
 lazy from pymagic.selection.significance import ScoreDistribution
-
-MAX_SAMPLED_LABELS = 1_000_000_000
 
 
 class Labeler(Model):
@@ -36,7 +34,8 @@ class Labeler(Model):
     Parameters
     ----------
     kind
-        "window" for residues, "text" for words, "given" for your own features, or "hmm".
+        "window" for residues, "text" for words, "given" for your own features, "hmm", or
+        "network" for a convolutional network over residues.
     labels
         The labels, in order. By default they are those of the training set, sorted.
     forbid
@@ -48,6 +47,7 @@ class Labeler(Model):
     **options
         Of the kind. "hmm": `alphabet`. "window": `alphabet`, `radius`, `context`, `phases`.
         "text": `templates`, `min_count`, `common`. "given": `min_count`, `common`.
+        "network": `alphabet`, `channels`, `depth`.
 
     Examples
     --------
@@ -70,12 +70,13 @@ class Labeler(Model):
         **options: Any,
     ) -> None:
         super().__init__(kind)
-        self._design = Design(kind, labels, Rules.checked(forbid, min_length, bio), options)
+        self._settings = Settings(kind, labels, Rules.checked(forbid, min_length, bio), options)
         self._normalises = "output"
-        self._prior_names: Sequence[str] = ()
+        self._prior_names: Sequence[str] | None = None
+        self._frozen: int | None = None
         self._layout: Layout | None = None
-        if self._design.labels and options.get("alphabet") is not None:
-            self._layout = self._design.lay_out([])[0]
+        if self._settings.labels and options.get("alphabet") is not None:
+            self._layout = self._settings.build([])[0]
 
     @classmethod
     def from_hmm(
@@ -109,37 +110,55 @@ class Labeler(Model):
         model._adopt(theta)
         return model
 
+    @classmethod
+    def _from_network(
+        cls, layers: Any, weights: ArrayLike, labels: Sequence[str], alphabet: str, frozen: int
+    ) -> Self:
+        """Wrap a trained network, whose first outputs are the emissions of `labels`.
+
+        The transitions start at 0. By default `fit` keeps the first `frozen` layers as they are.
+        """
+        model, kind = cls("network"), network.NetworkKind()
+        kind.restore({"alphabet": alphabet, "layers": layers, "frozen": frozen}, {})
+        model._layout = Layout(kind, States(list(labels), Rules.checked((), None, False)))
+        theta = np.concatenate([np.zeros(len(model._layout)), np.asarray(weights, float)])
+        if len(theta) != model._weight_count():
+            raise InputError("the number of weights does not fit the layers")
+        model._adopt(theta)
+        model.decoder = "posterior"
+        return model
+
     def to_hmm(self) -> tuple[Floats, Floats, Floats]:
         """Return the start, transition and emission probabilities, as `from_hmm` takes them."""
-        return hmm.tables_of(self._fitted(), self._laid_out())
+        return hmm.tables_of(self._fitted(), self._require_layout())
 
     @property
     def labels(self) -> tuple[str, ...]:
         """The labels, in the order of the columns of `posterior`."""
-        return self._laid_out().states.labels
+        return self._require_layout().states.labels
 
     @property
     def columns(self) -> int | None:
         """How many columns of a file each token takes, or None if only the first is read."""
-        return self._laid_out().kind.columns
+        return self._require_layout().kind.columns
 
     @property
     def takes_words(self) -> bool:
         """Whether a string is split at blanks, and not read as residues."""
-        return (self._design.blank if self._layout is None else self._layout.kind).takes_words
+        return (self._settings.unfitted if self._layout is None else self._layout.kind).takes_words
 
     def constrained(
         self, *, forbid: Iterable[Sequence[str]] = (), min_length: Mapping[str, int] | None = None
     ) -> Self:
         """Return a copy with the same weights that obeys these rules as well."""
-        theta, layout = self._fitted(), self._laid_out()
+        theta, layout = self._fitted(), self._require_layout()
         more, twin = Rules.checked(forbid, min_length, None), copy.copy(self)
-        twin._design, own = copy.copy(self._design), self._design.rules
+        twin._settings, own = copy.copy(self._settings), self._settings.rules
         longer = {x: max(n, own.min_length.get(x, 1)) for x, n in more.min_length.items()}
-        twin._design.rules = own._replace(
+        twin._settings.rules = own._replace(
             forbid=own.forbid + more.forbid, min_length=own.min_length | longer
         )
-        rules = twin._design.rules._replace(bio=layout.states.rules.bio)
+        rules = twin._settings.rules._replace(bio=layout.states.rules.bio)
         twin._layout = Layout(layout.kind, States(self.labels, rules, layout.states.phases))
         twin._adopt(theta)
         return twin
@@ -152,8 +171,8 @@ class Labeler(Model):
         Parameters
         ----------
         sequence
-            Residues as str, Seq or SeqRecord, or with numbers as (residues, array); a list of
-            tokens; or a list of each position's features, as the kind takes them.
+            Residues as str, Seq, SeqRecord or Record, or with numbers as (residues, array); a list
+            of tokens; or a list of each position's features, as the kind takes them.
         decoder
             "best" for the top-scoring labelling, or "posterior" for the allowed one with the most
             positions right on average. By default, the one that the model was trained for.
@@ -166,10 +185,10 @@ class Labeler(Model):
         predictor = self._predictor
         kind = predictor.layout.kind
         try:
-            inputs = kind.encode(kind.plain_all((sequence,)))
+            inputs = kind.encode(kind.parse_all((sequence,)))
             return predictor.decode(inputs, self._decoder(decoder)).labelings()[0]
-        except BadSequence as fault:
-            raise InputError(fault.describe([sequence])) from None
+        except BadSequence as error:
+            raise InputError(error.describe([sequence])) from None
 
     def label_many(
         self,
@@ -204,23 +223,14 @@ class Labeler(Model):
     ) -> list[Labeling]:
         """Draw `count` labellings exactly from the model."""
         predictor, count, rng = self._predictor, check_count("count", count), generator(seed)
-
-        def draw(inputs: Inputs) -> list[Labeling]:
-            if count * max(inputs.positions, 100) > MAX_SAMPLED_LABELS:
-                raise InputError(f"one call draws at most {MAX_SAMPLED_LABELS:,} labels")
-            return predictor.sample(inputs, count, rng).labelings()
-
-        return self._alone(draw, sequence)
+        return predictor.map(lambda x: predictor.sample(x, count, rng).labelings(), [sequence])
 
     def log_likelihood(self, sequence: Any) -> float:
         """Return log p(sequence) under a hidden Markov model, summed over all labellings."""
         self.to_hmm()  # refuses any other model
         predictor = self._predictor
-
-        def totals(inputs: Inputs) -> Floats:
-            return _chain.run("sums", predictor.chain, inputs, predictor.scores(inputs))
-
-        return float(self._alone(totals, sequence)[0])
+        total = partial(_chain.run, "sums", predictor.chain, weights=(predictor.params, None, None))
+        return float(predictor.map(total, [sequence])[0])
 
     def evaluate(
         self, examples: Iterable[Any], *, decoder: str | None = None, threads: int | None = None
@@ -234,32 +244,40 @@ class Labeler(Model):
             their `precision`, `recall` and `f1` as seqeval counts them, and `by_entity`.
         """
         predictor, records = self._predictor, check_list("evaluate", "examples", examples)
-        return evaluation.evaluate(predictor, records, self._decoder(decoder), threads)
+        return metrics.measure(
+            *metrics.predict(predictor, records, self._decoder(decoder), threads)
+        )
+
+    def _measures(
+        self, examples: list[Any], *, decoder: str | None = None, threads: int | None = None
+    ) -> dict[str, tuple[Floats, Floats]]:
+        compared = metrics.predict(self._predictor, examples, self._decoder(decoder), threads)
+        return metrics.measure_each(*compared)
 
     def moments(self, *inputs: Any, weighted: bool = False) -> Moments:
         """Return the mean and covariance of the feature counts over all labellings of a sequence.
 
         They are uniform over the allowed labellings, which needs only `labels` and no fit, or
         under the model if `weighted`. A model of more than 10,000 weights gives only the features
-        that the sequence can have.
+        that the sequence can have, and a network gives only the transitions.
         """
         model, (sequence,) = self, self._one_input("moments", inputs)
-        if self._layout is None and self._design.labels:
+        if self._layout is None and self._settings.labels:
             model = copy.copy(self)
-            model._layout = self._design.lay_out([(sequence, None)], self._normalises)[0]
-        if len(model._names()) <= MAX_DENSE_WEIGHTS:
-            return Model.moments(model, *inputs, weighted=weighted)
-        space, one = model._input_space(*inputs), np.ones(1)
-        weights = np.flatnonzero(space.occurring())
+            model._layout = self._settings.build([(sequence, None)], self._normalises)[0]
+        space, one = model._input_space(sequence, weighted=weighted), np.ones(1)
+        weights = np.arange(space.dimension)
+        if len(weights) > MAX_DENSE_WEIGHTS:
+            weights = np.flatnonzero(space.occurring())
         if len(weights) > MAX_DENSE_WEIGHTS:
             raise InputError(
                 f"a covariance matrix is limited to {MAX_DENSE_WEIGHTS:,} weights, "
                 f"and this sequence involves {len(weights):,}"
             )
-        theta, names = self._fitted() if weighted else space.prior, list(model._names())
+        theta, names = self._fitted() if weighted else space.prior, list(space.layout)
         log_partition, mean = space.expect(theta)
         return Moments(
-            [names[k] for k in weights],
+            [names[k] for k in weights.tolist()],
             float(log_partition[0]),
             (mean.T @ one)[weights],
             space.covariance_among(theta, one, weights),
@@ -267,25 +285,40 @@ class Labeler(Model):
 
     # ---- What `Model` asks for ----
 
-    def fit(self, examples: Iterable[Any], method: str | None = None, **options: Any) -> Self:
+    def fit(
+        self,
+        examples: Iterable[Any],
+        method: str | None = None,
+        *,
+        frozen: int | None = None,
+        **options: Any,
+    ) -> Self:
         """Learn the weights from pairs (sequence, labels), and return the model.
 
         The labels are a string or a list, where "?" or None is unknown. The methods and their
-        options are those of `Model.fit`. The labels and attributes that a `prior`
-        names are kept, even if the examples lack them.
+        options are those of `Model.fit`. The labels and attributes that a `prior` names are kept,
+        even if the examples lack them.
+
+        `frozen` fine-tunes a trained `network`: training starts from its weights, and leaves that
+        many of its first layers as they are. A pretrained model does so by default.
         """
         trained = copy.copy(self)
         trained._normalises = learn.choose(method, options.get("decoder"), {}).normalises
         named = [x for x in map(options.get, ("prior", "expectations")) if isinstance(x, Mapping)]
-        trained._prior_names = [name for names in named for name in names if isinstance(name, str)]
+        if named:
+            trained._prior_names = [x for names in named for x in names if isinstance(x, str)]
+        trained._frozen = network.frozen_layers(
+            frozen, None if self._theta is None else self._layout
+        )
         Model.fit(trained, examples, method, **options)
-        trained.decoder, trained._prior_names = options.get("decoder") or trained.decoder, ()
+        trained.decoder = options.get("decoder") or trained.decoder
+        trained._prior_names, trained._frozen = None, None
         self.__dict__ = trained.__dict__
         return self
 
     def describe(self) -> dict[str, Any]:
         """Return what `pymagic info` prints of the model."""
-        rules = self._laid_out().states.rules
+        rules = self._require_layout().states.rules
         facts = {
             "labels": list(self.labels),
             "valid entities only": rules.bio,
@@ -296,55 +329,74 @@ class Labeler(Model):
         return super().describe() | {name: fact for name, fact in facts.items() if fact}
 
     def _names(self) -> Sequence[str]:
-        return self._laid_out()
+        layout = self._require_layout()
+        return layout if layout.kind.network is None else [*layout, *network.weight_names(layout)]
+
+    def _weight_count(self) -> int:
+        layout = self._require_layout()
+        return len(layout) + (layout.kind.network.size if layout.kind.network else 0)
 
     def _training_space(self, examples: Iterable[Any], threads: int) -> Space:
-        space = None
-        if records := list(examples):
-            self._layout, space = self._design.lay_out(
-                records, self._normalises, self._prior_names, threads
-            )
-        if space is None or not space.inputs.positions:
+        if not (records := list(examples)):
             raise InputError("there are no examples to train on")
-        if self._normalises != "groups" and not space.labelled:
+        settings, before = self._settings, None
+        if self._frozen is not None:
+            before = self._require_layout(), self._fitted()
+            settings = settings.for_fine_tuning(before[0], records)
+        layout, inputs, codes = settings.build(records, self._normalises, self._prior_names or ())
+        self._layout, states = layout, layout.states
+        if not inputs.positions:
+            raise InputError("there are no examples to train on")
+        if self._normalises != "groups" and codes.max() < 0:
             raise InputError("no position has a known label; only the method em learns without")
+        if self._normalises != "output" and states.rules.min_length:  # then only decoding obeys it
+            layout = Layout(
+                layout.kind, States(states.labels, states.rules._replace(min_length={}))
+            )
+        space = LabelingSpace(layout, inputs, codes, threads)
+        with locating_errors(records):
+            space.check_feasible()
+        if layout.kind.network is None:
+            return space
+        if self._prior_names is not None:
+            network.check_prior(layout, self._prior_names)
+        prior = network.initial_weights(layout, before)
+        return NetworkSpace(layout, inputs, codes, prior, self._frozen, threads)
+
+    def _input_space(self, *inputs: Any, weighted: bool = False) -> LabelingSpace:
+        """If `weighted`, the emissions include those of a network, or an MEMM's normalisers."""
+        layout = self._require_layout()
+        with locating_errors(inputs):
+            encoded = layout.kind.encode(layout.kind.parse_all(inputs))
+            table = self._predictor.scores(encoded)[1] if weighted else None
+            unknown = np.full(encoded.positions, -1, np.int32)
+            space = LabelingSpace(layout, encoded, unknown, 1, table)
+            space.check_feasible()
         return space
 
-    def _input_space(self, *inputs: Any) -> LabelingSpace:
-        def space_of(encoded: Inputs) -> list[LabelingSpace]:
-            unknown = np.full(encoded.positions, -1, np.int32)
-            space = LabelingSpace(self._laid_out(), encoded, unknown, 1, self._normalises == "step")
-            space.check_feasible()
-            return [space]
-
-        return self._alone(space_of, inputs[0])[0]
-
-    def _biological(self, examples: list[Any]) -> list[Any] | None:
-        inputs = [x[0] if is_pair(x) else x for x in examples]
-        texts = [as_letters(x[0] if isinstance(x, tuple) and x else x) or "" for x in inputs]
-        residues = all(text.isascii() and text.rstrip("*").isalpha() for text in texts)
-        return texts if residues and self.kind in ("window", "hmm") else None
-
     def _unlabelled(self, examples: list[Any]) -> list[bool]:
-        with naming(examples):
-            _, wanted, starts = split_all(self._design.blank.plain_all, examples)
-            codes = references.encode_labels(wanted, starts, references.labels_in(wanted))
-        return list(np.diff(np.r_[0, np.cumsum(codes >= 0)][starts]) == 0)
+        """Say of each example whether all its labels are unknown."""
+        with locating_errors(examples):
+            given = references.split_all(self._settings.unfitted, examples)[1]
+            references.labels_in(given)  # refuses what is not a label
+        return [set(labels or ()) <= {None, UNKNOWN} for labels in given]
 
     def _all_scores(self, inputs: Any, samples: int, rng: np.random.Generator) -> ScoreDistribution:
         if self._normalises == "step":
             raise InputError("a Z-score is not for a model that is normalised step by step")
+        if self.kind == "network":
+            raise InputError("a Z-score needs a labeller whose score is linear in its weights")
         return super()._all_scores(inputs, samples, rng)
 
     def _finish_fit(self, theta: Floats, space: Space) -> None:
-        self._adopt(theta)
+        self._adopt(theta if space.linear else theta.astype(np.float32).astype(float))
         if self._predictor.marks_entities:  # an entity is right only as a whole
             self.decoder = "best"
 
     def _state(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
         settings = {
             "kind": self.kind,
-            "arguments": self._design.arguments(),
+            "arguments": self._settings.arguments(),
             "normalises": self._normalises,
         }
         if self._layout is None:
@@ -358,7 +410,7 @@ class Labeler(Model):
         model = cls(settings["kind"], **settings["arguments"])
         model._normalises = check_choice("normalisation", settings["normalises"], learn.NORMALISES)
         if "features" in settings:
-            model._layout = model._design.restore(settings, arrays)
+            model._layout = model._settings.restore(settings, arrays)
         return model
 
     # ---- Behind the predictions ----
@@ -366,27 +418,20 @@ class Labeler(Model):
     @cached_property
     def _predictor(self) -> Predictor:
         theta = self._fitted()
-        return Predictor(self._laid_out(), theta, self._normalises == "step")
+        return Predictor(self._require_layout(), theta, self._normalises == "step")
 
-    def _laid_out(self) -> Layout:
+    def _require_layout(self) -> Layout:
         if self._layout is None:
             raise InputError("this model has no labels yet: fit it, or give it `labels`")
         return self._layout
 
-    def _alone[Result](
-        self, work: Callable[[Inputs], Iterable[Result]], sequence: Any
-    ) -> list[Result]:
-        return map_records(work, self._laid_out().kind, [sequence], 1)
-
     def _label_run(
         self, threads: int | None, records: list[Any], first: int, decoder: str
     ) -> list[Labeling]:
-        predictor = self._predictor
-
-        def labelings(inputs: Inputs) -> list[Labeling]:
-            return predictor.decode(inputs, decoder).labelings()
-
-        return map_records(labelings, predictor.layout.kind, records, threads, first)
+        decode = self._predictor.decode
+        return self._predictor.map(
+            lambda x: decode(x, decoder).labelings(), records, threads, first
+        )
 
     def _posterior_run(self, threads: int | None, records: list[Any], first: int) -> list[Floats]:
         predictor = self._predictor
@@ -395,4 +440,4 @@ class Labeler(Model):
             table, cuts = predictor.posterior(inputs), inputs.starts.tolist()
             return [table[cuts[k] : cuts[k + 1]] for k in range(len(inputs))]
 
-        return map_records(tables, predictor.layout.kind, records, threads, first)
+        return predictor.map(tables, records, threads, first)

@@ -1,5 +1,6 @@
 """Reference labels as numbers, checked against the rules of a model."""
 
+import os
 import warnings
 from collections.abc import Sequence
 from itertools import chain, repeat
@@ -10,10 +11,26 @@ import numpy as np
 from pymagic.core.errors import InputError, InputWarning
 from pymagic.label import entities
 from pymagic.label._encoding import encode_letters
-from pymagic.label.examples import UNKNOWN, BadSequence
-from pymagic.label.states import Codes, Starts, States, broken_moves, first_positions
+from pymagic.label.attributes import Kind
+from pymagic.label.examples import UNKNOWN, BadSequence, split_example
+from pymagic.label.states import Codes, Starts, States, first_positions, violations
+
+_PACKAGE = (os.path.dirname(os.path.dirname(__file__)),)
 
 type References = Sequence[Sequence[str | None] | None]
+
+
+def split_all(kind: Kind, examples: list[Any]) -> tuple[list[Any], References, Starts]:
+    """Return the parsed sequences, their labels, and where each starts."""
+    pairs = []
+    try:
+        for example in examples:
+            pairs.append(split_example(example))
+    except ValueError as error:
+        raise BadSequence(len(pairs), None, str(error)) from None
+    sequences = kind.parse_all(sequence for sequence, _ in pairs)
+    starts = np.cumsum([0, *map(len, sequences)], dtype=np.int64)
+    return sequences, [labels for _, labels in pairs], starts
 
 
 def labels_in(references: References) -> list[str]:
@@ -53,20 +70,20 @@ def encode_labels(references: References, starts: Starts, labels: Sequence[str])
     every = map(numbers.get, chain.from_iterable(given), repeat(-2))
     codes = np.fromiter(every, np.int32, starts[-1])
     if codes.min(initial=0) == -2:
-        fault = BadSequence.at(int(codes.argmin()), starts, "")
-        label = given[fault.index][fault.position]
-        fault.cause = f"label {label!r} is not one of {', '.join(labels)}"
-        raise fault
+        error = BadSequence.at(int(codes.argmin()), starts, "")
+        label = given[error.index][error.position]
+        error.cause = f"label {label!r} is not one of {', '.join(labels)}"
+        raise error
     return codes
 
 
-def settle_bio(
+def choose_bio(
     bio: bool | None, labels: Sequence[str], codes: Codes, starts: Starts, records: Sequence[Any]
 ) -> bool:
-    """Decide whether to allow only valid entities, and if so mend `codes` in place.
+    """Decide whether to allow only valid entities, and if so repair `codes` in place.
 
-    Left to itself it does when the labels mark entities and most of those are valid, which rules
-    out the schemes that open an entity with I-X.
+    By default it does if the labels mark entities and most of those are valid. That leaves out
+    IOB1, where an entity starts with I-X.
     """
     if bio is False:
         return False
@@ -80,12 +97,12 @@ def settle_bio(
             )
             if (places := np.flatnonzero(codes == stray)).size:
                 message = BadSequence.at(places[0], starts, message).describe(records)
-            warnings.warn(message, InputWarning, 6)
+            warnings.warn(message, InputWarning, skip_file_prefixes=_PACKAGE)
         return False
     if bio and "B" not in dict(roles):
         raise InputError("bio=True needs labels such as B-PER, I-PER and O")
-    moves = entities.valid_moves(labels)
-    broken = np.flatnonzero(broken_moves(moves, codes, starts))
+    transitions = entities.valid_moves(labels)
+    broken = np.flatnonzero(violations(transitions, codes, starts))
     opens = np.array([role in "BS" for role, _ in roles] + [False])
     if bio is None and (len(broken) > opens[codes].sum() or not opens.any()):
         return False
@@ -98,18 +115,18 @@ def settle_bio(
             begins = [roles.index(("B", k)) if ("B", k) in roles else -1 for _, k in roles]
             codes[broken], remedy = np.array(begins)[codes[broken]], "opening an entity"
         message = f"{len(broken):,} label(s) break the BIO rules and are read as {remedy} ({first})"
-        warnings.warn(message, InputWarning, 6)
+        warnings.warn(message, InputWarning, skip_file_prefixes=_PACKAGE)
     return True
 
 
 def check_rules(states: States, codes: Codes, starts: Starts) -> None:
-    """Refuse known labels that break a rule outright."""
+    """Refuse known labels that break a rule."""
     if not states.restricts:
         return
-    broken = broken_moves(states.label_moves, codes, starts)
+    broken = violations(states.label_transitions, codes, starts)
     cause = "forbid rules out the step to or from label {!r} here"
     if not broken.any() and codes.min(initial=0) >= 0:
-        broken = broken_moves(states.moves, states.path_of(codes, starts), starts)
+        broken = violations(states.transitions, states.path_of(codes, starts), starts)
         cause = "a segment that ends at or just before this {!r} is shorter than its min_length"
     if broken.any():
         place = int(broken.argmax())

@@ -1,4 +1,4 @@
-"""The states of the chain, which count their way into a segment, and the moves between them."""
+"""The states of the chain, and the transitions that the rules allow between them."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -54,8 +54,8 @@ def first_positions(starts: Starts) -> NDArray[np.bool_]:
     return firsts[:-1]
 
 
-def least_lengths(labels: Sequence[str], rules: Rules, phases: int) -> list[int]:
-    """Return each label's minimum length, unless they need too many states."""
+def min_lengths(labels: Sequence[str], rules: Rules, phases: int) -> list[int]:
+    """Return each label's minimum length; refuse lengths that need too many states."""
     count = len(labels)
     least = [1] * count
     for name, length in rules.min_length.items():
@@ -69,16 +69,17 @@ def least_lengths(labels: Sequence[str], rules: Rules, phases: int) -> list[int]
 
 
 class States:
-    """State (label, k) is position k + 1 of a run of the label; its last state is all later ones.
+    """The states count the positions of a segment: (label, 1), (label, 2), ... (label, last).
 
-    A label has as many states as its minimum length or as there are phases, whichever is more.
-    Each labelling is exactly one path. A phase is a column of emission weights.
+    The last state of a label also stands for all later positions. A label has as many states as
+    its minimum length or as there are phases, whichever is more, and each labelling is exactly one
+    path. Each phase of a label has its own column of emission weights.
     """
 
     def __init__(self, labels: Sequence[str], rules: Rules, phases: int = 1) -> None:
         self.labels, self.rules, self.phases = tuple(labels), rules, phases
         count = len(labels)
-        least = least_lengths(labels, rules, phases)
+        least = min_lengths(labels, rules, phases)
         self.depths = np.maximum(least, phases)
         self.firsts = np.cumsum(self.depths) - self.depths
         label = np.repeat(np.arange(count, dtype=np.int32), self.depths)
@@ -88,12 +89,12 @@ class States:
         self.label_of_column = np.repeat(np.arange(count, dtype=np.int32), phases)
 
         # In both tables, an extra last row is the start and an extra last column the end.
-        self.label_moves = np.ones((count + 1, count + 1), bool)
+        self.label_transitions = np.ones((count + 1, count + 1), bool)
         if rules.bio:
-            self.label_moves = entities.valid_moves(labels)
+            self.label_transitions = entities.valid_moves(labels)
         for before, after in rules.forbid:
             rows, columns = [*labels, START], [*labels, END]
-            self.label_moves[
+            self.label_transitions[
                 rows.index(check_choice("label in forbid", before, rows)),
                 columns.index(check_choice("label in forbid", after, columns)),
             ] = False
@@ -102,15 +103,15 @@ class States:
         onward = np.minimum(step + 1, np.append(self.depths, 1)[owner] - 1)
         stays = owner[:, None] == owner
         self.exists = np.where(stays, onward[:, None] == step, step == 0)
-        self.moves = self.exists & (stays | may_leave[:, None]) & self.label_moves[owner][:, owner]
-        self.restricts = not self.label_moves[:-1].all() or not self.label_moves[-1, :-1].all()
-        self.restricts |= max(least) > 1
+        allowed = self.label_transitions
+        self.transitions = self.exists & (stays | may_leave[:, None]) & allowed[owner][:, owner]
+        self.restricts = not (allowed[:-1].all() and allowed[-1, :-1].all()) or max(least) > 1
 
     def __len__(self) -> int:
         return len(self.label_of_state)
 
     def path_of(self, codes: Codes, starts: Starts) -> Codes:
-        """Return the states that spell these labels."""
+        """Return the path of states that has these labels."""
         if len(self) == len(self.labels):
             return codes
         opens = first_positions(starts)
@@ -124,9 +125,9 @@ class States:
         return path if len(self) == len(self.labels) else self.label_of_state[path]
 
 
-def broken_moves(moves: NDArray[np.bool_], path: Codes, starts: Starts) -> NDArray[np.bool_]:
-    """Mark each known position that `moves` forbids to reach, or as the last one to leave."""
-    firsts, edge = first_positions(starts), len(moves) - 1
+def violations(allowed: NDArray[np.bool_], path: Codes, starts: Starts) -> NDArray[np.bool_]:
+    """Mark each known position whose transition in, or to the end, is not `allowed`."""
+    firsts, edge = first_positions(starts), len(allowed) - 1
     before = np.where(firsts, edge, np.roll(path, 1))
-    unreached = (before >= 0) & ~moves[before, path]
-    return np.asarray((path >= 0) & (unreached | (np.roll(firsts, -1) & ~moves[path, edge])))
+    unreached = (before >= 0) & ~allowed[before, path]
+    return np.asarray((path >= 0) & (unreached | (np.roll(firsts, -1) & ~allowed[path, edge])))

@@ -15,7 +15,7 @@ from pymagic.core.space import Hyperparameters
 from pymagic.dp._chain import Inputs
 from pymagic.label import _encoding
 from pymagic.label._encoding import Vocabulary
-from pymagic.label.attributes import Emissions, Kept, Kind
+from pymagic.label.attributes import EmissionWeights, Kind, Required
 from pymagic.label.examples import as_letters
 from pymagic.label.states import Codes, States
 
@@ -40,11 +40,11 @@ PRESETS = {
 _TERM = re.compile(r"(?:(word|lower|shape)|(prefix|suffix|column)([1-9]\d?))\[([+-]?\d{1,9})\]")
 
 
-class Listed(Kind):
+class VocabularyKind(Kind):
     """An attribute has a weight for each label that it was seen with.
 
-    One that occurs at least `common` times has a weight for every label, and so can count against
-    one. One that occurs fewer than `min_count` times has none.
+    One that occurs at least `common` times has a weight for every label, so that it can
+    penalise a label too. One that occurs fewer than `min_count` times has none.
     """
 
     def __init__(self, min_count: int | None, common: int | None) -> None:
@@ -58,16 +58,16 @@ class Listed(Kind):
         return self._encode(sequences, self._vocabulary)
 
     def learn(
-        self, sequences: list[Any], codes: Codes, label_count: int, kept: Kept
+        self, sequences: list[Any], codes: Codes, label_count: int, required: Required
     ) -> tuple[Self, Inputs]:
         growing = Vocabulary()
         inputs = self._encode(sequences, growing)
-        named = _encoding.encode_given([[[name for name, _ in kept]]], growing)[2]
+        named = _encoding.encode_given([[[name for name, _ in required]]], growing)[2]
         names = growing.names
-        counts, seen = _encoding.tally(
+        counts, seen = _encoding.count_attributes(
             inputs.offsets, inputs.attributes, codes, len(names), label_count
         )
-        owners = np.array([label for _, label in kept], int)
+        owners = np.array([label for _, label in required], int)
         np.bitwise_or.at(seen, (named, owners // 8), (128 >> owners % 8).astype(np.uint8))
         wanted = counts >= (self.min_count or 1)
         wanted[named] = True
@@ -75,7 +75,7 @@ class Listed(Kind):
         if self.common:
             every |= counts >= self.common
         seen[every] = np.packbits(np.ones(label_count, bool))
-        # A whole row is the quicker for an attribute that is frequent or fills much of one.
+        # Dense storage is faster for an attribute that is frequent or has most of the labels.
         filled = np.bitwise_count(seen).sum(axis=1, dtype=np.int64)
         dense = (counts * filled >= 4 * label_count) | (3 * filled > label_count)
         order = np.argsort(np.where(dense, -counts, 0), kind="stable")
@@ -95,7 +95,7 @@ class Listed(Kind):
         self._cuts = np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
         self._vocabulary = Vocabulary(text, self._cuts)
 
-    def emissions(self, states: States) -> Emissions:
+    def emission_weights(self, states: States) -> EmissionWeights:
         count = len(states.labels)
         if self._seen.shape[1] != (count + 7) // 8:
             raise ValueError("the attributes do not fit the labels")
@@ -104,7 +104,7 @@ class Listed(Kind):
         if np.count_nonzero(np.diff(attributes, prepend=-1)) != len(self._seen):
             raise ValueError("an attribute has no weight")
         labels = (pairs % count).astype(np.int32)
-        return Emissions(attributes, labels, self._dense_rows)
+        return EmissionWeights(attributes, labels, self._dense_rows)
 
     def attribute_names(self) -> Sequence[str]:
         return [self._text[start:stop] for start, stop in pairwise(self._cuts.tolist())]
@@ -132,16 +132,20 @@ class Listed(Kind):
         self._adopt(text, lengths, seen, dense_rows)
 
 
-class Given(Listed):
+class Given(VocabularyKind):
     """The user's own features, as python-crfsuite takes them."""
 
     defaults = Hyperparameters(l2=1.0, ridge=0.3, tolerance=1e-6, iterations=1000)
-    weighs_start = weighs_end = False
+    has_start = has_end = False
 
     def __init__(self, *, min_count: int | None = None, common: int | None = None) -> None:
         super().__init__(min_count, common)
 
-    def plain(self, sequence: Any) -> Any:
+    def check_record(self, sequence: Any) -> None:
+        if not (isinstance(sequence, list) and all(isinstance(x, dict | list) for x in sequence)):
+            raise ValueError("the kind given takes its features from Python, not from files")
+
+    def parse(self, sequence: Any) -> Any:
         if type(sequence) is list:
             return sequence
         if type(sequence).__name__ == "ItemSequence":  # of python-crfsuite
@@ -155,7 +159,7 @@ class Given(Listed):
         return Inputs(starts, None, None, None, offsets, attributes, values)
 
 
-class Text(Listed):
+class Text(VocabularyKind):
     """Templates over words and any further columns."""
 
     defaults = Hyperparameters(l2=0.3, ridge=0.3, tolerance=1e-4, iterations=1000)
@@ -177,7 +181,7 @@ class Text(Listed):
     def takes_words(self) -> bool:
         return True
 
-    def plain(self, sequence: Any) -> Any:
+    def parse(self, sequence: Any) -> Any:
         if type(sequence) is list:
             return sequence
         if isinstance(sequence, str):
@@ -187,7 +191,7 @@ class Text(Listed):
         return sequence.tolist() if isinstance(sequence, np.ndarray) else list(sequence)
 
     def learn(
-        self, sequences: list[Any], codes: Codes, label_count: int, kept: Kept
+        self, sequences: list[Any], codes: Codes, label_count: int, required: Required
     ) -> tuple[Self, Inputs]:
         token = next((sequence[0] for sequence in sequences if sequence), "")
         compiled = copy.copy(self)
@@ -196,7 +200,7 @@ class Text(Listed):
         large = len(codes) > 100_000 and len(compiled.templates) > 10
         compiled.min_count = self.min_count or 1 + large
         compiled.common = self.common or max(10, label_count)
-        return Listed.learn(compiled, sequences, codes, label_count, kept)
+        return VocabularyKind.learn(compiled, sequences, codes, label_count, required)
 
     def _encode(self, sequences: list[Any], vocabulary: Vocabulary) -> Inputs:
         starts, offsets, attributes = self._compiled.encode(sequences, vocabulary)
@@ -212,17 +216,17 @@ class Text(Listed):
         self._compile(check_count("columns", settings["columns"]))
 
     def _compile(self, columns: int | None) -> None:
-        """Spell out the presets and compile the templates; with None, only check them."""
-        spelled: list[str] = []
+        """Expand the presets and compile the templates; with None, only check them."""
+        expanded: list[str] = []
         for template in self.templates:
             if not isinstance(template, str):
                 raise InputError(f"a template is a string, not {template!r:.60}")
             if template == "columns":
                 for column in range(2, min(columns or 0, 99) + 1):
-                    spelled += _COLUMN_TEMPLATES.replace("c[", f"column{column}[").split()
+                    expanded += _COLUMN_TEMPLATES.replace("c[", f"column{column}[").split()
             else:
-                spelled += PRESETS.get(template, [template])
-        parsed = {template: _parse(template) for template in spelled}
+                expanded += PRESETS.get(template, [template])
+        parsed = {template: _parse(template) for template in expanded}
         if columns is None:
             return
         views = sorted({view for terms in parsed.values() for view, _ in terms} | {(0, 0, 0)})

@@ -1,4 +1,4 @@
-"""The kinds whose attributes are read off the symbols around a position: `hmm` and `window`."""
+"""The kinds whose attributes come from the symbols around a position: `hmm` and `window`."""
 
 import copy
 from collections.abc import Iterator, Sequence
@@ -13,8 +13,8 @@ from pymagic.core.space import Floats, Hyperparameters
 from pymagic.dp import _chain
 from pymagic.dp._chain import Inputs
 from pymagic.label._encoding import MAX_VALUE
-from pymagic.label.alphabet import Alphabet, plain_symbols
-from pymagic.label.attributes import Emissions, Kept, Kind
+from pymagic.label.alphabet import Alphabet, parse_symbols
+from pymagic.label.attributes import EmissionWeights, Kind, Required
 from pymagic.label.examples import BadSequence, is_pair
 from pymagic.label.states import Codes, States
 
@@ -27,19 +27,23 @@ _PACKING = {"h": "VILFMYWC", "a": "AT", "p": "DEKNQRSH", "g": "GP"}
 _BURIAL = {"h": "VILFMYWCA"}
 
 
+_SAVED_FIELDS = ("offsets", "shifts", "stiffness", "phased", "classes")
+"""The keys under which a model file stores the fields of a `Pattern`."""
+
+
 class Pattern(NamedTuple):
     """The symbols at `offsets`, taken together; one template for each of `shifts`."""
 
     offsets: Sequence[int]
     shifts: Sequence[int]
-    stiffness: float = 1.0
+    penalty_scale: float = 1.0
     phased: bool = False
     """Whether each phase has weights of its own as well."""
     classes: dict[str, str] | None = None
     """If given, a symbol is seen only as its class, or as "-" if it has none."""
 
 
-class Measured:
+class WithNumbers:
     """Symbols with a row of numbers for each."""
 
     def __init__(self, symbols: Any, numbers: Any) -> None:
@@ -58,42 +62,44 @@ class Measured:
         return len(self.numbers)
 
 
-class Windowed(Kind):
+class SymbolKind(Kind):
     """Every attribute has a weight for every label."""
 
     def __init__(self, alphabet: Any) -> None:
         self.alphabet = None if alphabet is None else Alphabet(alphabet)
         self.patterns = [Pattern([0], [0])]
-        self.boxes: list[int] = []
+        self.compositions: list[int] = []
         self.numbers = self.number_radius = 0
 
     @property
     def takes_words(self) -> bool:
-        return self.alphabet is not None and not self.alphabet.lettered
+        return self.alphabet is not None and not self.alphabet.single_letters
 
-    def plain(self, sequence: Any) -> Any:
+    def parse(self, sequence: Any) -> Any:
         if isinstance(sequence, str):
             return sequence.split() if self.takes_words else sequence
-        return plain_symbols(sequence)
+        return parse_symbols(sequence)
 
     def learn(
-        self, sequences: list[Any], codes: Codes, label_count: int, kept: Kept
+        self, sequences: list[Any], codes: Codes, label_count: int, required: Required
     ) -> tuple[Self, Inputs]:
         learned = copy.copy(self)
-        symbols = [s.symbols if isinstance(s, Measured) else s for s in sequences]
-        learned.alphabet = self.alphabet or Alphabet.of(symbols, self._symbols_in(kept))
-        learned._design(learned.alphabet, sequences)
+        symbols = [s.symbols if isinstance(s, WithNumbers) else s for s in sequences]
+        learned.alphabet = self.alphabet or Alphabet.of(symbols, self._symbols_in(required))
+        learned.choose_features(learned.alphabet, sequences)
         learned._compile(learned.alphabet)
         return learned, learned.encode(sequences)
 
-    def _symbols_in(self, kept: Kept) -> list[str]:
+    def _symbols_in(self, required: Required) -> list[str]:
         names = {
-            name.removeprefix("residue[0]=") for name, _ in kept if name.startswith("residue[0]=")
+            name.removeprefix("residue[0]=")
+            for name, _ in required
+            if name.startswith("residue[0]=")
         }
         return list(names - {OTHER, BEYOND})
 
-    def _design(self, alphabet: Alphabet, sequences: list[Any]) -> None:
-        """Choose the patterns, boxes and numbers."""
+    def choose_features(self, alphabet: Alphabet, sequences: list[Any]) -> None:
+        """Set `patterns`, the radii of the `compositions`, and how many `numbers` there are."""
 
     def _values(self, pattern: Pattern) -> list[str]:
         return ["-", *pattern.classes] if pattern.classes else self._symbols
@@ -102,15 +108,17 @@ class Windowed(Kind):
         self._alphabet, self._symbols = alphabet, [*alphabet.symbols, OTHER, BEYOND]
         reaches = [max(map(abs, p.offsets)) + max(map(abs, p.shifts)) for p in self.patterns]
         sizes = [len(self._values(p)) ** len(p.offsets) for p in self.patterns]
-        # The attributes lie in runs: one for each template, each box, and then the numbers.
-        taps = [(k, shift) for k, p in enumerate(self.patterns) for shift in p.shifts]
-        self._runs = [sizes[k] for k, _ in taps] + [len(self._symbols)] * len(self.boxes)
-        self._runs.append(self.numbers * (2 * self.number_radius + 1))
-        if max([*reaches, *self.boxes, self.number_radius]) > MAX_RADIUS:
+        # The attributes are numbered in groups: each template, each composition, then the numbers.
+        templates = [(k, shift) for k, p in enumerate(self.patterns) for shift in p.shifts]
+        self._group_sizes = [sizes[k] for k, _ in templates] + [len(self._symbols)] * len(
+            self.compositions
+        )
+        self._group_sizes.append(self.numbers * (2 * self.number_radius + 1))
+        if max([*reaches, *self.compositions, self.number_radius]) > MAX_RADIUS:
             raise InputError(f"a radius is limited to {MAX_RADIUS:,}")
-        if sum(self._runs) > MAX_ATTRIBUTES:
+        if sum(self._group_sizes) > MAX_ATTRIBUTES:
             raise InputError(f"the window would have more than {MAX_ATTRIBUTES:,} attributes")
-        rows = np.cumsum([0, *self._runs]).tolist()
+        rows = np.cumsum([0, *self._group_sizes]).tolist()
 
         term_codes = []
         for pattern in self.patterns:
@@ -126,8 +134,8 @@ class Windowed(Kind):
             np.cumsum([0] + [len(p.offsets) for p in self.patterns], dtype=np.int32),
             np.array([offset for p in self.patterns for offset in p.offsets], np.int32),
             np.array(term_codes, np.int32),
-            np.array([*zip(*taps, strict=True), rows[: len(taps)]], np.int32),
-            np.array([self.boxes, rows[len(taps) : -2]], np.int32),
+            np.array([*zip(*templates, strict=True), rows[: len(templates)]], np.int32),
+            np.array([self.compositions, rows[len(templates) : -2]], np.int32),
             (self.numbers, self.number_radius, rows[-2]),
         )
 
@@ -145,7 +153,7 @@ class Windowed(Kind):
             for shift in pattern.shifts:
                 template = "|".join(f"{view}[{offset + shift}]" for offset in pattern.offsets)
                 yield from (f"{template}={value}" for value in values)
-        for radius in self.boxes:
+        for radius in self.compositions:
             yield from (f"share[-{radius}..{radius}]={symbol}" for symbol in self._symbols)
         for offset in range(-self.number_radius, self.number_radius + 1):
             yield from (f"number{k + 1}[{offset}]" for k in range(self.numbers))
@@ -153,16 +161,20 @@ class Windowed(Kind):
     def state(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
         settings = {
             "alphabet": self._alphabet.symbols,
-            "patterns": [pattern._asdict() for pattern in self.patterns],
-            "boxes": self.boxes,
+            "patterns": [
+                dict(zip(_SAVED_FIELDS, pattern, strict=True)) for pattern in self.patterns
+            ],
+            "boxes": self.compositions,
             "numbers": self.numbers,
             "number_radius": self.number_radius,
         }
         return settings, {}
 
     def restore(self, settings: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> None:
-        self.patterns = [Pattern(**pattern) for pattern in settings["patterns"]]
-        self.boxes = [check_count("a box's radius", radius) for radius in settings["boxes"]]
+        self.patterns = [
+            Pattern(*(saved[k] for k in _SAVED_FIELDS)) for saved in settings["patterns"]
+        ]
+        self.compositions = [check_count("a radius", radius) for radius in settings["boxes"]]
         self.numbers = check_count("numbers", settings["numbers"], 0)
         self.number_radius = check_count("number_radius", settings["number_radius"], 0)
         if any(len(pattern.offsets) > 24 for pattern in self.patterns):
@@ -171,33 +183,33 @@ class Windowed(Kind):
         self._compile(self.alphabet)
 
 
-class Hmm(Windowed):
-    """A weight per label and symbol. A symbol outside the alphabet says nothing."""
+class Hmm(SymbolKind):
+    """A weight per label and symbol. A symbol outside the alphabet is missing data."""
 
     defaults = Hyperparameters(l2=0.1, ridge=0.3, tolerance=1e-7, iterations=1000)
-    weighs_end, generative = False, True
+    has_end, generative = False, True
 
     def __init__(self, *, alphabet: Any = None) -> None:
         super().__init__(alphabet)
 
-    def emissions(self, states: States) -> Emissions:
+    def emission_weights(self, states: States) -> EmissionWeights:
         count = self._alphabet.other
         attributes, labels = np.indices((count, len(states.labels)), np.int32).reshape(2, -1)
-        return Emissions(attributes, labels, count + 2)
+        return EmissionWeights(attributes, labels, count + 2)
 
     def attribute_names(self) -> Sequence[str]:
         return self._alphabet.symbols
 
-    def _symbols_in(self, kept: Kept) -> list[str]:
-        return [name for name, _ in kept]
+    def _symbols_in(self, required: Required) -> list[str]:
+        return [name for name, _ in required]
 
     def restore(self, settings: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> None:
         super().restore(settings, arrays)
-        if self.patterns != [Pattern([0], [0])] or self.boxes or self.numbers:
+        if self.patterns != [Pattern([0], [0])] or self.compositions or self.numbers:
             raise ValueError("the kind hmm sees one symbol at a time")
 
 
-class Window(Windowed):
+class Window(SymbolKind):
     """The residues around a position, alone and together, and any numbers that come with them."""
 
     defaults = Hyperparameters(l2=10.0, ridge=30.0, tolerance=5e-5, iterations=1000)
@@ -216,29 +228,28 @@ class Window(Windowed):
         if radius > MAX_RADIUS:
             raise InputError(f"radius is limited to {MAX_RADIUS:,}")
 
-    def plain(self, sequence: Any) -> Any:
+    def parse(self, sequence: Any) -> Any:
         if isinstance(sequence, np.ndarray) and sequence.dtype.kind == "f" and sequence.ndim:
-            return Measured("X" * len(sequence), sequence)
+            return WithNumbers("X" * len(sequence), sequence)
         if is_pair(sequence) and _holds_numbers(sequence[1]):
-            return Measured(super().plain(sequence[0]), sequence[1])
+            return WithNumbers(super().parse(sequence[0]), sequence[1])
         if isinstance(sequence, list) and sequence and isinstance(sequence[0], tuple):
             rows = [token[1:] if isinstance(token, tuple) else () for token in sequence]
-            return Measured(super().plain(sequence), rows)
-        return super().plain(sequence)
+            return WithNumbers(super().parse(sequence), rows)
+        return super().parse(sequence)
 
-    def _design(self, alphabet: Alphabet, sequences: list[Any]) -> None:
+    def choose_features(self, alphabet: Alphabet, sequences: list[Any]) -> None:
         def around(span: int, radius: int) -> list[int]:
             """Return the shifts at which a pattern lies within the radius."""
             radius = min(radius, self.radius)
             return list(range(-radius, radius - span + 1))
 
         self.numbers, self.number_radius = _width(sequences[0]) if sequences else 0, self.radius
-        self.columns = self.numbers + 1
         near = around(0, 4)
         patterns = [Pattern([0], near, 1, True)]
         patterns.append(Pattern([0], [s for s in around(0, self.radius) if s not in near]))
         if self.context and alphabet.other <= 32:
-            self.boxes = [
+            self.compositions = [
                 k * self.radius for k in (1, 3, 8, 25) if 0 < k * self.radius <= MAX_RADIUS
             ]
             if alphabet.other <= 6:
@@ -255,7 +266,7 @@ class Window(Windowed):
             if _width(sequence) != self.numbers and len(sequence):
                 cause = f"{_width(sequence)} numbers a position, and the model takes {self.numbers}"
                 raise BadSequence(index, None, cause)
-        symbols = [s.symbols if isinstance(s, Measured) else s for s in sequences]
+        symbols = [s.symbols if isinstance(s, WithNumbers) else s for s in sequences]
         starts, codes = self._alphabet.encode(symbols)
         if not self.numbers:
             return Inputs(starts, self._window, codes)
@@ -266,25 +277,28 @@ class Window(Windowed):
             raise BadSequence.at(int(usable.argmin()), starts, cause)
         return Inputs(starts, self._window, codes, numbers)
 
-    def emissions(self, states: States) -> Emissions:
+    def emission_weights(self, states: States) -> EmissionWeights:
         templates = [pattern for pattern in self.patterns for _ in pattern.shifts]
-        penalty_scale = [p.stiffness for p in templates] + [0.02] * len(self.boxes) + [0.1]
+        penalty_scale = (
+            [p.penalty_scale for p in templates] + [0.02] * len(self.compositions) + [0.1]
+        )
         phased = np.repeat(
-            [p.phased for p in templates] + [False] * (len(self.boxes) + 1), self._runs
+            [p.phased for p in templates] + [False] * (len(self.compositions) + 1),
+            self._group_sizes,
         )
         has = np.zeros((len(phased), len(states.labels), states.phases), bool)
         has[:, :, 0], has[phased] = True, True
         attributes, labels, phases = np.array(has.nonzero(), np.int32)
-        stiffnesses = np.repeat(penalty_scale, self._runs)[attributes] * np.where(phases, 3, 1)
-        return Emissions(attributes, labels, len(phased), phases - 1, stiffnesses)
+        scales = np.repeat(penalty_scale, self._group_sizes)[attributes] * np.where(phases, 3, 1)
+        return EmissionWeights(attributes, labels, len(phased), phases - 1, scales)
 
-    def restore(self, settings: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> None:
-        super().restore(settings, arrays)
+    def _compile(self, alphabet: Alphabet) -> None:
+        super()._compile(alphabet)
         self.columns = self.numbers + 1
 
 
 def _width(sequence: Any) -> int:
-    return int(sequence.numbers.shape[1]) if isinstance(sequence, Measured) else 0
+    return int(sequence.numbers.shape[1]) if isinstance(sequence, WithNumbers) else 0
 
 
 def _holds_numbers(value: Any) -> bool:

@@ -32,8 +32,9 @@ def tracks(
     title = name_of(sequence, "")
     if isinstance(sequence, Labeled):
         reference = (sequence.labels or None) if reference is None else reference
-        sequence = sequence.sequence
     predicted = model.label(sequence, decoder=decoder)
+    if isinstance(sequence, Labeled):
+        sequence = sequence.sequence
     length = len(predicted)
     if not 0 < length <= MAX_POSITIONS:
         raise InputError(f"tracks take 1 to {MAX_POSITIONS:,} positions, not {length:,}")

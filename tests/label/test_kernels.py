@@ -138,7 +138,7 @@ def test_a_window_across_blocks(isa):
     model = pm.Labeler("window", labels=labels, radius=1)
     path = list(rng.choice(labels, 600))
     space = model._training_space([(sequence, path)], 1)
-    assert isinstance(model._layout.kind, Window) and model._layout.kind.boxes
+    assert isinstance(model._layout.kind, Window) and model._layout.kind.compositions
     counts, theta = feature_counter(model, sequence, 600)(path), rng.normal(size=space.dimension)
     np.testing.assert_allclose(space.known_counts(), counts, atol=1e-9)
     assert (space.features(theta) @ theta)[0] == pytest.approx(counts @ theta)

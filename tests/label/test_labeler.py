@@ -3,6 +3,7 @@
 import doctest
 import pickle
 import re
+from functools import partial
 
 import numpy as np
 import pytest
@@ -179,10 +180,13 @@ def test_every_method_trains_on_what_is_known(method, tmp_path):
 
 
 @pytest.mark.parametrize("memory", [False, True])
-def test_stepwise_objectives_and_their_gradients(isa, memory):
+def test_locally_normalised_objectives_and_their_gradients(isa, memory):
     model = pm.Labeler("hmm")
     space = model._training_space([("ACCAC", "xy?zx"), ("CA", "zz")], 1)
-    objective, theta = space.locally_normalised(memory), with_random_weights(model)[1]
+    objective, theta = (
+        partial(space.locally_normalised, memory=memory),
+        with_random_weights(model)[1],
+    )
     table = theta.reshape(-1, 3)
     steps = [(3, 0, 0), (0, 1, 1), (None, 0, 2), (2, 1, 0), (3, 1, 2), (2, 0, 2)]
     expected = -sum(
@@ -220,7 +224,7 @@ def test_a_memm_multiplies_the_probabilities_of_its_steps(spread):
     assert model.moments(sequence, weighted=True).log_partition == pytest.approx(0, abs=1e-9)
 
 
-def test_maxent_has_no_moves():
+def test_maxent_has_no_transitions():
     model = pm.Labeler("window").fit(PROTEINS, "maxent")
     assert {weight for name, weight in model.weights.items() if " -> " in name} == {0}
     assert any(model.weights.values())
@@ -408,3 +412,18 @@ def test_lower_case_in_a_list_of_residues_trains_as_upper_case():
 def test_a_prior_keeps_both_cases_of_its_alphabet():
     prior = pm.Labeler("hmm", alphabet="Aa").fit([("AAaa", "xxyy")]).weights
     assert "".join(pm.Labeler("hmm").fit([("Aa", "xy")], prior=prior).label("AAaa")) == "xxyy"
+
+
+def test_the_measures_of_each_example_add_up_to_those_of_evaluate():
+    model, _ = with_random_weights(pm.Labeler("text").fit(SENTENCES), 0.1)
+    examples = [*SENTENCES, ([], []), (SENTENCES[0][0], model.label(SENTENCES[0][0]))]
+    examples.append((SENTENCES[1][0], ["O", "?", "O", "B-PER"]))
+    measures = model._measures(examples)
+    assert list(measures) == ["accuracy", "f1"]
+    for name, (numerators, denominators) in measures.items():
+        assert numerators.sum() / denominators.sum() == pytest.approx(
+            model.evaluate(examples)[name]
+        )
+        for k in (0, 1, 3, 4):
+            alone = model.evaluate(examples[k : k + 1])[name]
+            assert numerators[k] / denominators[k] == pytest.approx(alone)
