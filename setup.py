@@ -21,7 +21,6 @@ from setuptools.command.build_ext import build_ext
 
 # Each module of Cython that calls kernels, and the folder of those kernels.
 KERNELS = {
-    "pymagic/align/_kernels.pyx": "csrc/align",
     "pymagic/dp/_alignment.pyx": "csrc/align",
     "pymagic/dp/_grammar.pyx": "csrc/grammar",
     "pymagic/dp/_chain.pyx": "csrc/chain",

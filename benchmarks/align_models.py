@@ -23,9 +23,9 @@ def calibration(model):
     for pair in draw_pairs(DEV, Alphabet("protein")):
         alignment = model.align(*pair.texts)
         i, j = alignment.indices
-        assessed = (i >= 0) & (j >= 0) & (pair.marks[i] > 0)
+        assessed = (i >= 0) & (j >= 0) & (pair.partners[i] > 0)
         stated.append(model.confidence(alignment)[assessed])
-        right.append((pair.marks[i] == j + 1)[assessed])
+        right.append((pair.partners[i] == j + 1)[assessed])
     stated, right = np.concatenate(stated), np.concatenate(right)
     bins = np.minimum(stated * 10, 9).astype(int)
     print(f"{'columns':<8}", *np.bincount(bins))

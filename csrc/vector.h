@@ -221,6 +221,26 @@ PM_INLINE vf32 exp_f32(vf32 x) {
     return series * exp2_i32((vi32)shifted - (vi32)splat_f32(0x1.8p23f));
 }
 
+/* 2^x within 3e-6 of its value, for x within ±125. */
+PM_INLINE vf32 rough_exp2_f32(vf32 x) {
+    const vf32 shifted = x + 0x1.8p23f, r = x - (shifted - 0x1.8p23f);
+    const vf32 series = (((r * 9.5828531e-3f + 5.5906427e-2f) * r + 0.24024099f) * r + 0.69312419f) * r + 1.f;
+    return (vf32)((vu32)series + ((vu32)shifted << 23));
+}
+
+/* The nearest whole number. */
+PM_INLINE vi32 round_f32(vf32 x) {
+#if defined(PM_X86)
+    return (vi32)PM_X86(cvtps_epi32)(x);
+#elif defined(__aarch64__)
+    return (vi32)vcvtnq_s32_f32((float32x4_t)x);
+#else
+    vi32 whole;
+    for (int i = 0; i < LANES_f32; i++) whole[i] = (i32)__builtin_rintf(x[i]);
+    return whole;
+#endif
+}
+
 /* e^x as a number between 0.7 and 1.5, returned, times 2 to a whole `power`. */
 PM_INLINE vf64 exp_split_f64(vf64 x, vf64 *power) {
     *power = x * 1.4426950408889634 + 0x1.8p52 - 0x1.8p52;

@@ -48,5 +48,5 @@ CC=$compiler LDSHARED="$compiler -shared" SETUPTOOLS_EXT_SUFFIX=.so PYMAGIC_CFLA
 
 # The three tests left out take minutes under emulation.
 (($#)) || set -- tests/test_contract.py tests/{label,rna}/test_kernels.py \
-    tests/align/test_{best,sums,local,traits}.py -k "not (ten_million or five_thousand or long_protein)"
+    tests/align/test_{best,sums,local,network_kinds}.py -k "not (ten_million or five_thousand or long_protein)"
 OPENBLAS_NUM_THREADS=1 "$arm/python" -m pytest "$@"

@@ -1,15 +1,18 @@
 /* Pairwise alignment kernels: what the Cython glue sees.
  *
  * An alignment of a (n letters, the rows) and b (m letters, the columns) is a path from node
- * (0, 0) to node (n, m) in steps of three kinds. Its score is the sum over its parts: a pair of
- * letters for each match, and for a gap of length k one open and k - 1 extends. A gap may follow
- * an opposite gap. A gap along an edge of the lattice is an end gap and has its own scores.
- * A local alignment is empty, or a path from any match to any match.
+ * (0, 0) to node (n, m) in steps of three kinds. Its score is the sum over its parts: each match,
+ * and for a gap of length k one open and k - 1 extends. A gap may follow an opposite gap. A local
+ * alignment is empty, or a path from any match to any match.
  *
- * A model with a `rank` gives each letter traits: a vector of that length, a bias, and a site
- * score for each of two gap pieces. A match also scores the product of the two vectors and both
- * biases. A gap takes either piece, which has its own open and extend, and an internal gap also
- * scores that piece's site of the letter that it follows in the gapped sequence.
+ * The scores come in one of three forms:
+ *
+ *   lookup      A substitution matrix and affine gaps, with separate scores for end gaps.
+ *   embeddings  The lookup, plus the dot product of the two residues' embeddings and a bias for
+ *               each. A gap is of either of two classes, short or long, each with its own open
+ *               and extend. An internal gap adds a score of the residue that it follows.
+ *   dense       A score for each cell, and an open and an extend for each row and column. Minus
+ *               infinity forbids a part.
  */
 #ifndef PM_ALIGN_H
 #define PM_ALIGN_H
@@ -24,45 +27,52 @@ enum { PM_MATCH, PM_DELETE /* a letter of a against a gap */, PM_INSERT /* a let
 enum { PM_LEFT, PM_INTERNAL, PM_RIGHT };
 enum { PM_OPEN, PM_EXTEND, PM_RATIO /* extend less open; no path counts it */ };
 
-enum { PM_OK, PM_NO_MEMORY, PM_OUT_OF_RANGE /* inside the kernels only: try a wider type */ };
+enum { PM_OK, PM_NO_MEMORY, PM_IMPOSSIBLE /* every path is forbidden */, PM_OUT_OF_RANGE };
 
 /* The number types that the recurrence runs on; number.h has their arithmetic. */
 enum { PM_MAX_I16, PM_MAX_I32, PM_MAX_F64, PM_SUM_F32, PM_SUM_F64, PM_SUM_WIDE, PM_TYPE_COUNT };
 
-/* Scores by part: letters × letters pairs, then gaps by [kind][piece][step][place], then the bonus of a
- * marked cell. The last letter is a wildcard that scores 0. */
+typedef struct {
+    double *match;      /* n × m */
+    double *gaps[2][2]; /* open, then extend: of a gap in a, by row, and of one in b, by column */
+} pm_dense;
+
+/* The parts of a lookup are letters × letters pairs, then gaps by [kind][class][step][place], and
+ * then a match that the reference has. The last letter is a wildcard that scores 0. */
 typedef struct {
     int letters, local;
-    int rank;                    /* 0 for a model without traits */
-    int tangent;                 /* whether the sum tables carry a slope beside each value */
+    int rank;    /* the length of an embedding, a multiple of 4; 0 if there are none */
+    int tangent; /* whether sums also carry their derivative along a direction */
     const double *scores;
     const void *table[PM_TYPE_COUNT]; /* the scores in each type, with 16 bytes to spare; or NULL */
-    double unit;                 /* what 1 is worth in the integer tables */
-    /* Bounds on the scores, for choosing a type that cannot overflow. */
+    const pm_dense *dense, *direction; /* in place of `scores` and `table` */
+    double unit;                       /* what 1 is worth in the integer tables */
+    /* Bounds on the finite scores, for choosing a type that cannot overflow. */
     double largest, largest_extend, best_pair, best_gap;
 } pm_scoring;
 
-enum { PM_BIAS, PM_SITE, PM_EXTRA_TRAITS = 4 }; /* after the vector; the last is spare */
+/* A residue's numbers are its embedding, its bias, a gap-open score for each class, and padding. */
+enum { PM_BIAS, PM_GAP_SITE, PM_RESIDUE_EXTRAS = 4 };
 enum { PM_MAX_RANK = 256 };
 
-static inline int pm_pieces(const pm_scoring *s) { return s->rank ? 2 : 1; }
-static inline ptrdiff_t pm_trait_count(const pm_scoring *s) { return s->rank + PM_EXTRA_TRAITS; }
+static inline int pm_gap_classes(const pm_scoring *s) { return s->rank ? 2 : 1; }
+static inline ptrdiff_t pm_residue_size(const pm_scoring *s) { return s->rank + PM_RESIDUE_EXTRAS; }
 
-static inline int pm_gap_part(const pm_scoring *s, int kind, int piece, int step, int place) {
-    return s->letters * s->letters + ((kind * pm_pieces(s) + piece) * 2 + step - PM_DELETE) * 3 + place;
+static inline int pm_gap_part(const pm_scoring *s, int kind, int gap_class, int step, int place) {
+    return s->letters * s->letters + ((kind * pm_gap_classes(s) + gap_class) * 2 + step - PM_DELETE) * 3 + place;
 }
-static inline int pm_mark_part(const pm_scoring *s) {
-    return s->letters * s->letters + 18 * pm_pieces(s);
+static inline int pm_reference_part(const pm_scoring *s) {
+    return s->letters * s->letters + 18 * pm_gap_classes(s);
 }
 
-/* Two sequences, or a stretch of them that lies between two matches. */
+/* Two sequences, or a segment of them that lies between two matches. */
 typedef struct {
     const uint8_t *a, *b;
     int n, m;
-    int first, last;      /* whether it starts, and ends, where the sequences do */
-    const int32_t *marks; /* NULL, or for each letter of a the column of a marked cell, or 0 */
-    const float *traits[2]; /* of a and of b, a row per letter */
-    float *credit[2];       /* NULL, or where counting also adds the gradient in the traits */
+    int first, last;          /* whether it starts, and ends, where the sequences do */
+    const int32_t *reference; /* NULL, or for each letter of a its partner in b from 1, or 0 */
+    const float *residues[2]; /* of a and of b, a row each */
+    float *gradient[2];       /* NULL, or where counting adds the gradient in `residues` */
 } pm_problem;
 
 /* Where a gap along row or column `line` lies, of `lines` in all. */
@@ -71,10 +81,10 @@ static inline int pm_place(const pm_problem *problem, int line, int lines) {
     return line == lines && problem->last ? PM_RIGHT : PM_INTERNAL;
 }
 
-/* Where the site score of an internal gap along row or column `line` lies: in the traits of b for
- * a deletion, and of a for an insertion. In a stretch, line 0 follows the letter before it. */
-static inline ptrdiff_t pm_site(const pm_scoring *s, int line, int piece) {
-    return (line - 1) * pm_trait_count(s) + s->rank + PM_SITE + piece;
+/* The index of the gap-open score of row or column `line`, among the residues of the sequence that
+ * has the gap. In a segment, line 0 follows the residue before it. */
+static inline ptrdiff_t pm_gap_site(const pm_scoring *s, int line, int gap_class) {
+    return (line - 1) * pm_residue_size(s) + s->rank + PM_GAP_SITE + gap_class;
 }
 
 typedef struct {
@@ -84,36 +94,45 @@ typedef struct {
     double confidence; /* from posterior decoding: the mean probability of its matches */
 } pm_path;
 
-enum { PM_TOTAL, PM_COUNTS, PM_MATRIX, PM_CONFIDENCE, PM_DECODE, PM_SAMPLE, PM_COVARIANCE };
+typedef struct {
+    int32_t i, j; /* from 0 */
+    float probability;
+} pm_match;
+
+/* Those up to PM_DECODE need only the match probabilities, which cost less. */
+enum { PM_TOTAL, PM_MATRIX, PM_SPARSE, PM_CONFIDENCE, PM_DECODE, PM_COUNTS, PM_SAMPLE, PM_COVARIANCE };
 
 /* What to take from a sum over all paths. */
 typedef struct {
     int want;
     int exact; /* double precision at the least */
-    /* PM_COUNTS: adds each part's expected count; with a tangent, its covariance with the slopes.
+    /* PM_COUNTS: adds each part's expected count; with a tangent, the derivative of that.
      * PM_MATRIX: the n × m probabilities that two letters match.
-     * PM_CONFIDENCE: for each letter of a, the probability of its marked cell, or if it has none
-     *   that it is unmatched; then for each letter of b, that it is unmatched.
+     * PM_CONFIDENCE: for each letter of a, the probability of its match in `reference`, or if it
+     *   has none that it is unmatched; then for each letter of b, that it is unmatched.
      * PM_COVARIANCE: adds scale · E[matches of feature f followed by matches of g] at [f][g]. */
     double *values;
-    pm_path *paths; /* PM_DECODE: the path with the most expected matches. PM_SAMPLE: draws. */
-    double threshold; /* PM_DECODE: what each match costs */
+    const pm_dense *counts; /* PM_COUNTS of the dense form, in place of `values` */
+    pm_path *paths;   /* PM_DECODE: the path with the most expected matches. PM_SAMPLE: draws. */
+    double threshold; /* PM_DECODE: what each match costs. PM_SPARSE: what its probability passes. */
+    pm_match *matches; /* PM_SPARSE: they fill the last `match_count` of `room` places, in order */
+    int64_t room, match_count;
     int draws;
     uint64_t seed;
     const int32_t *feature; /* of each pair of letters, or -1 */
     int features;           /* a multiple of 8; `values` is features × features */
     double scale;
-    double log_partition, expected_slope; /* results */
+    double log_partition, expected; /* results; the latter is the mean of the direction */
 } pm_sum;
 
 typedef struct {
     const uint8_t *letters;
     int length;
-    const float *traits;
+    const float *residues;
     int64_t offset; /* a query's and a target's add up to the index of their score */
 } pm_sequence;
 
-/* Each returns PM_OK or PM_NO_MEMORY, and resets the arena as it needs. */
+/* Each returns a status other than PM_OUT_OF_RANGE, and resets the arena as it needs. */
 typedef struct {
     int (*best)(const pm_scoring *, const pm_problem *, pm_path *, pm_arena *);
     int (*sum)(const pm_scoring *, const pm_problem *, pm_sum *, pm_arena *);

@@ -1,12 +1,11 @@
 /* The best path of one pair, and with lanes.h the best scores of many. */
 #define MAXIMUM 1
-#define WIDE 0
-#define TANGENT 0
 
 #include "instances.h"
 #include "tiles.h"
 
-#if !TRAITS
+#define IN_LANES (!DENSE && (SINGLE || !EMBEDDINGS))
+#if IN_LANES
 #include "lanes.h"
 #endif
 
@@ -16,20 +15,20 @@ typedef struct { int j, k, lane; } column;
 PM_INLINE double at(const num *plane, column c) { return get(plane + c.k, c.lane).part[0]; }
 PM_INLINE double value(num x) { return x.part[0][0]; }
 
-PM_INLINE int is_among(double score, const double wanted[PIECES]) {
-    return score == wanted[0] || score == wanted[PIECES - 1];
+PM_INLINE int is_among(double x, const double wanted[CLASSES]) {
+    return x == wanted[0] || x == wanted[CLASSES - 1];
 }
 
 /* Walk back from the end, with the score that the path so far must have. The step into a node is
  * a match if that gives the score, else a deletion if that does, and else an insertion: which is
- * the rule for ties, and spares the table the planes of Y. Within an insertion the piece is not
+ * the rule for ties, and spares the table the planes of Y. Within an insertion the gap class is not
  * known yet, so there is a wanted score for each.
  */
 static int trace(tiling *t, double top, pm_path *path, pm_arena *arena) {
     const lattice *g = t->whole;
     const pm_problem *problem = g->problem;
     uint8_t *end = path->steps + problem->n + problem->m, *step = end;
-    int i = problem->n, j = problem->m, out = PM_MATCH, piece = 0;
+    int i = problem->n, j = problem->m, out = PM_MATCH, gap_class = 0;
     if (g->open_end && (top > 0 || !g->open_start)) {
         const num *peak = whole_matches(t, i = t->last->peak);
         column c = {0, 0, 0};
@@ -41,8 +40,8 @@ static int trace(tiling *t, double top, pm_path *path, pm_arena *arena) {
     }
     column c = {j, j % g->width, j / g->width};
     g = &t->window;
-    double wanted[PIECES], extended = 0; /* the latter is of X, if the deletion goes on */
-    EACH_PIECE(q) wanted[q] = top;
+    double wanted[CLASSES], extended = 0; /* the latter is of X, if the deletion goes on */
+    EACH_CLASS(q) wanted[q] = top;
     while ((i || c.j) && !(t->whole->open_start && out == PM_MATCH && wanted[0] == 0)) {
         if (i < t->base || c.j < g->origin) {
             if (fill_tile(t, i, c.j, arena)) return PM_NO_MEMORY;
@@ -53,21 +52,21 @@ static int trace(tiling *t, double top, pm_path *path, pm_arena *arena) {
         if (is_among(at(r->m, c), wanted)) {
             *--step = out = PM_MATCH;
             const double before = at(r->m, c) - at(match_scores(g, i--), c);
-            EACH_PIECE(q) wanted[q] = before;
+            EACH_CLASS(q) wanted[q] = before;
         } else {
-            EACH_PIECE(q) {
+            EACH_CLASS(q) {
                 const double x = at(r->x[q], c);
-                if (out == PM_DELETE ? q == piece && x == extended : is_among(x, wanted)) deleting = q;
+                if (out == PM_DELETE ? q == gap_class && x == extended : is_among(x, wanted)) deleting = q;
             }
             if (deleting >= 0) {
                 *--step = out = PM_DELETE;
-                const double x = at(r->x[piece = deleting], c);
-                EACH_PIECE(q) wanted[q] = x - at(g->delete[piece].open, c);
-                extended = x - at(g->delete[piece].extend, c);
+                const double x = at(r->x[gap_class = deleting], c);
+                EACH_CLASS(q) wanted[q] = x - at(g->delete[gap_class].open, c);
+                extended = x - at(g->delete[gap_class].extend, c);
                 i--;
                 continue;
             }
-            EACH_PIECE(q) {
+            EACH_CLASS(q) {
                 const num extend = insertion_of(g, i)[q].extend;
                 wanted[q] -= value(out == PM_INSERT ? extend : insertion_score(g, PM_OPEN, q, i));
             }
@@ -82,7 +81,7 @@ static int trace(tiling *t, double top, pm_path *path, pm_arena *arena) {
 }
 
 static int best_of_pair(const pm_scoring *scoring, const pm_problem *problem, pm_path *path,
-                        double *score, pm_arena *arena) {
+                        double *top, pm_arena *arena) {
     lattice g;
     tiling t = {0};
     if (prepare_lattice(&g, scoring, problem, arena)) return PM_NO_MEMORY;
@@ -92,12 +91,12 @@ static int best_of_pair(const pm_scoring *scoring, const pm_problem *problem, pm
         if (!(t.last = take_rows(&g, 1, KEEP_ALL, arena))) return PM_NO_MEMORY;
         for (int i = 0; i <= problem->n; i++) advance_forward(&g, i, t.last, t.last);
     }
-    *score = value(all_paths(&g, t.last));
-    return path ? trace(&t, *score, path, arena) : PM_OK;
+    if ((*top = value(all_paths(&g, t.last))) < -1e290) return PM_IMPOSSIBLE;
+    return path ? trace(&t, *top, path, arena) : PM_OK;
 }
 
-#if TRAITS
-const pm_maximum PM_VARIANT(NAME) = {0, best_of_pair, NULL};
-#else
+#if IN_LANES
 const pm_maximum PM_VARIANT(NAME) = {LANES, best_of_pair, best_of_group};
+#else
+const pm_maximum PM_VARIANT(NAME) = {0, best_of_pair, NULL};
 #endif

@@ -1,7 +1,7 @@
 /* Second moments of the match features, in O(cells · d).
  *
  * Let V_s(i, j) be the expected feature counts of the rest of a path that has entered node (i, j)
- * by step s. The backward sums give the chance p(t | s) of each step t out, and
+ * by step s. The backward sums give the probability p(t | s) of each step t out, and
  *
  *     V_s(i, j) = p(M | s) (V_M(i + 1, j + 1) + that match) + p(X | s) V_X(i + 1, j)
  *                                                           + p(Y | s) V_Y(i, j + 1)
@@ -13,18 +13,18 @@
 typedef struct {
     vreal visit, match; /* the probability of the node, and that a match ends there */
     vreal step[3][3];   /* p(t | s) at [s][t] */
-} chances;
+} transitions;
 
 typedef struct {
     size_t vectors; /* in one V */
     vreal *m[2], *x, *y; /* V_M of even and odd rows, and V_X, by column; V_Y of the last node */
-    chances *row;
+    transitions *row;
 } suffixes;
 
 static void start_suffixes(suffixes *s, const lattice *g, const pm_sum *job, pm_arena *arena) {
     s->vectors = job->features / LANES;
     const size_t plane = (g->problem->m + 2) * s->vectors, count = 3 * plane + s->vectors;
-    s->row = PM_TAKE(arena, chances, g->width);
+    s->row = PM_TAKE(arena, transitions, g->width);
     if (!(s->m[0] = PM_TAKE(arena, vreal, count))) return;
     memset(s->m[0], 0, count * sizeof(vreal));
     s->m[1] = s->m[0] + plane;
@@ -32,9 +32,9 @@ static void start_suffixes(suffixes *s, const lattice *g, const pm_sum *job, pm_
     s->y = s->x + plane;
 }
 
-static void find_chances(chances *out, const lattice *g, const meeting *at) {
-    settle(g, 0, at->i, at->forward);
-    settle(g, 1, at->i, at->backward);
+static void find_transitions(transitions *out, const lattice *g, const row_pair *at) {
+    apply_carry(g, 0, at->i, at->forward);
+    apply_carry(g, 1, at->i, at->backward);
     const row *f = at->forward, *b = at->backward;
     for (int k = 0; k < g->width; k++) {
         const num entering[3] = {f->m[k], f->x[0][k], f->y[0][k]};
@@ -44,7 +44,7 @@ static void find_chances(chances *out, const lattice *g, const meeting *at) {
             if (s == PM_DELETE) next[s] = times(next[s], g->delete[0].ratio[k]);
             if (s == PM_INSERT) next[s] = times(next[s], insertion_of(g, at->i)->ratio);
             num total = plus(plus(next[0], next[1]), next[2]);
-            if (s == PM_MATCH) total = plus(total, b->fresh);
+            if (s == PM_MATCH) total = plus(total, b->restart);
             const vreal p = plain(times(times(entering[s], total), at->weight));
             out[k].visit += p;
             if (s == PM_MATCH) out[k].match = p;
@@ -55,15 +55,15 @@ static void find_chances(chances *out, const lattice *g, const meeting *at) {
     }
 }
 
-static void covariance_row(suffixes *s, const lattice *g, const meeting *at, const pm_sum *job) {
+static void covariance_row(suffixes *s, const lattice *g, const row_pair *at, const pm_sum *job) {
     const int i = at->i, m = g->problem->m, width = g->width;
     const double negligible = job->exact ? 1e-19 : 1e-11;
     const int32_t *feature = job->feature + g->problem->a[i - 1] * g->scoring->letters;
     const size_t vectors = s->vectors;
-    find_chances(s->row, g, at);
+    find_transitions(s->row, g, at);
     for (int j = m, k = m % width, lane = m / width; j >= 1; j--, k--) {
         if (k < 0) k = width - 1, lane--;
-        const chances *c = s->row + k;
+        const transitions *c = s->row + k;
         if (c->visit[lane] < negligible) continue;
         vreal p[3][3];
         for (int from = 0; from < 3; from++)

@@ -3,9 +3,10 @@
  *
  *     H(i, j) = max(H(i + 1, j), H(i, j + 1), H(i + 1, j + 1) + P(i, j))
  *
- * It runs beside the backward sweep and keeps two bits a cell: whether H equals the cell below,
+ * That is the best path over the marginals with free gaps, fused with the backward sweep so that no
+ * table of them is needed. It keeps two bits a cell: whether H equals the cell below,
  * and whether the one to the right. H starts at a large number, so that each sum rounds P to a
- * multiple of 2^-12, and paths of equal merit tie whatever the rounding of P itself.
+ * multiple of 2^-12, and paths of equal sums tie whatever the rounding of P itself.
  */
 
 enum { CELLS_PER_WORD = 4 * sizeof(real) };
@@ -26,15 +27,14 @@ static void start_decoder(decoder *d, const lattice *g, pm_arena *arena) {
     for (int k = 0; k < g->width && !arena->failed; k++) d->best[k] = decoder_origin();
 }
 
-static void decode_row(decoder *d, const lattice *g, const meeting *at, real threshold) {
+static void decode_row(decoder *d, const lattice *g, const row_pair *at, real threshold) {
     const int width = g->width;
     const vreal origin = decoder_origin();
     vreal *best = d->best, *entering = d->entering;
-    reader backward = start_reader(g, at);
-    const num *forward = at->forward->m, weight = at->weight;
+    const num *forward = at->forward->m, *backward = at->backward->m, weight = at->weight;
     vreal diagonal = PM_DOWN(BASE, best[0], origin, 1), run = origin;
     for (ptrdiff_t k = width - 1; k >= 0; k--) {
-        const vreal p = match_probability(forward, &backward, k, weight) - threshold;
+        const vreal p = match_probability(forward, backward, k, weight) - threshold;
         const vreal matched = diagonal + p;
         diagonal = best[k];
         run = OF_BASE(max)(run, entering[k] = OF_BASE(max)(matched, diagonal));
@@ -90,6 +90,6 @@ static void finish_decoder(const decoder *d, const lattice *g, double threshold,
         if (++k == width) k = 0, lane++;
     }
     path->length = (int)(step - path->steps);
-    const double merit = d->best[1 % width][1 / width] - decoder_origin()[0];
-    path->confidence = matches ? probability(merit / matches + threshold) : 0;
+    const double total = d->best[1 % width][1 / width] - decoder_origin()[0];
+    path->confidence = matches ? probability(total / matches + threshold) : 0;
 }

@@ -16,12 +16,13 @@ typedef struct {
 
 typedef int pm_summation(const pm_scoring *, const pm_problem *, pm_sum *, pm_arena *);
 
-extern const pm_maximum PM_VARIANT(pm_max_i16), PM_VARIANT(pm_max_i32), PM_VARIANT(pm_max_f64);
-extern const pm_maximum PM_VARIANT(pm_traits_max_f64);
-pm_summation PM_VARIANT(pm_sum_f32), PM_VARIANT(pm_sum_f64), PM_VARIANT(pm_sum_wide);
-pm_summation PM_VARIANT(pm_tangent_f32), PM_VARIANT(pm_tangent_f64), PM_VARIANT(pm_tangent_wide);
-pm_summation PM_VARIANT(pm_traits_sum_f32), PM_VARIANT(pm_traits_tangent_f32);
-pm_summation PM_VARIANT(pm_traits_sum_f64), PM_VARIANT(pm_traits_tangent_f64);
-pm_summation PM_VARIANT(pm_traits_sum_wide), PM_VARIANT(pm_traits_tangent_wide);
+extern const pm_maximum PM_VARIANT(pm_lookup_max_i16), PM_VARIANT(pm_lookup_max_i32),
+    PM_VARIANT(pm_lookup_max_f64), PM_VARIANT(pm_embeddings_max_i32),
+    PM_VARIANT(pm_embeddings_max_f64), PM_VARIANT(pm_dense_max_f64);
+
+#define PM_DOUBLE_SUMS(name) PM_VARIANT(name##_f64), PM_VARIANT(name##_wide)
+#define PM_SUMS(name) PM_VARIANT(name##_f32), PM_DOUBLE_SUMS(name)
+pm_summation PM_SUMS(pm_lookup_sum), PM_SUMS(pm_lookup_tangent), PM_SUMS(pm_embeddings_sum),
+    PM_SUMS(pm_embeddings_tangent), PM_DOUBLE_SUMS(pm_dense_sum), PM_DOUBLE_SUMS(pm_dense_tangent);
 
 #endif

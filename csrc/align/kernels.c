@@ -5,60 +5,103 @@
 
 enum { MOST_PADDING = 32, LONGEST_LANE = 1 << 15 };
 
+/* Of some residues: the largest squared norm of an embedding, and magnitude of any other number. */
+typedef struct { float square, extra; } magnitude;
+
+static magnitude widened(magnitude most, const pm_scoring *scoring, const float *residues, int count) {
+    typedef float four __attribute__((vector_size(16), aligned(4), may_alias));
+    const int rank = scoring->rank;
+    for (int i = 0; rank && i < count; i++, residues += pm_residue_size(scoring)) {
+        four sums = {0};
+        for (int r = 0; r < rank; r += 4) sums += *(const four *)(residues + r) * *(const four *)(residues + r);
+        const float square = (sums[0] + sums[1]) + (sums[2] + sums[3]);
+        const float extra = fabsf(residues[rank]) + fabsf(residues[rank + 1]) + fabsf(residues[rank + 2]);
+        most.square = square > most.square ? square : most.square;
+        most.extra = extra > most.extra ? extra : most.extra;
+    }
+    return most;
+}
+
+/* The scoring, with bounds that also cover what residues of these magnitudes add. */
+static pm_scoring bounded_by(const pm_scoring *scoring, magnitude a, magnitude b) {
+    pm_scoring own = *scoring;
+    const double extra = a.extra + b.extra, most = sqrt((double)a.square * b.square) + extra;
+    own.largest += most, own.best_pair += most, own.best_gap += extra;
+    return own;
+}
+
+static pm_scoring bounded(const pm_scoring *scoring, const pm_problem *problem) {
+    if (!scoring->rank) return *scoring;
+    const int before = !problem->first; /* a segment also reads the residue before it */
+    const ptrdiff_t back = before * pm_residue_size(scoring);
+    return bounded_by(scoring, widened((magnitude){0}, scoring, problem->residues[0] - back, problem->n + before),
+                      widened((magnitude){0}, scoring, problem->residues[1] - back, problem->m + before));
+}
+
 static const pm_maximum *maximum(const pm_scoring *scoring, int type) {
-    static const pm_maximum *const plain[] = {
-        &PM_VARIANT(pm_max_i16), &PM_VARIANT(pm_max_i32), &PM_VARIANT(pm_max_f64)};
-    return scoring->rank ? &PM_VARIANT(pm_traits_max_f64) : plain[type];
+    static const pm_maximum *const instances[2][3] = {
+        {&PM_VARIANT(pm_lookup_max_i16), &PM_VARIANT(pm_lookup_max_i32), &PM_VARIANT(pm_lookup_max_f64)},
+        {NULL, &PM_VARIANT(pm_embeddings_max_i32), &PM_VARIANT(pm_embeddings_max_f64)}};
+    return scoring->dense ? &PM_VARIANT(pm_dense_max_f64) : instances[!!scoring->rank][type];
 }
 
 /* Every node can be reached by two gaps, which bounds its scores from below. That bound must stay
  * within a third of the type: minus infinity lies at two thirds, and drifts as far again. */
 static int maximum_type(const pm_scoring *scoring, int n, int m) {
-    if (scoring->rank) return PM_MAX_F64;
+    if (!scoring->table[PM_MAX_I32]) return PM_MAX_F64;
     const double columns = m + MOST_PADDING, steps = n + 2 * columns;
     const double low = 6 * scoring->largest + steps * scoring->largest_extend;
     const double high = 2 * scoring->largest + steps * scoring->best_gap +
                         (n < columns ? n : columns) * scoring->best_pair;
     const double needed = (3 * low > high ? 3 * low : high) / scoring->unit;
     if (scoring->table[PM_MAX_I16] && needed < INT16_MAX && columns < INT16_MAX) return PM_MAX_I16;
-    return scoring->table[PM_MAX_I32] && needed < INT32_MAX ? PM_MAX_I32 : PM_MAX_F64;
+    return needed < INT32_MAX ? PM_MAX_I32 : PM_MAX_F64;
 }
 
 /* Doubles are rounded to a grid on which any sum is exact. One huge penalty makes that grid coarse,
  * though no good path pays it; then go again on the grid that the best path's own sums need. */
-static int best_of_pair(const pm_scoring *scoring, int type, const pm_problem *problem,
-                        pm_path *path, double *score, pm_arena *arena) {
-    const double steps = problem->n + problem->m + 64;
-    for (pm_scoring finer = *scoring;;) {
+static int best_of_pair(const pm_scoring *scoring, const pm_problem *problem, pm_path *path,
+                        double *score, pm_arena *arena) {
+    pm_scoring own = bounded(scoring, problem);
+    const int type = maximum_type(&own, problem->n, problem->m);
+    for (const double steps = problem->n + problem->m + 64;;) {
         pm_arena_reset(arena);
-        if (maximum(scoring, type)->pair(&finer, problem, path, score, arena)) return PM_NO_MEMORY;
-        const double blur = finer.largest * steps * 0x1p-46;
-        const double needed = 2 * (fabs(*score) / steps + scoring->best_pair + scoring->best_gap) + blur;
-        if (type != PM_MAX_F64 || needed * 1024 >= finer.largest || finer.largest < 1e-200) return PM_OK;
-        finer.largest = needed;
+        const int status = maximum(&own, type)->pair(&own, problem, path, score, arena);
+        if (type != PM_MAX_F64) *score *= own.unit;
+        if (status || type != PM_MAX_F64) return status;
+        const double rounding = own.largest * steps * 0x1p-46;
+        const double needed = 2 * (fabs(*score) / steps + own.best_pair + own.best_gap) + rounding;
+        if (needed * 1024 >= own.largest || own.largest < 1e-200) return PM_OK;
+        own.largest = needed;
     }
 }
 
 static int best(const pm_scoring *scoring, const pm_problem *problem, pm_path *path,
                 pm_arena *arena) {
-    double score;
-    const int type = maximum_type(scoring, problem->n, problem->m);
-    return best_of_pair(scoring, type, problem, path, &score, arena);
+    double score = 0;
+    return best_of_pair(scoring, problem, path, &score, arena);
 }
 
 static int scores(const pm_scoring *scoring, const pm_sequence *queries, int query_count,
                   const pm_sequence *targets, int target_count, double *out, pm_arena *arena) {
     int rows = 0;
-    for (int q = 0; q < query_count; q++) rows = queries[q].length > rows ? queries[q].length : rows;
+    magnitude down = {0}, across = {0};
+    for (const pm_sequence *query = queries; query < queries + query_count; query++) {
+        rows = query->length > rows ? query->length : rows;
+        down = widened(down, scoring, query->residues, query->length);
+    }
+    for (int t = 0; t < target_count; t++)
+        across = widened(across, scoring, targets[t].residues, targets[t].length);
+    const pm_scoring own = bounded_by(scoring, down, across);
     for (int t = 0, count; t < target_count; t += count) {
-        const int columns = targets[t].length, type = maximum_type(scoring, rows, columns);
+        const int columns = targets[t].length, type = maximum_type(&own, rows, columns);
         const pm_maximum *kernel = maximum(scoring, type);
-        const double unit = type == PM_MAX_F64 ? 1 : scoring->unit;
         double filled = 0;
         for (count = 0; count < kernel->lanes && t + count < target_count; count++)
             filled += targets[t + count].length / (double)columns / kernel->lanes;
         /* The two kernels round real scores differently, so for those only the length decides. */
         if (count && columns < LONGEST_LANE && (filled > 0.45 || type == PM_MAX_F64)) {
+            const double unit = type == PM_MAX_F64 ? 1 : scoring->unit;
             pm_arena_reset(arena);
             if (kernel->group(scoring, queries, query_count, targets + t, count, unit, out, arena))
                 return PM_NO_MEMORY;
@@ -67,32 +110,33 @@ static int scores(const pm_scoring *scoring, const pm_sequence *queries, int que
         count = 1;
         for (const pm_sequence *query = queries; query < queries + query_count; query++) {
             const pm_problem pair = {query->letters, targets[t].letters, query->length, columns, 1, 1,
-                                     .traits = {query->traits, targets[t].traits}};
-            double *score = out + query->offset + targets[t].offset;
-            if (best_of_pair(scoring, type, &pair, NULL, score, arena)) return PM_NO_MEMORY;
-            *score *= unit;
+                                     .residues = {query->residues, targets[t].residues}};
+            if (best_of_pair(scoring, &pair, NULL, out + query->offset + targets[t].offset, arena))
+                return PM_NO_MEMORY;
         }
     }
     return PM_OK;
 }
 
 static int sum(const pm_scoring *scoring, const pm_problem *problem, pm_sum *job, pm_arena *arena) {
-    static pm_summation *const instances[4][3] = {
-        {PM_VARIANT(pm_sum_f32), PM_VARIANT(pm_sum_f64), PM_VARIANT(pm_sum_wide)},
-        {PM_VARIANT(pm_tangent_f32), PM_VARIANT(pm_tangent_f64), PM_VARIANT(pm_tangent_wide)},
-        {PM_VARIANT(pm_traits_sum_f32), PM_VARIANT(pm_traits_sum_f64), PM_VARIANT(pm_traits_sum_wide)},
-        {PM_VARIANT(pm_traits_tangent_f32), PM_VARIANT(pm_traits_tangent_f64),
-         PM_VARIANT(pm_traits_tangent_wide)}};
-    const int family = scoring->tangent + 2 * !!scoring->rank;
+    static pm_summation *const instances[3][2][3] = {
+        {{PM_SUMS(pm_lookup_sum)}, {PM_SUMS(pm_lookup_tangent)}},
+        {{PM_SUMS(pm_embeddings_sum)}, {PM_SUMS(pm_embeddings_tangent)}},
+        {{NULL, PM_DOUBLE_SUMS(pm_dense_sum)}, {NULL, PM_DOUBLE_SUMS(pm_dense_tangent)}}};
+    /* Past these, a score's odds would not fit the type. A dense ratio spans two scores. */
+    const double limits[] = {85, scoring->dense ? 80 : 700, INFINITY};
+    const double largest = bounded(scoring, problem).largest;
     /* These two cannot take back what they wrote, so a plain sum first shows the type sound. */
-    const int rehearse = job->want == PM_SAMPLE || job->want == PM_COVARIANCE;
+    const int check_first = job->want == PM_SAMPLE || job->want == PM_COVARIANCE;
     int status = PM_OUT_OF_RANGE;
-    for (int type = job->exact || rehearse ? PM_SUM_F64 : PM_SUM_F32;
+    for (int type = job->exact || check_first ? PM_SUM_F64 : PM_SUM_F32;
          status == PM_OUT_OF_RANGE && type <= PM_SUM_WIDE; type++) {
-        if (!scoring->table[type]) continue;
-        pm_summation *instance = instances[family][type - PM_SUM_F32];
+        pm_summation *instance =
+            instances[scoring->dense ? 2 : !!scoring->rank][scoring->tangent][type - PM_SUM_F32];
+        if (!(scoring->dense ? !!instance : !!scoring->table[type]) || largest > limits[type - PM_SUM_F32])
+            continue;
         pm_arena_reset(arena);
-        if (rehearse && type != PM_SUM_WIDE) {
+        if (check_first && type != PM_SUM_WIDE) {
             if ((status = instance(scoring, problem, &(pm_sum){.want = PM_TOTAL}, arena))) continue;
             pm_arena_reset(arena);
         }

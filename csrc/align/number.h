@@ -1,20 +1,39 @@
 /* The arithmetic that the recurrence is written in.
  *
- * Each instance's .c file defines these, and then includes best.h or sums.h:
+ * Each file in instances/ defines BASE, the scalar type (i16, i32, f32 or f64), and some of these
+ * flags. It then includes best.h or sums.h, which sets MAXIMUM.
  *
- *   TYPE     its entry in pm_scoring.table
- *   BASE     the scalar type: i16, i32, f32 or f64
- *   MAXIMUM  1: `plus` is max and `times` is +, on whole multiples of one unit. That is exact,
- *               so ties fall the same way at every vector width.
- *            0: they are + and ·, on odds.
- *   WIDE     1: each number has its own exponent, so that none overflows.
- *   TRAITS   1: the instance for models with traits, and so with two gap pieces.
- *   TANGENT  1: each number carries its derivative along the slopes of the parts.
+ *   MAXIMUM     `plus` is max and `times` is +, on whole multiples of one unit. That is exact, so
+ *               ties fall the same way at every vector width. Otherwise they are + and ·, on odds.
+ *   SINGLE      BASE has 32 bits.
+ *   WIDE        Each number has its own exponent, so that none overflows.
+ *   TANGENT     Each number carries its derivative along a direction.
+ *   EMBEDDINGS  The form of the scores, as align.h describes them; a lookup by default.
+ *   DENSE
  */
+#ifndef PM_ALIGN_NUMBER_H
+#define PM_ALIGN_NUMBER_H
+
 #include <math.h>
 
 #include "align.h"
 #include "vector.h"
+
+#ifndef SINGLE
+#define SINGLE 0
+#endif
+#ifndef WIDE
+#define WIDE 0
+#endif
+#ifndef TANGENT
+#define TANGENT 0
+#endif
+#ifndef EMBEDDINGS
+#define EMBEDDINGS 0
+#endif
+#ifndef DENSE
+#define DENSE 0
+#endif
 
 #define OF_BASE(name) PM_PASTE(name, BASE)
 #define LANES PM_LANES(BASE)
@@ -23,16 +42,20 @@ typedef BASE real;
 typedef PM_VECTOR(BASE) vreal;
 typedef OF_BASE(mask) vmask;
 
-enum { PARTS = 1 + TANGENT + WIDE, VALUE = 0, SLOPE = TANGENT, EXPONENT = PARTS - 1 };
+enum { PARTS = 1 + TANGENT + WIDE, VALUE = 0, DERIVATIVE = TANGENT, EXPONENT = PARTS - 1 };
 typedef struct { real part[PARTS]; } scalar;
 typedef struct { vreal part[PARTS]; } num; /* a number in each lane */
 
-enum { PIECES = 1 + TRAITS };
+enum { CLASSES = 1 + EMBEDDINGS };
+enum {
+    TYPE = MAXIMUM ? (sizeof(real) == 2 ? PM_MAX_I16 : SINGLE ? PM_MAX_I32 : PM_MAX_F64)
+                   : (WIDE ? PM_SUM_WIDE : SINGLE ? PM_SUM_F32 : PM_SUM_F64)
+};
 
-#define EACH_PIECE(q) for (int q = 0; q < PIECES; q++)
+#define EACH_CLASS(q) for (int q = 0; q < CLASSES; q++)
 #define EACH_PART(p) for (int p = 0; p < PARTS; p++)
 
-PM_INLINE num spread(scalar s) {
+PM_INLINE num broadcast(scalar s) {
     num x;
     EACH_PART(p) x.part[p] = OF_BASE(splat)(s.part[p]);
     return x;
@@ -48,7 +71,7 @@ PM_INLINE void put(num *x, int lane, scalar s) {
     EACH_PART(p) ((real *)&x->part[p])[lane] = s.part[p];
 }
 
-PM_INLINE num one(void) { return spread((scalar){{MAXIMUM ? 0 : 1}}); }
+PM_INLINE num one(void) { return broadcast((scalar){{MAXIMUM ? 0 : 1}}); }
 
 #if MAXIMUM
 
@@ -56,7 +79,7 @@ PM_INLINE num one(void) { return spread((scalar){{MAXIMUM ? 0 : 1}}); }
  * and it from wrapping round. */
 PM_INLINE num zero(void) {
     double bottom = sizeof(real) == 2 ? -21845 : sizeof(real) == 4 ? -1431655765 : -1e300;
-    return spread((scalar){{(real)bottom}});
+    return broadcast((scalar){{(real)bottom}});
 }
 PM_INLINE num plus(num a, num b) { return (num){{OF_BASE(max)(a.part[0], b.part[0])}}; }
 PM_INLINE num times(num a, num b) { return (num){{a.part[0] + b.part[0]}}; }
@@ -66,7 +89,7 @@ PM_INLINE num times_plus(num a, num b, num c) { return plus(times(a, b), c); }
 
 PM_INLINE num multiplied(num a, num b) {
     num c;
-    c.part[SLOPE] = a.part[VALUE] * b.part[SLOPE] + a.part[SLOPE] * b.part[VALUE];
+    c.part[DERIVATIVE] = a.part[VALUE] * b.part[DERIVATIVE] + a.part[DERIVATIVE] * b.part[VALUE];
     c.part[VALUE] = a.part[VALUE] * b.part[VALUE];
     if (WIDE) c.part[EXPONENT] = a.part[EXPONENT] + b.part[EXPONENT];
     return c;
@@ -74,13 +97,13 @@ PM_INLINE num multiplied(num a, num b) {
 
 /* Multiply by a plain factor. */
 PM_INLINE num scaled(num x, vreal factor) {
-    for (int p = 0; p <= SLOPE; p++) x.part[p] *= factor;
+    for (int p = 0; p <= DERIVATIVE; p++) x.part[p] *= factor;
     return x;
 }
 
 PM_INLINE num inverse(num x) {
     vreal reciprocal = 1 / x.part[VALUE];
-    x.part[SLOPE] = -(x.part[SLOPE] * reciprocal) * reciprocal;
+    x.part[DERIVATIVE] = -(x.part[DERIVATIVE] * reciprocal) * reciprocal;
     x.part[VALUE] = reciprocal;
     if (WIDE) x.part[EXPONENT] = -x.part[EXPONENT];
     return x;
@@ -105,7 +128,7 @@ PM_INLINE num plus(num a, num b) {
     vreal top = max_f64(a.part[EXPONENT], b.part[EXPONENT]);
     a = scaled(a, exp2_whole_f64(a.part[EXPONENT] - top));
     b = scaled(b, exp2_whole_f64(b.part[EXPONENT] - top));
-    for (int p = 0; p <= SLOPE; p++) a.part[p] += b.part[p];
+    for (int p = 0; p <= DERIVATIVE; p++) a.part[p] += b.part[p];
     a.part[EXPONENT] = top;
     return a;
 }
@@ -114,23 +137,23 @@ PM_INLINE num times_plus(num a, num b, num c) { return normalised(plus(multiplie
 
 /* A probability as a plain number; with a tangent, its derivative. */
 PM_INLINE vreal plain(num x) {
-    return x.part[SLOPE] * exp2_whole_f64(min_f64(x.part[EXPONENT], splat_f64(1000)));
+    return x.part[DERIVATIVE] * exp2_whole_f64(min_f64(x.part[EXPONENT], splat_f64(1000)));
 }
 
 #else
 
-PM_INLINE num zero(void) { return spread((scalar){{0}}); }
+PM_INLINE num zero(void) { return broadcast((scalar){{0}}); }
 PM_INLINE num plus(num a, num b) {
     EACH_PART(p) a.part[p] += b.part[p];
     return a;
 }
 PM_INLINE num times(num a, num b) { return multiplied(a, b); }
 PM_INLINE num times_plus(num a, num b, num c) {
-    if (TANGENT) c.part[SLOPE] = OF_BASE(fma)(a.part[VALUE], b.part[SLOPE], c.part[SLOPE]);
+    if (TANGENT) c.part[DERIVATIVE] = OF_BASE(fma)(a.part[VALUE], b.part[DERIVATIVE], c.part[DERIVATIVE]);
     EACH_PART(p) c.part[p] = OF_BASE(fma)(a.part[p], b.part[VALUE], c.part[p]);
     return c;
 }
-PM_INLINE vreal plain(num x) { return x.part[SLOPE]; }
+PM_INLINE vreal plain(num x) { return x.part[DERIVATIVE]; }
 
 #endif
 #endif
@@ -154,19 +177,38 @@ PM_INLINE num folded(num x) {
     } while (0)
     PM_DOUBLING(LANES, HOP);
 #undef HOP
-    return spread(get(&x, 0));
+    return broadcast(get(&x, 0));
 }
 
-#if TRAITS
-/* The number that stands for a score, with no slope. */
-PM_INLINE num from_score(vreal score) {
-    num x = spread((scalar){{0}});
-#if MAXIMUM
-    x.part[VALUE] = score;
-#elif WIDE
-    x.part[VALUE] = exp_split_f64(score, &x.part[EXPONENT]);
+#if SINGLE
+typedef f32 score;
+typedef vf32 vscore;
 #else
-    x.part[VALUE] = OF_BASE(exp)(score);
+typedef f64 score;
+typedef vf64 vscore;
+#endif
+
+/* What to multiply a score by before `from_score`. */
+PM_INLINE score score_scale(const pm_scoring *scoring) {
+    return (score)(!SINGLE ? 1 : MAXIMUM ? 1 / scoring->unit : 1.4426950408889634);
+}
+
+#if EMBEDDINGS || DENSE
+/* The number that stands for a score, with no derivative. */
+PM_INLINE num from_score(vscore s) {
+    num x = broadcast((scalar){{0}});
+#if MAXIMUM && SINGLE
+    x.part[VALUE] = round_f32(s);
+#elif MAXIMUM
+    x.part[VALUE] = s;
+#elif WIDE
+    const vi64 forbidden = s < -1e100;
+    x.part[VALUE] = exp_split_f64(select_f64(forbidden, splat_f64(0), s), &x.part[EXPONENT]);
+    x.part[EXPONENT] = select_f64(forbidden, zero().part[EXPONENT], x.part[EXPONENT]);
+#elif SINGLE
+    x.part[VALUE] = rough_exp2_f32(s);
+#else
+    x.part[VALUE] = exp_f64(s);
 #endif
     return x;
 }
@@ -175,28 +217,30 @@ PM_INLINE num from_score(vreal score) {
 /* For each letter x, set out[x · stride] to the scores of x against the letter in each lane. */
 PM_INLINE void expand(const scalar *table, int letters, const uint8_t *column, num *out,
                       size_t stride) {
-    enum { SIZE = sizeof(scalar), MOST_PIECES = 8 };
-    const int pieces = (letters * SIZE + 15) / 16;
-    if (!PM_FAST_LOOKUP || SIZE > 4 || pieces > MOST_PIECES) {
+    enum { SIZE = sizeof(scalar), MOST_CHUNKS = 8 };
+    const int chunks = (letters * SIZE + 15) / 16;
+    if (!PM_FAST_LOOKUP || SIZE > 4 || chunks > MOST_CHUNKS) {
         for (int x = 0; x < letters; x++)
             for (int lane = 0; lane < LANES; lane++)
                 put(out + x * stride, lane, table[x * letters + column[lane]]);
         return;
     }
-    /* Look up the bytes of each score in 16-byte pieces of the table's row. */
+    /* Look up the bytes of each score in 16-byte chunks of the table's row. */
     vmask bytes;
     for (int lane = 0; lane < LANES; lane++) bytes[lane] = column[lane];
     if (SIZE == 2) bytes = bytes * 0x0202 + 0x0100;
     else bytes = (vmask)((vu32)bytes * 0x04040404 + 0x03020100);
-    vu8 index[MOST_PIECES];
-    for (int piece = 0; piece < pieces; piece++) {
-        vu8 within = (vu8)bytes - (u8)(16 * piece);
-        index[piece] = within | (vu8)(within > 15);
+    vu8 index[MOST_CHUNKS];
+    for (int chunk = 0; chunk < chunks; chunk++) {
+        vu8 within = (vu8)bytes - (u8)(16 * chunk);
+        index[chunk] = within | (vu8)(within > 15);
     }
     for (int x = 0; x < letters; x++) {
         vu8 found = {0};
-        for (int piece = 0; piece < MOST_PIECES && piece < pieces; piece++)
-            found |= lookup_u8((const u8 *)(table + x * letters) + 16 * piece, index[piece]);
+        for (int chunk = 0; chunk < MOST_CHUNKS && chunk < chunks; chunk++)
+            found |= lookup_u8((const u8 *)(table + x * letters) + 16 * chunk, index[chunk]);
         out[x * stride].part[0] = (vreal)found;
     }
 }
+
+#endif

@@ -4,12 +4,12 @@
 
 #include "align.h"
 
-/* Add `weight` times the gradient, in the traits, of the match of a[i] and b[j]. */
-static inline void pm_credit_match(const pm_scoring *scoring, const pm_problem *problem, int i,
+/* Add `weight` times the gradient, in the residues, of the match of a[i] and b[j]. */
+static inline void pm_add_match_gradient(const pm_scoring *scoring, const pm_problem *problem, int i,
                                    int j, float weight) {
-    const ptrdiff_t rank = scoring->rank, a = i * pm_trait_count(scoring), b = j * pm_trait_count(scoring);
-    const float *restrict of_a = problem->traits[0] + a, *restrict of_b = problem->traits[1] + b;
-    float *restrict to_a = problem->credit[0] + a, *restrict to_b = problem->credit[1] + b;
+    const ptrdiff_t rank = scoring->rank, a = i * pm_residue_size(scoring), b = j * pm_residue_size(scoring);
+    const float *restrict of_a = problem->residues[0] + a, *restrict of_b = problem->residues[1] + b;
+    float *restrict to_a = problem->gradient[0] + a, *restrict to_b = problem->gradient[1] + b;
     for (ptrdiff_t r = 0; r < rank; r++) {
         to_a[r] += weight * of_b[r];
         to_b[r] += weight * of_a[r];
@@ -21,43 +21,48 @@ static inline void pm_credit_match(const pm_scoring *scoring, const pm_problem *
 /* Return the score of matching a[i] and b[j]. Unless `counts` is NULL, count it there. */
 static inline double pm_match_score(const pm_scoring *scoring, const pm_problem *problem, int i,
                                     int j, double *counts) {
+    if (scoring->dense) return scoring->dense->match[(size_t)i * problem->m + j];
     const int part = problem->a[i] * scoring->letters + problem->b[j], rank = scoring->rank;
     if (counts) {
         counts[part]++;
-        if (problem->marks && problem->marks[i] == j + 1) counts[pm_mark_part(scoring)]++;
-        if (problem->credit[0]) pm_credit_match(scoring, problem, i, j, 1);
+        if (problem->reference && problem->reference[i] == j + 1) counts[pm_reference_part(scoring)]++;
+        if (problem->gradient[0]) pm_add_match_gradient(scoring, problem, i, j, 1);
     }
     if (!rank) return scoring->scores[part];
-    const float *a = problem->traits[0] + i * pm_trait_count(scoring);
-    const float *b = problem->traits[1] + j * pm_trait_count(scoring);
+    const float *a = problem->residues[0] + i * pm_residue_size(scoring);
+    const float *b = problem->residues[1] + j * pm_residue_size(scoring);
     double sums[4] = {scoring->scores[part], a[rank + PM_BIAS], b[rank + PM_BIAS], 0};
-    for (int r = 0; r < rank; r += 4) /* a rank is a multiple of 4 */
+    for (int r = 0; r < rank; r += 4)
         for (int k = 0; k < 4; k++) sums[k] += (double)a[r + k] * b[r + k];
     return sums[0] + sums[1] + sums[2] + sums[3];
 }
 
-/* The same for a gap along row or column `line`, which takes the piece that scores it best. */
+/* The same for a gap along row or column `line`, which takes the gap class that scores it best. */
 static inline double pm_gap_score(const pm_scoring *scoring, const pm_problem *problem, int step,
                                   int line, int length, double *counts) {
     const int side = step == PM_DELETE, place = pm_place(problem, line, side ? problem->m : problem->n);
+    if (scoring->dense) {
+        const double extend = length > 1 ? scoring->dense->gaps[PM_EXTEND][side][line] : 0;
+        return scoring->dense->gaps[PM_OPEN][side][line] + (length - 1) * extend;
+    }
     const int has_site = scoring->rank && place == PM_INTERNAL;
     double best = 0;
     int chosen = 0;
-    for (int piece = 0; piece < pm_pieces(scoring); piece++) {
-        double score = scoring->scores[pm_gap_part(scoring, PM_OPEN, piece, step, place)];
-        score += (length - 1) * scoring->scores[pm_gap_part(scoring, PM_EXTEND, piece, step, place)];
-        if (has_site) score += problem->traits[side][pm_site(scoring, line, piece)];
-        if (!piece || score > best) best = score, chosen = piece;
+    for (int gap_class = 0; gap_class < pm_gap_classes(scoring); gap_class++) {
+        double score = scoring->scores[pm_gap_part(scoring, PM_OPEN, gap_class, step, place)];
+        score += (length - 1) * scoring->scores[pm_gap_part(scoring, PM_EXTEND, gap_class, step, place)];
+        if (has_site) score += problem->residues[side][pm_gap_site(scoring, line, gap_class)];
+        if (!gap_class || score > best) best = score, chosen = gap_class;
     }
     if (counts) {
         counts[pm_gap_part(scoring, PM_OPEN, chosen, step, place)]++;
         counts[pm_gap_part(scoring, PM_EXTEND, chosen, step, place)] += length - 1;
-        if (has_site && problem->credit[0]) problem->credit[side][pm_site(scoring, line, chosen)]++;
+        if (has_site && problem->gradient[0]) problem->gradient[side][pm_gap_site(scoring, line, chosen)]++;
     }
     return best;
 }
 
-/* The same for a whole path, bonuses aside. */
+/* The same for a whole path, without the score of the reference's matches. */
 static inline double pm_path_score(const pm_scoring *scoring, const pm_problem *problem,
                                    const pm_path *path, double *counts) {
     double score = 0;

@@ -6,7 +6,7 @@ enum { UNPLACED = -1, FINISHED = -2 };
 
 typedef struct {
     int j;           /* the column; a local draw is UNPLACED until it comes to its last match */
-    int next, piece; /* the step out of the node */
+    int next, gap_class; /* the step out of the node */
     uint64_t random;
 } walker;
 
@@ -15,27 +15,27 @@ PM_INLINE double share(num part, num whole) { return plain(times(part, inverse(w
 /* Choose the step into a node, or return 0 if a local path starts there. */
 static int draw_step(const lattice *g, const row *r, int i, walker *w) {
     const int j = w->j;
-    num options[2 * PIECES + 2] = {cell(g, r->m, j)};
-    EACH_PIECE(q) {
+    num options[2 * CLASSES + 2] = {cell(g, r->m, j)};
+    EACH_CLASS(q) {
         num x = cell(g, r->x[q], j), y = cell(g, r->y[q], j);
-        if (w->next == PM_DELETE) x = q == w->piece ? times(x, cell(g, g->delete[q].ratio, j)) : zero();
-        if (w->next == PM_INSERT) y = q == w->piece ? times(y, insertion_score(g, PM_RATIO, q, i)) : zero();
+        if (w->next == PM_DELETE) x = q == w->gap_class ? times(x, cell(g, g->delete[q].ratio, j)) : zero();
+        if (w->next == PM_INSERT) y = q == w->gap_class ? times(y, insertion_score(g, PM_RATIO, q, i)) : zero();
         options[1 + q] = i ? x : zero();
-        options[1 + PIECES + q] = j ? y : zero();
+        options[1 + CLASSES + q] = j ? y : zero();
     }
     if (!i || !j) options[0] = zero(); /* which the floor has filled */
-    options[2 * PIECES + 1] = w->next == PM_MATCH ? r->fresh : zero();
+    options[2 * CLASSES + 1] = w->next == PM_MATCH ? r->restart : zero();
     num total = zero();
-    for (int s = 0; s < 2 * PIECES + 2; s++) total = plus(total, options[s]);
+    for (int s = 0; s < 2 * CLASSES + 2; s++) total = plus(total, options[s]);
     double u = pm_uniform(&w->random);
-    int chosen = 2 * PIECES + 1;
-    for (int s = 0; s < 2 * PIECES + 2 && u >= 0; s++) {
+    int chosen = 2 * CLASSES + 1;
+    for (int s = 0; s < 2 * CLASSES + 2 && u >= 0; s++) {
         const double p = share(options[s], total);
         if (p > 0) chosen = s, u -= p;
     }
-    w->next = !chosen ? PM_MATCH : chosen <= PIECES ? PM_DELETE : PM_INSERT;
-    w->piece = (chosen + PIECES - 1) % PIECES;
-    return chosen <= 2 * PIECES;
+    w->next = !chosen ? PM_MATCH : chosen <= CLASSES ? PM_DELETE : PM_INSERT;
+    w->gap_class = (chosen + CLASSES - 1) % CLASSES;
+    return chosen <= 2 * CLASSES;
 }
 
 /* Let a local draw that ends in no later row end in this one, with the right chance. */
@@ -57,8 +57,8 @@ static int draw_paths(const lattice *g, table *t, const pm_sum *job, pm_arena *a
     }
     for (int i = n; i >= 0; i--) {
         row *r = table_row(t, i);
-        settle(g, 0, i, r);
-        num here = zero(), so_far = plus(folded(r->matches), r->fresh);
+        apply_carry(g, 0, i, r);
+        num here = zero(), so_far = plus(folded(r->matches), r->restart);
         for (int k = 0; local && k < g->width; k++) here = plus(here, r->m[k]);
         here = folded(here);
         for (int d = 0; d < job->draws; d++) {

@@ -1,14 +1,18 @@
 /* The alignment recurrence, a row at a time, in either direction and in any arithmetic. */
-#include "lattice.h"
+#include "scores.h"
 
 /* The paths that reach the nodes of a row, by their last step: match, delete or insert.
- * `y` lacks the insertions that began in another lane: add carry · extend^t at the t-th vector. */
+ * `y` lacks the insertions that began in another lane: add carry · extend^t at the t-th vector.
+ *
+ * A sum that wants only match probabilities uses a compact form. There y[0] holds M + Y over both
+ * gap classes, rows share their planes `x` and `y`, and the `m` of a backward row holds all the
+ * paths that leave the nodes of the row before it, on that row's scale. */
 typedef struct {
-    num *m, *x[PIECES], *y[PIECES];
+    num *m, *x[CLASSES], *y[CLASSES];
     int64_t shift; /* scaled odds: the true values are these times 2^shift */
     int peak;      /* local best path: the first row that holds the best of `matches` */
-    num carry[PIECES];
-    num fresh;   /* local: the weight of starting anew, which is 1 or 0 before scaling */
+    num carry[CLASSES];
+    num restart;   /* local: the weight of starting anew, which is 1 or 0 before scaling */
     num matches; /* local: the lanes add up to M over all nodes so far */
 #if MAXIMUM
     num diagonal; /* what entered each lane from the node above and to the left of its first */
@@ -18,17 +22,23 @@ typedef struct {
 /* Scaled odds are brought back to a sum of 2^TOP every few rows. No match cell is let below
  * 2^FLOOR, so that what underflow would have lost is overstated, and sums.h can bound it. */
 enum { RESCALE_ROWS = 8, TOP = 16, FLOOR = sizeof(real) == 4 ? -104 : -1000 };
-#define SPOILED ((int64_t)1 << 50)
+#define OUT_OF_RANGE_SHIFT ((int64_t)1 << 50)
 
-/* The k-th vector of a gap state, summed over the pieces. */
-PM_INLINE num pieces_at(num *const planes[PIECES], ptrdiff_t k) {
-    return PIECES == 1 ? planes[0][k] : plus(planes[0][k], planes[PIECES - 1][k]);
+/* The k-th vector of a gap state, summed over the classes. */
+PM_INLINE num summed_classes(num *const planes[CLASSES], ptrdiff_t k) {
+    return CLASSES == 1 ? planes[0][k] : plus(planes[0][k], planes[CLASSES - 1][k]);
+}
+
+/* The k-th vector of M + Y, without the carry. */
+PM_INLINE num not_deleting(const int compact, const num *m, num *const y[CLASSES], ptrdiff_t k) {
+    return compact ? y[0][k] : plus(m[k], summed_classes(y, k));
 }
 
 /* Add the carry into `y`, which then stands by itself. */
-PM_INLINE void settle(const lattice *g, int backward, int i, row *r) {
-    EACH_PIECE(q) {
-        num carry = r->carry[q], extend = insertion_of(g, i)[q].extend, *plane = r->y[q];
+PM_INLINE void apply_carry(const lattice *g, int backward, int i, row *r) {
+    EACH_CLASS(q) {
+        num carry = r->carry[q], extend = insertion_of(g, i)[q].extend;
+        num *plane = r->y[g->matches_only ? 0 : q];
         for (int t = 0, width = g->width; t < width; t++, carry = times(carry, extend)) {
             num *y = plane + (backward ? width - 1 - t : t);
             *y = plus(*y, carry);
@@ -39,29 +49,30 @@ PM_INLINE void settle(const lattice *g, int backward, int i, row *r) {
 
 #if SCALED
 /* Multiply a row by the power of two that brings its sum to 2^TOP. A row that has left the
- * type's range gets a shift past SPOILED, which the rows after it inherit. */
-PM_INLINE void rescale(const lattice *g, const insertion *gap, row *r) {
+ * type's range gets a shift past OUT_OF_RANGE_SHIFT, which the rows after it inherit. */
+PM_INLINE void rescale(const lattice *g, const int backward, const int compact, const insertion *gap,
+                       row *r) {
     const int width = g->width;
     const row planes = *r;
-    num total = plus(r->fresh, r->matches);
-    EACH_PIECE(q) total = times_plus(r->carry[q], gap[q].across, plus(total, r->carry[q]));
+    num total = plus(r->restart, r->matches);
+    EACH_CLASS(q) total = times_plus(r->carry[q], gap[q].across, plus(total, r->carry[q]));
     for (int k = 0; k < width; k++)
-        total = plus(total, plus(planes.m[k], plus(pieces_at(planes.x, k), pieces_at(planes.y, k))));
+        total = plus(total, plus(not_deleting(compact, planes.m, planes.y, k), summed_classes(planes.x, k)));
     union { double value; int64_t bits; } sum = {OF_BASE(sum)(total.part[VALUE])}, factor;
     const int excess = (int)(sum.bits >> 52 & 2047) - 1023 - TOP;
     if (abs(excess) > -FLOOR) {
-        r->shift = 2 * SPOILED;
+        r->shift = 2 * OUT_OF_RANGE_SHIFT;
         return;
     }
     factor.bits = (int64_t)(1023 - excess) << 52;
     const vreal by = OF_BASE(splat)((real)factor.value);
     for (int k = 0; k < width; k++) {
-        planes.m[k] = scaled(planes.m[k], by);
-        EACH_PIECE(q) planes.x[q][k] = scaled(planes.x[q][k], by);
-        EACH_PIECE(q) planes.y[q][k] = scaled(planes.y[q][k], by);
+        if (!(compact && backward)) planes.m[k] = scaled(planes.m[k], by);
+        EACH_CLASS(q) planes.x[q][k] = scaled(planes.x[q][k], by);
+        EACH_CLASS(q) if (!(compact && q)) planes.y[q][k] = scaled(planes.y[q][k], by);
     }
-    EACH_PIECE(q) r->carry[q] = scaled(r->carry[q], by);
-    r->fresh = scaled(r->fresh, by);
+    EACH_CLASS(q) r->carry[q] = scaled(r->carry[q], by);
+    r->restart = scaled(r->restart, by);
     r->matches = scaled(r->matches, by);
     r->shift += excess;
 }
@@ -82,34 +93,35 @@ PM_INLINE num carried(num y, const num *hop, const int backward) {
 
 PM_INLINE num matched(num before, num score) {
     if (!SCALED) return times(before, score);
-    return times_plus(before, score, spread((scalar){{(real)ldexp(1, FLOOR)}}));
+    return times_plus(before, score, broadcast((scalar){{(real)ldexp(1, FLOOR)}}));
 }
 
 /* Compute row i from the row before it; the two may share their memory. Forward:
  *
- *     M(i, j)   = ((M + X + Y)(i - 1, j - 1) + fresh) · match(i, j)
+ *     M(i, j)   = ((M + X + Y)(i - 1, j - 1) + restart) · match(i, j)
  *     X_q(i, j) = (M + Y)(i - 1, j) · open_q(j) + X_q(i - 1, j) · extend_q(j)
  *     Y_q(i, j) = (M + X)(i, j - 1) · open_q(i) + Y_q(i, j - 1) · extend_q(i)
  *
- * where X and Y are sums over the pieces q. Global paths start from M(0, 0) = 1, and local ones
- * from fresh = 1. A gap costs the same read from either end, so backward is the mirror image: it
+ * where X and Y are sums over the gap classes q. Global paths start from M(0, 0) = 1, and local ones
+ * from restart = 1. A gap costs the same read from either end, so backward is the mirror image: it
  * sums the paths that leave a node, by their first step.
  */
 PM_INLINE void advance(const lattice *g, const int backward, const int start, const int local,
-                       int i, const row *from, row *to) {
+                       const int compact, int i, const row *from, row *to) {
     const int width = g->width, open_origin = backward ? g->open_end : g->open_start;
-    const insertion *gap = insertion_of(g, i), *old_gap = insertion_of(g, backward ? i + 1 : i - 1);
-    const num fresh = !local ? zero() : !start ? from->fresh : open_origin ? one() : zero();
+    const insertion *gap = insertion_of(g, i), *old_gap = insertion_of(g, start ? i : backward ? i + 1 : i - 1);
+    const num restart = !local ? zero() : !start ? from->restart : open_origin ? one() : zero();
     const num *scores = start ? NULL : match_scores(g, backward ? i + 1 : i), *old_m = from->m;
     num *new_m = to->m, diagonal = zero(), matches = local && !start ? from->matches : zero();
-    num *old_x[PIECES], *old_y[PIECES], *new_x[PIECES], *new_y[PIECES];
-    num y[PIECES], y_open[PIECES], y_extend[PIECES], carry[PIECES], old_extend[PIECES];
-    /* Without traits, the scores of a deletion change only next to the vectors of the two ends. */
+    num *old_x[CLASSES], *old_y[CLASSES], *new_x[CLASSES], *new_y[CLASSES];
+    num y[CLASSES], y_open[CLASSES], y_extend[CLASSES], carry[CLASSES], old_extend[CLASSES];
+    /* In a lookup, the scores of a deletion change only next to the vectors of the two ends. */
     const ptrdiff_t before_end = g->end_vector - 1;
-    num x_open[PIECES], x_extend[PIECES];
-    deletion down[PIECES];
-    EACH_PIECE(q) { /* local copies, since a store of a vector may alias anything else */
-        old_x[q] = from->x[q], old_y[q] = from->y[q], new_x[q] = to->x[q], new_y[q] = to->y[q];
+    num x_open[CLASSES], x_extend[CLASSES];
+    deletion down[CLASSES];
+    EACH_CLASS(q) { /* local copies, since a store of a vector may alias anything else */
+        new_x[q] = to->x[q], new_y[q] = to->y[q];
+        old_x[q] = compact ? new_x[q] : from->x[q], old_y[q] = compact ? new_y[q] : from->y[q];
         down[q] = g->delete[q];
         x_open[q] = down[q].open[width - 1], x_extend[q] = down[q].extend[width - 1];
         y[q] = zero();
@@ -124,46 +136,51 @@ PM_INLINE void advance(const lattice *g, const int backward, const int start, co
         if (!open_origin) set_cell(g, new_m, backward ? g->problem->m : 0, one());
     } else {
         const int k = backward ? 0 : width - 1;
-        diagonal = plus(plus(old_m[k], pieces_at(old_x, k)), pieces_at(old_y, k));
-        EACH_PIECE(q) diagonal = times_plus(carry[q], old_gap[q].across, diagonal);
-        if (backward) diagonal = matched(local ? plus(diagonal, fresh) : diagonal, scores[k]);
+        diagonal = plus(not_deleting(compact, old_m, old_y, k), summed_classes(old_x, k));
+        EACH_CLASS(q) diagonal = times_plus(carry[q], old_gap[q].across, diagonal);
+        if (backward) diagonal = matched(local ? plus(diagonal, restart) : diagonal, scores[k]);
         SHIFT(diagonal, backward, 1);
-        diagonal = with_edge(g, i, PIECES, diagonal);
-        if (local && !backward) diagonal = plus(diagonal, fresh);
+        diagonal = with_edge(g, i, CLASSES, diagonal);
+        if (local && !backward) diagonal = plus(diagonal, restart);
     }
 #if MAXIMUM
     to->diagonal = diagonal;
 #endif
     for (ptrdiff_t k = backward ? width - 1 : 0; k != (backward ? -1 : width); k += 1 - 2 * backward) {
-        num m, x[PIECES];
+        num m, x[CLASSES];
         if (start) {
             m = new_m[k];
-            EACH_PIECE(q) x[q] = zero();
+            EACH_CLASS(q) x[q] = zero();
         } else {
             m = backward ? diagonal : matched(diagonal, scores[k]);
-            num not_x = plus(old_m[k], pieces_at(old_y, k));
-            EACH_PIECE(q) not_x = plus(not_x, carry[q]);
-            if (TRAITS || PARTS > 1 || k <= 1 || (size_t)(k - before_end) <= 2)
-                EACH_PIECE(q) x_open[q] = down[q].open[k], x_extend[q] = down[q].extend[k];
-            diagonal = local ? plus(not_x, fresh) : not_x;
-            EACH_PIECE(q) {
+            num not_x = not_deleting(compact, old_m, old_y, k);
+            EACH_CLASS(q) not_x = plus(not_x, carry[q]);
+            if (EMBEDDINGS || DENSE || PARTS > 1 || k <= 1 || (size_t)(k - before_end) <= 2)
+                EACH_CLASS(q) x_open[q] = down[q].open[k], x_extend[q] = down[q].extend[k];
+            diagonal = local ? plus(not_x, restart) : not_x;
+            EACH_CLASS(q) {
                 const num above = old_x[q][k];
                 x[q] = times_plus(not_x, x_open[q], times(above, x_extend[q]));
                 diagonal = plus(diagonal, above);
                 carry[q] = times(carry[q], old_extend[q]);
             }
+            if (backward && compact) new_m[k] = diagonal;
             if (backward) diagonal = matched(diagonal, scores[k]);
         }
-        num not_y = new_m[k] = m;
+        if (!(backward && compact)) new_m[k] = m;
         if (local) matches = plus(matches, m);
-        EACH_PIECE(q) not_y = plus(not_y, new_x[q][k] = x[q]);
-        EACH_PIECE(q) {
-            new_y[q][k] = y[q];
-            y[q] = times_plus(y[q], y_extend[q], times(not_y, y_open[q]));
+        num not_y = m;
+        EACH_CLASS(q) not_y = plus(not_y, new_x[q][k] = x[q]);
+        EACH_CLASS(q) {
+            if (compact) m = times_plus(y[q], y_open[q], m); /* here `y` still lacks its open */
+            else new_y[q][k] = y[q];
+            y[q] = times_plus(y[q], y_extend[q], compact ? not_y : times(not_y, y_open[q]));
         }
+        if (compact) new_y[0][k] = m;
     }
 
-    EACH_PIECE(q) {
+    EACH_CLASS(q) {
+        if (compact) y[q] = times(y[q], y_open[q]);
         SHIFT(y[q], backward, 1);
         to->carry[q] = carried(with_edge(g, i, q, y[q]), gap[q].hop, backward);
     }
@@ -171,38 +188,42 @@ PM_INLINE void advance(const lattice *g, const int backward, const int start, co
         matches = folded(matches);
         to->peak = start || matches.part[0][0] > from->matches.part[0][0] ? i : from->peak;
     }
-    if (local || !MAXIMUM) to->fresh = fresh, to->matches = matches;
+    if (local || !MAXIMUM) to->restart = restart, to->matches = matches;
     to->shift = start ? 0 : from->shift;
 #if SCALED
-    if (i % RESCALE_ROWS == 0 || i == g->problem->n) rescale(g, gap, to);
+    if (i % RESCALE_ROWS == 0 || i == g->problem->n) rescale(g, backward, compact, gap, to);
 #endif
 }
 
+/* Choose the copy of `advance` that is compiled for this row. */
+PM_INLINE void advance_any(const lattice *g, const int backward, int i, const row *from, row *to) {
+    const int local = g->scoring->local, compact = !MAXIMUM && !TANGENT && g->matches_only;
+    if (i == (backward ? g->problem->n : 0)) advance(g, backward, 1, local, compact, i, to, to);
+    else if (compact && local) advance(g, backward, 0, 1, 1, i, from, to);
+    else if (compact) advance(g, backward, 0, 0, 1, i, from, to);
+    else if (local) advance(g, backward, 0, 1, 0, i, from, to);
+    else advance(g, backward, 0, 0, 0, i, from, to);
+}
+
 static void advance_forward(const lattice *g, int i, const row *from, row *to) {
-    if (i == 0) advance(g, 0, 1, g->scoring->local, i, to, to);
-    else if (g->scoring->local) advance(g, 0, 0, 1, i, from, to);
-    else advance(g, 0, 0, 0, i, from, to);
+    advance_any(g, 0, i, from, to);
 }
 
 #if !MAXIMUM
-static void advance_backward(const lattice *g, int i, row *r) {
-    if (i == g->problem->n) advance(g, 1, 1, g->scoring->local, i, r, r);
-    else if (g->scoring->local) advance(g, 1, 0, 1, i, r, r);
-    else advance(g, 1, 0, 0, i, r, r);
-}
+static void advance_backward(const lattice *g, int i, row *r) { advance_any(g, 1, i, r, r); }
 #endif
 
 /* All paths, from the last forward row; it includes the empty local path. */
 static num all_paths(const lattice *g, row *r) {
-    const int m = g->problem->m;
-    num total = cell(g, r->m, m);
-    settle(g, 0, g->problem->n, r);
-    EACH_PIECE(q) total = plus(total, plus(cell(g, r->x[q], m), cell(g, r->y[q], m)));
+    const int end = g->end_vector;
+    apply_carry(g, 0, g->problem->n, r);
+    num total = plus(not_deleting(g->matches_only, r->m, r->y, end), summed_classes(r->x, end));
+    total = broadcast(get(&total, g->columns / g->width));
     if (g->open_end) total = folded(r->matches);
-    return g->open_start ? plus(total, r->fresh) : total;
+    return g->open_start ? plus(total, r->restart) : total;
 }
 
-enum { KEEP_M = 1, KEEP_M_X = 1 + PIECES, KEEP_ALL = 1 + 2 * PIECES };
+enum { KEEP_M = 1, KEEP_M_X = 1 + CLASSES, KEEP_ALL = 1 + 2 * CLASSES };
 
 /* Rows that each have their own first `kept` planes, in the order m, x, y, and share the rest. */
 static row *take_rows(const lattice *g, int count, int kept, pm_arena *arena) {
@@ -214,7 +235,7 @@ static row *take_rows(const lattice *g, int count, int kept, pm_arena *arena) {
     for (row *r = rows; r < rows + count; r++, own += kept * width) {
 #define PLANE(p) ((p) < kept ? own + (p) * width : shared + ((p) - kept) * width)
         r->m = own;
-        EACH_PIECE(q) r->x[q] = PLANE(KEEP_M + q), r->y[q] = PLANE(KEEP_M_X + q);
+        EACH_CLASS(q) r->x[q] = PLANE(KEEP_M + q), r->y[q] = PLANE(KEEP_M_X + q);
 #undef PLANE
     }
     return rows;
@@ -225,8 +246,8 @@ static void copy_row(const lattice *g, const row *from, row *to) {
     const row planes = *to;
     *to = *from;
     to->m = memcpy(planes.m, from->m, bytes);
-    EACH_PIECE(q) to->x[q] = memcpy(planes.x[q], from->x[q], bytes);
-    EACH_PIECE(q) to->y[q] = memcpy(planes.y[q], from->y[q], bytes);
+    EACH_CLASS(q) to->x[q] = memcpy(planes.x[q], from->x[q], bytes);
+    EACH_CLASS(q) to->y[q] = memcpy(planes.y[q], from->y[q], bytes);
 }
 
 /* A path is traced from its end, into the end of its room. It starts at node (i, j). */

@@ -18,6 +18,10 @@ typedef struct {
 static void fill_block(table *t, int base) {
     const int rest = t->lattice->problem->n + 1 - base, count = rest < t->block ? rest : t->block;
     const row *from = base ? t->checkpoints + base / t->block - 1 : NULL;
+    if (from && t->lattice->matches_only) { /* compact rows are advanced in place */
+        copy_row(t->lattice, from, t->rows);
+        from = t->rows;
+    }
     for (int r = 0; r < count; from = t->rows + r++)
         advance_forward(t->lattice, base + r, from, t->rows + r);
     t->base = base;

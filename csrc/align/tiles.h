@@ -38,16 +38,16 @@ static int sweep_tiles(tiling *t, const lattice *g, pm_arena *arena) {
     if (arena->failed) return PM_NO_MEMORY;
     for (int i = 0; i <= n; i++) {
         advance_forward(g, i, r, r);
-        t->edges[(size_t)i * EDGE + PIECES] = r->diagonal;
-        EACH_PIECE(q) t->edges[(size_t)i * EDGE + q] = r->carry[q];
+        t->edges[(size_t)i * EDGE + CLASSES] = r->diagonal;
+        EACH_CLASS(q) t->edges[(size_t)i * EDGE + q] = r->carry[q];
         if (i % t->block) continue;
         copy_row(g, r, t->checkpoints + i / t->block);
-        settle(g, 0, i, t->checkpoints + i / t->block);
+        apply_carry(g, 0, i, t->checkpoints + i / t->block);
     }
     return PM_OK;
 }
 
-/* The plane M of row i, across the whole lattice. This spends `last`. */
+/* The plane M of row i, across the whole lattice. This overwrites `last`. */
 static const num *whole_matches(tiling *t, int i) {
     if (!t->checkpoints) return t->rows[i].m;
     copy_row(t->whole, t->checkpoints + i / t->block, t->last);
@@ -78,12 +78,12 @@ static int fill_tile(tiling *t, int i, int j, pm_arena *arena) {
     const row *top = t->checkpoints + i / t->block;
     t->base = i - i % t->block;
     narrow(t, top->m, t->rows->m);
-    EACH_PIECE(q) {
+    EACH_CLASS(q) {
         narrow(t, top->x[q], t->rows->x[q]);
         narrow(t, top->y[q], t->rows->y[q]);
         t->rows->carry[q] = zero();
     }
-    t->rows->fresh = top->fresh, t->rows->matches = top->matches;
+    t->rows->restart = top->restart, t->rows->matches = top->matches;
     for (int r = 1; r <= i - t->base; r++) advance_forward(w, t->base + r, t->rows + r - 1, t->rows + r);
     return PM_OK;
 }

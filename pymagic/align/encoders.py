@@ -1,5 +1,6 @@
-"""How the `context` and `embedding` kinds turn sequences into traits."""
+"""How the `context` and `embedding` kinds turn sequences into residue embeddings."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from threading import Lock
@@ -12,31 +13,33 @@ from pymagic.align.alphabet import text_of
 from pymagic.align.embeddings import Embedder, embed, standardisation
 from pymagic.align.kinds import Layout
 from pymagic.align.network import Network, context_layers, embedding_layers
-from pymagic.align.network import Traits as Traits
 from pymagic.align.references import Pair
 from pymagic.core.errors import InputError
 from pymagic.core.space import Floats
+from pymagic.dp.alignment_scoring import Residues
 from pymagic.nn import Layer, bounded
 
 type Inputs = Callable[[Pair], tuple[Any, Any]]
 """Gives what the network reads of a pair's two sequences."""
-type TraitsOf = Callable[[slice], list[Traits]]
-"""Gives the traits of a run of some sequences. Threads may call it."""
-type Reader = Callable[[list[bytes], list[Any]], TraitsOf]
+type Embed = Callable[[slice], list[Residues]]
+"""Gives the embeddings of a slice of some sequences. Threads may call it."""
+type Embedding = Callable[[list[bytes], list[Any]], Embed]
 """Takes sequences, both encoded and as they were given."""
 type Arrays = dict[str, NDArray[Any]]
 
-REMEMBERED_LETTERS = 1_000_000
-MAX_TRAIT = 1e6
+CACHED_LETTERS = 1_000_000
+MAX_OUTPUT = 1e6
+DROPOUT = 0.35
+"""The share of the dimensions of given vectors that each training step leaves out."""
 
 
-def checked(traits: Traits) -> Traits:
-    if not bounded(traits, MAX_TRAIT):
+def checked(outputs: Residues) -> Residues:
+    if not bounded(outputs, MAX_OUTPUT):
         raise InputError("the network's outputs are out of range: check its weights and its input")
-    return traits
+    return outputs
 
 
-def _standardised(vectors: NDArray[Any], standard: NDArray[np.float32]) -> Traits:
+def _standardised(vectors: NDArray[Any], standard: NDArray[np.float32]) -> Residues:
     result = vectors.astype(np.float32)
     result -= standard[0]
     result *= standard[1]
@@ -45,7 +48,7 @@ def _standardised(vectors: NDArray[Any], standard: NDArray[np.float32]) -> Trait
 
 @dataclass(frozen=True)
 class LetterEncoder:
-    """Traits from the letters around each one. They cost little, so none is kept."""
+    """Embeddings from the letters around each residue. One call embeds a sequence only once."""
 
     network: Network
 
@@ -53,15 +56,31 @@ class LetterEncoder:
         """Return the encoder that suits the pairs, its inputs, and its first weights."""
         return self, lambda pair: (pair.a, pair.b), self.network.initial(from_letters=True)
 
-    def bind(self, weights: Floats) -> Reader:
+    def bind(self, weights: Floats) -> Embedding:
         network = self.network.bind(weights)
 
-        def run(codes: list[bytes]) -> list[Traits]:
+        def run(codes: list[bytes]) -> list[Residues]:
             forward = network.forward(codes)
             checked(forward.layers[-1])
             return forward.outputs
 
-        return lambda codes, _: lambda part: run(codes[part])
+        def read(codes: list[bytes], _: list[Any]) -> Embed:
+            if len(codes) <= 2 or len(counts := Counter(codes)) == len(codes):
+                return lambda part: run(codes[part])
+            cache, room = dict[bytes, Residues](), CACHED_LETTERS
+
+            def embed(part: slice) -> list[Residues]:
+                nonlocal room
+                new = [x for x in dict.fromkeys(codes[part]) if x not in cache]
+                found = dict(zip(new, run(new), strict=True)) if new else {}
+                for x in new:
+                    if counts[x] > 1 and room > 0:
+                        cache[x], room = found[x].copy(), room - len(x)
+                return [found[x] if x in found else cache[x] for x in codes[part]]
+
+            return embed
+
+        return read
 
     def state(self) -> tuple[dict[str, Any], Arrays]:
         return {"layers": [list(layer) for layer in self.network.layers]}, {}
@@ -75,7 +94,7 @@ class LetterEncoder:
 
 @dataclass(frozen=True)
 class VectorEncoder:
-    """Traits from each letter's vector. Those of the latest sequences are kept."""
+    """Embeddings from each residue's given vector. Those of the latest sequences are kept."""
 
     embedder: Embedder | None = None
     shaped: tuple[Network, NDArray[np.float32]] | None = None
@@ -101,7 +120,7 @@ class VectorEncoder:
         if self._suits(standard):
             network, standard = self._shape()
         else:
-            network = Network(embedding_layers(standard.shape[1]))
+            network = Network(embedding_layers(standard.shape[1]), DROPOUT)
 
         def inputs(pair: Pair) -> tuple[Any, Any]:
             first, second = (_standardised(vectors[x.upper()], standard) for x in pair.texts)
@@ -118,22 +137,22 @@ class VectorEncoder:
         shifted = np.abs(mean - own_mean) * own_factor > 1
         return bool(np.mean(shifted | (factor > 2 * own_factor) | (own_factor > 2 * factor)) < 0.2)
 
-    def bind(self, weights: Floats) -> Reader:
+    def bind(self, weights: Floats) -> Embedding:
         network, standard, lock = self.network.bind(weights), self.standard, Lock()
-        remembered: dict[str, Traits] = {}
+        cache: dict[str, Residues] = {}
 
-        def read(_: list[bytes], originals: list[Any]) -> TraitsOf:
+        def read(_: list[bytes], originals: list[Any]) -> Embed:
             texts = [text_of(sequence, "").upper() for sequence in originals]
             with lock:
-                found = {text: remembered[text] for text in texts if text in remembered}
+                found = {text: cache[text] for text in texts if text in cache}
                 if missing := [text for text in dict.fromkeys(texts) if text not in found]:
                     for text, vectors in embed(self.embedder, missing, standard.shape[1]):
-                        traits = network.forward([_standardised(vectors, standard)]).outputs[0]
-                        found[text] = remembered[text] = checked(traits.copy())
-                    excess = sum(map(len, remembered)) - REMEMBERED_LETTERS
-                    for oldest in list(remembered):
+                        outputs = network.forward([_standardised(vectors, standard)]).outputs[0]
+                        found[text] = cache[text] = checked(outputs.copy())
+                    excess = sum(map(len, cache)) - CACHED_LETTERS
+                    for oldest in list(cache):
                         if excess > 0:
-                            excess -= len(remembered.pop(oldest))
+                            excess -= len(cache.pop(oldest))
             return [found[text] for text in texts].__getitem__
 
         return read
@@ -144,7 +163,7 @@ class VectorEncoder:
         return {"layers": [list(x) for x in self.network.layers]}, {"standard": self.standard}
 
     def restored(self, layers: list[Any], arrays: Arrays) -> Self:
-        network, standard = Network([Layer(*x) for x in layers]), arrays["standard"]
+        network, standard = Network([Layer(*x) for x in layers], DROPOUT), arrays["standard"]
         if standard.shape != (2, network.layers[0].inputs):
             raise InputError("the vectors' standardisation does not fit the network")
         return replace(self, shaped=(network, standard.astype(np.float32)))

@@ -10,15 +10,17 @@ lazy from Bio.Align import substitution_matrices
 from pymagic.align.alphabet import AMINO_ACIDS, Alphabet
 from pymagic.core.errors import InputError, check_choice
 from pymagic.core.space import Floats
+from pymagic.dp._alignment import Scoring
+from pymagic.dp.alignment import MODES as MODES
+from pymagic.dp.alignment_scoring import lookup_scoring
 
 LINEAR_KINDS = ("simple", "affine", "substitution", "substitution-affine", "asymmetric")
 KINDS = (*LINEAR_KINDS, "context", "embedding")
 END_GAPS = ("internal", "learned", "free")
-MODES = ("global", "local")
 
 HALF_BIT = np.log(2) / 2
 _BLOSUM_GAPS = {"gap": -4 * HALF_BIT, "open": -11 * HALF_BIT, "extend": -HALF_BIT}
-_TWO_PIECE_GAPS = {
+_SHORT_AND_LONG_GAPS = {
     "open": -5.0,
     "extend": -0.6,
     "long_open": -6.5,
@@ -30,10 +32,10 @@ _TWO_PIECE_GAPS = {
 }
 
 
-def gap_parts(pieces: int = 1) -> list[tuple[str, str, str, str]]:
+def gap_parts(classes: int = 1) -> list[tuple[str, str, str, str]]:
     """List the gap parts in the kernels' order, and in Biopython's words."""
     costs, steps = ("open", "extend"), ("deletion", "insertion")
-    return list(product(costs, ("", "long_")[:pieces], steps, ("left", "internal", "right")))
+    return list(product(costs, ("", "long_")[:classes], steps, ("left", "internal", "right")))
 
 
 @lru_cache(16)
@@ -56,7 +58,7 @@ class Layout:
     """The weights that score parts directly, and the one that scores each part.
 
     The parts are the ordered pairs of codes, wildcard included, and then the `gap_parts`. The
-    kinds that are not linear have two gap pieces, and a network's weights after these.
+    kinds that are not linear have short and long gaps, and a network's weights after these.
 
     Attributes
     ----------
@@ -90,18 +92,29 @@ class Layout:
             [index.get(name, -1) for name in pairs + gaps], np.int32
         )
 
-    def _gap_name(self, cost: str, piece: str, step: str, place: str) -> str:
+    def _gap_name(self, cost: str, gap_class: str, step: str, place: str) -> str:
         if place != "internal" and self.end_gaps == "free":
             return ""
         own = place != "internal" and self.end_gaps == "learned"
         if self.kind == "asymmetric":
             return f"{place}_{step}_{cost}" if own else f"{step}_{cost}"
-        name = "gap" if self.kind in ("simple", "substitution") else piece + cost
+        name = "gap" if self.kind in ("simple", "substitution") else gap_class + cost
         return f"end_{name}" if own else name
 
     def scores(self, theta: Floats) -> Floats:
         """Return the score of each part."""
         return np.append(theta[: len(self.names)], 0.0).take(self.weight_of)
+
+    def scoring(
+        self, theta: Floats, rank: int = 0, direction: Floats | None = None, **reference: float
+    ) -> Scoring:
+        """Lay out the weights for the kernels; `lookup_scoring` describes the options."""
+        if direction is not None:
+            direction = self.scores(direction)
+        local = self.mode == "local"
+        return lookup_scoring(
+            self.scores(theta), self.codes, local, rank, direction=direction, **reference
+        )
 
     def features(self, counts: Floats) -> Floats:
         """Add up rows of counts by part into rows of counts by weight."""
@@ -116,7 +129,7 @@ class Layout:
     def prior(self) -> Floats:
         """Return BLOSUM62 and its usual gaps, in nats, for a protein matrix; otherwise zeros.
 
-        Two gap pieces always start apart, since equal ones would stay equal.
+        Short and long gaps always start apart, since equal ones would stay equal.
         """
         pairs, gaps = self.names[: self.pair_weights], self.names[self.pair_weights :]
         prior = dict.fromkeys(self.names, 0.0)
@@ -125,5 +138,5 @@ class Layout:
             prior |= {x: blosum[x[0], x[1]] for x in pairs if set(x) <= set(AMINO_ACIDS)}
             prior |= {name: _BLOSUM_GAPS[name.rpartition("_")[2]] for name in gaps}
         if not self.linear:
-            prior |= {name: _TWO_PIECE_GAPS[name] for name in gaps}
+            prior |= {name: _SHORT_AND_LONG_GAPS[name] for name in gaps}
         return np.array(list(prior.values()))

@@ -8,7 +8,6 @@ MAX_CELLS = {
     "matrix": 250_000_000,
 }
 MAX_SCORES = 1_000_000_000
-MAX_SAMPLED_LETTERS = 2_000_000_000
 
 _WORK = {
     "best": "the best path",
@@ -23,8 +22,3 @@ def check_cells(n: int, m: int, work: str, label: str = "") -> None:
             f"{label}{label and ': '}{n:,} by {m:,} letters is past the limit of "
             f"{MAX_CELLS[work]:,} cells for {_WORK[work]}"
         )
-
-
-def check_draws(count: int, n: int, m: int, what: str = "alignments") -> None:
-    if count * (n + m + 200) > MAX_SAMPLED_LETTERS:
-        raise InputError(f"{count:,} {what} of this length are too many for one call")

@@ -15,12 +15,12 @@ CHANCE_COLUMNS = 40
 _PERCENT = (8, 1, 5, 7, 4, 7, 2, 6, 6, 10, 2, 4, 5, 4, 6, 7, 5, 7, 1, 3)  # of each amino acid
 
 
-def local_credit(layout: Layout, theta: Floats, credited: Callable[[float], Any]) -> float:
-    """Return the score to add for each aligned letter; `credited` builds the local model.
+def local_offset(layout: Layout, theta: Floats, with_offset: Callable[[float], Any]) -> float:
+    """Return the score to add for each aligned letter; `with_offset` builds the local model.
 
     Global training fixes scores only relative to what a letter of an end gap costs, and a local
-    alignment leaves its flanks for nothing. So letters are credited with part of that cost. Too
-    much, and alignments run on through unrelated sequences, which random ones can show.
+    alignment skips its flanks for free. So each aligned letter gains part of that cost. With too
+    much, alignments run on through unrelated sequences, which random ones can show.
     """
     extends = layout.scores(theta)[layout.codes**2 :].reshape(2, -1, 3)[1]
     high = -FLANK_SHARE * float(extends[:, ::2].max())
@@ -32,8 +32,8 @@ def local_credit(layout: Layout, theta: Floats, credited: Callable[[float], Any]
     rng = np.random.default_rng(0)
     pairs = [["".join(rng.choice(letters, 400)) for _ in range(2)] for _ in range(8)]
 
-    def stays_local(credit: float) -> bool:
-        found = credited(credit).align_many(pairs, threads=1)
+    def stays_local(offset: float) -> bool:
+        found = with_offset(offset).align_many(pairs, threads=1)
         return bool(np.mean([np.ptp(x.coordinates[0]) for x in found]) <= CHANCE_COLUMNS)
 
     low = high - float(np.abs(theta[: layout.pair_weights]).max()) - abs(high)

@@ -45,8 +45,8 @@ def by_reference(pairs: list[Pair], q: Floats, references: int) -> Ratio:
 def _identity(pair: Pair) -> float:
     """Return the percentage of the trusted pairs whose two letters are equal."""
     a, b = np.frombuffer(pair.a, np.uint8), np.frombuffer(pair.b, np.uint8)
-    rows = np.flatnonzero(pair.marks)
-    return 100 * np.count_nonzero(a[rows] == b[pair.marks[rows] - 1]) / len(rows)
+    rows = np.flatnonzero(pair.partners)
+    return 100 * np.count_nonzero(a[rows] == b[pair.partners[rows] - 1]) / len(rows)
 
 
 def _groups(pairs: list[Pair]) -> Indices:

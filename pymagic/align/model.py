@@ -9,27 +9,29 @@ import numpy as np
 from Bio.Align import Alignment, PairwiseAligner, substitution_matrices
 from numpy.typing import NDArray
 
-from pymagic.align import _kernels, batches, biopython, metrics
+from pymagic.align import biopython, metrics
 from pymagic.align.alphabet import Alphabet, Sequence, as_biopython, text_of
 from pymagic.align.embeddings import Embedder
 from pymagic.align.encoders import VectorEncoder, encoder_for
 from pymagic.align.esm import ESM
 from pymagic.align.kinds import Layout
-from pymagic.align.limits import MAX_SCORES, check_cells, check_draws
-from pymagic.align.locality import local_credit
-from pymagic.align.predictor import Predictor
+from pymagic.align.limits import MAX_SCORES, check_cells
+from pymagic.align.locality import local_offset
+from pymagic.align.predictor import Predictor, as_alignment
 from pymagic.align.references import Pair, as_references, draw_pairs
-from pymagic.align.scoring import rounded
 from pymagic.align.shuffled import shuffled, z_among
-from pymagic.align.space import AlignmentSpace
 from pymagic.core.errors import InputError, check_count, check_list
 from pymagic.core.model import rough_length
 from pymagic.core.seeds import generator
 from pymagic.core.space import Floats, Space
+from pymagic.dp import _alignment
+from pymagic.dp.alignment import check_samples
+from pymagic.dp.alignment_batches import score_all
+from pymagic.dp.alignment_scoring import grid_unit, rounded
 from pymagic.model import Model
 from pymagic.remote import Scheduler
-lazy from pymagic.align.tempered import score_distribution
-lazy from pymagic.align.trait_space import TraitSpace
+lazy from pymagic.align.space import AlignmentSpace, NetworkSpace
+lazy from pymagic.align.temperature import score_distribution
 lazy from pymagic.selection.significance import ScoreDistribution, Significance
 
 LOCAL_THRESHOLD = 0.1
@@ -121,7 +123,7 @@ class Aligner(Model):
     def with_mode(self, mode: str) -> Self:
         """Return a model that aligns in "global" or "local" mode, without end-gap weights.
 
-        Its scores are the same, unless the model has learned end gaps: see `local_credit`.
+        Its scores are the same, unless the model has learned end gaps: see `local_offset`.
         """
         if mode == self.mode:
             return self
@@ -129,13 +131,14 @@ class Aligner(Model):
         twin._layout = layout = Layout(self.kind, self._layout.alphabet, "internal", mode)
         shared = weights[[self._layout.names.index(name) for name in layout.names]]
 
-        def credited(credit: float) -> Any:
-            direct = shared + credit * layout.letters_used()
+        def with_offset(offset: float) -> Any:
+            unit = grid_unit(shared, 20)  # whole multiples keep best paths on integers
+            direct = shared + round(offset / unit) * unit * layout.letters_used()
             twin._adopt(np.concatenate([direct, weights[len(self._layout.names) :]]))
             return twin
 
         learned = self.end_gaps == "learned"
-        credited(local_credit(self._layout, weights, credited) if learned else 0.0)
+        with_offset(local_offset(self._layout, weights, with_offset) if learned else 0.0)
         return twin
 
     # ---- Predicting ----
@@ -162,8 +165,9 @@ class Aligner(Model):
         """
         decoder, threshold = self._decoding(decoder, threshold)
         predictor = self._predictor
-        pair, originals = predictor.pair(a, b, decoder), (as_biopython(a), as_biopython(b))
-        return _kernels.align(predictor.scoring, *pair, decoder, threshold, *originals)
+        pair = predictor.pair(a, b, decoder)
+        path = _alignment.one_path(predictor.scoring, *pair, decoder, threshold)
+        return as_alignment(as_biopython(a), as_biopython(b), path, decoder)
 
     def align_many(
         self,
@@ -212,12 +216,12 @@ class Aligner(Model):
             runs = self._batch(Aligner._score_run, many, len, threads, scheduler, few, wide)
             return np.concatenate(runs, axis=int(wide))
         sides = predictor.sequences(down, queries), predictor.sequences(across, targets)
-        return batches.score_all(predictor.scoring, *sides, threads)
+        return score_all(predictor.scoring, *sides, threads)
 
     def posterior(self, a: Sequence, b: Sequence) -> Floats:
         """Return the probability, at [i, j], that a[i] is aligned to b[j]."""
         predictor = self._predictor
-        return _kernels.probabilities(predictor.scoring, *predictor.pair(a, b, "matrix"), None)
+        return _alignment.probabilities(predictor.scoring, *predictor.pair(a, b, "matrix"), None)
 
     def confidence(self, alignment: Alignment) -> Floats:
         """Return the model's probability of each column of a pairwise alignment.
@@ -225,17 +229,17 @@ class Aligner(Model):
         For two letters, it is the probability that they are aligned to each other; for a letter
         against a gap, that it is aligned to no letter.
         """
-        (a, b, traits), path = self._predictor.given(alignment, "posterior")
+        (a, b, residues), path = self._predictor.given(alignment, "posterior")
         i, j = path.indices()
-        marks = np.zeros(len(a), np.int32)
-        marks[i[i >= 0]] = j[i >= 0] + 1
-        by_letter = _kernels.probabilities(self._predictor.scoring, a, b, traits, marks)
+        partners = np.zeros(len(a), np.int32)
+        partners[i[i >= 0]] = j[i >= 0] + 1
+        by_letter = _alignment.probabilities(self._predictor.scoring, a, b, residues, partners)
         return np.asarray(by_letter[np.where(i < 0, len(a) + j, i)])
 
     def score(self, alignment: Alignment) -> float:
         """Return the model's score of any pairwise alignment."""
         pair, path = self._predictor.given(alignment, "best")
-        return _kernels.path_score(self._predictor.scoring, *pair, *path)
+        return _alignment.path_score(self._predictor.scoring, *pair, *path)
 
     def sample(
         self,
@@ -247,11 +251,12 @@ class Aligner(Model):
     ) -> list[Alignment]:
         """Draw `count` alignments, each with probability proportional to exp(score)."""
         scoring, a, b = self._predictor.scoring, as_biopython(a), as_biopython(b)
-        first, second, traits = self._predictor.pair(a, b, "posterior")
-        check_draws(check_count("count", count), len(first), len(second))
+        first, second, residues = self._predictor.pair(a, b, "posterior")
+        check_samples(check_count("count", count), len(first), len(second))
         seeds = generator(seed).integers(2**64, size=1, dtype=np.uint64)
-        problems = _kernels.Problems([first], [second], None, traits)
-        return _kernels.Paths(scoring, problems, "sample", 0, seeds, count).alignments([a], [b])
+        problems = _alignment.Problems([first], [second], None, residues)
+        paths = _alignment.Paths(scoring, problems, "sample", 0, seeds, count).results()
+        return [as_alignment(a, b, path, "sample") for path in paths]
 
     def significance(
         self,
@@ -270,7 +275,7 @@ class Aligner(Model):
         a, b = self._one_input("significance", inputs)
         first, second, _ = self._predictor.pair(a, b, "matrix")
         most = max(check_count("samples", samples), check_count("shuffles", shuffles, least=0))
-        check_draws(most, len(first), len(second), "samples or shuffles")
+        check_samples(most, len(first), len(second), "samples or shuffles")
         result = super().significance(*inputs, score=score, samples=samples, seed=seed)
         if not shuffles or isinstance(self.embedder, Mapping):
             return result
@@ -378,26 +383,24 @@ class Aligner(Model):
             return AlignmentSpace(layout, pairs, layout.prior(), threads)
         self._encoder, inputs, start = self._encoder.for_training(pairs)
         prior = np.concatenate([layout.prior(), start])
-        return TraitSpace(layout, pairs, prior, threads, self._encoder.network, inputs)
+        return NetworkSpace(layout, pairs, prior, threads, self._encoder.network, inputs)
 
     def _input_space(self, *inputs: Any) -> AlignmentSpace:
-        """With a network, the space is that of the other weights, and the traits are constants."""
+        """With a network, the space is that of the other weights, with the embeddings fixed."""
         uniform = np.zeros(len(self._layout.names))
         predictor = self._predictor if self._encoder else Predictor(self._layout, uniform, None)
-        a, b, traits = predictor.pair(inputs[0], inputs[1], "matrix")
-        pair = Pair(a, b, np.zeros(len(a), np.int32), traits=tuple(traits or ()))
-        space = AlignmentSpace(self._layout, [pair], uniform, 1, exact=True)
-        space.rank = predictor.rank
-        return space
+        a, b, residues = predictor.pair(inputs[0], inputs[1], "matrix")
+        pair = Pair(a, b, np.zeros(len(a), np.int32))
+        return AlignmentSpace(self._layout, [pair], uniform, 1, exact=True, residues=residues)
 
     def _all_scores(self, inputs: Any, samples: int, rng: np.random.Generator) -> ScoreDistribution:
         if not self._encoder:
             return super()._all_scores(inputs, samples, rng)
-        a, b, traits = self._predictor.pair(inputs[0], inputs[1], "matrix")
-        check_draws(samples, len(a), len(b))
+        a, b, residues = self._predictor.pair(inputs[0], inputs[1], "matrix")
+        check_samples(samples, len(a), len(b))
         theta = self._fitted()[: len(self._layout.names)]
         return score_distribution(
-            self._layout, theta, self._rank, (a, b, traits or []), samples, rng
+            self._layout, theta, self._rank, (a, b, residues or []), samples, rng
         )
 
     def _state(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:

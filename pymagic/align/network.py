@@ -1,8 +1,4 @@
-"""The network that gives each letter its traits.
-
-The traits are a vector, a bias and two site scores; `csrc/align/align.h` says how they enter the
-score.
-"""
+"""The networks that give each residue an embedding, a bias and two gap-open scores."""
 
 from collections.abc import Iterator
 from itertools import product
@@ -12,12 +8,8 @@ import numpy as np
 from pymagic import nn as network
 from pymagic.core.errors import InputError
 from pymagic.core.space import Floats
-from pymagic.nn import Layer, Singles
-
-type Traits = Singles
-
-EXTRA_TRAITS = 4
-MAX_RANK = 256
+from pymagic.dp.alignment_scoring import MAX_RANK, RESIDUE_EXTRAS
+from pymagic.nn import Layer
 
 
 def context_layers(codes: int) -> list[Layer]:
@@ -29,11 +21,12 @@ def embedding_layers(width: int) -> list[Layer]:
 
 
 class Network(network.Network):
-    def __init__(self, layers: list[Layer]) -> None:
+    def __init__(self, layers: list[Layer], input_dropout: float = 0.0) -> None:
         super().__init__(layers)
-        self.rank = layers[-1].outputs - EXTRA_TRAITS
+        self.input_dropout = input_dropout
+        self.rank = layers[-1].outputs - RESIDUE_EXTRAS
         if self.rank > MAX_RANK:
-            raise InputError(f"the network's vectors are limited to {MAX_RANK} numbers")
+            raise InputError(f"the network's embeddings are limited to {MAX_RANK} numbers")
 
     def names(self) -> Iterator[str]:
         for number, layer in enumerate(self.layers, 1):
@@ -42,7 +35,7 @@ class Network(network.Network):
             yield from (f"bias{number}[{output}]" for output in range(layer.outputs))
 
     def initial(self, from_letters: bool) -> Floats:
-        """Return seeded random weights, under which the traits are small but not zero."""
+        """Return seeded random weights, under which the outputs are small but not zero."""
         rng, weights = np.random.default_rng(0), np.zeros(self.size)
         for layer, kernel in zip(self.layers, self.split(weights)[0], strict=True):
             active = 1 if from_letters and layer is self.layers[0] else layer.inputs

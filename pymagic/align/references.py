@@ -63,13 +63,12 @@ class Pair(NamedTuple):
 
     a: bytes
     b: bytes
-    marks: NDArray[np.int32]
+    partners: NDArray[np.int32]
     """For each letter of a, the position from 1 of its trusted partner in b, or 0."""
     sample_weight: float = 1.0
     family: int = 0
     texts: tuple[str, ...] = ()
     """The two sequences as they were written."""
-    traits: tuple[NDArray[np.float32], ...] = ()
 
 
 def interpret_case(references: list[Reference]) -> list[Reference]:
@@ -150,9 +149,9 @@ def draw_pairs(references: list[Reference], alphabet: Alphabet) -> list[Pair]:
         found = []
         for first, second in _choose_pairs(len(codes), cap):
             check_cells(len(codes[first]), len(codes[second]), "posterior", reference.source)
-            marks = _trusted_partners(reference.rows[first], reference.rows[second])
-            if marks.any():
-                pair = Pair(codes[first], codes[second], marks, 1.0, family)
+            partners = _trusted_partners(reference.rows[first], reference.rows[second])
+            if partners.any():
+                pair = Pair(codes[first], codes[second], partners, 1.0, family)
                 found.append(pair._replace(texts=(texts[first], texts[second])))
         if not found:
             unused.append(f"{reference.source}, record {reference.names[0]}")

@@ -1,19 +1,19 @@
-"""Pairs of sequences under the contract that the learners use."""
+"""Pairs of sequences with their references, as the `Space` that learners work on."""
 
 import copy
 from collections.abc import Callable, Iterator
-from typing import Any, Self
+from dataclasses import replace
+from typing import Any, NoReturn, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-from pymagic.align import _kernels
 from pymagic.align.counting import log_odds
+from pymagic.align.encoders import Inputs
 from pymagic.align.kinds import Layout
-from pymagic.align.network import Traits
+from pymagic.align.network import Network
 from pymagic.align.references import Pair
-from pymagic.align.scoring import prepare
-from pymagic.core.parallel import chunks, thread_map
+from pymagic.core.errors import InputError
+from pymagic.core.parallel import thread_map
 from pymagic.core.space import (
     CovarianceProduct,
     Direction,
@@ -25,107 +25,121 @@ from pymagic.core.space import (
     Rows,
     Space,
 )
+from pymagic.dp._alignment import Paths, Problems, Scoring, ordered_products, sums
+from pymagic.dp.alignment_batches import CHUNK_CELLS, pair_chunks
+from pymagic.dp.alignment_scoring import RESIDUE_EXTRAS, Residues
+from pymagic.nn.batch import Job, NetworkBatch
 
-type Work = Callable[[_kernels.Problems, slice], tuple[Floats, Floats]]
-"""Runs a kernel on a chunk, giving totals (a column per pair) and counts by part (a row each)."""
-type Counted = tuple[Floats, Rows]
+type Kernel = Callable[[Problems, slice], tuple[Floats, Floats]]
+"""Runs on a chunk, and gives values (a column per pair) and counts by part (a row per pair)."""
 
-CHUNK_CELLS = 4e6
-
-
-def pair_chunks(cells: Floats, budget: float = CHUNK_CELLS) -> list[slice]:
-    """Cut a batch of pairs for the threads. Every pair has a fixed cost beside its cells."""
-    return chunks(cells + 4000, budget)
+_NETWORK_DEFAULTS = {"context": (12.0, 2 / 15), "embedding": (3.0, 0.07)}
+"""The scales of the penalty and of the learning rate on the network's weights."""
+_LEAST_STEPS = 300
 
 
 class AlignmentSpace(Space):
-    """An output is a path. Its loss is the number of trusted pairs that it misses, and its
-    accuracy the share that it holds.
+    """An output is a path. Its loss is the number of trusted pairs that it misses.
 
-    Unless `exact`, sums run in single precision wherever its range suffices. If the pairs carry
-    traits, those are constants, and the weights are the layout's alone.
+    Unless `exact`, sums run in single precision wherever its range suffices. A space of one pair
+    may have fixed `residues`.
     """
 
     chunk_cells = CHUNK_CELLS
 
     def __init__(
-        self, layout: Layout, pairs: list[Pair], prior: Floats, threads: int, exact: bool = False
+        self,
+        layout: Layout,
+        pairs: list[Pair],
+        prior: Floats,
+        threads: int,
+        exact: bool = False,
+        residues: list[Residues] | None = None,
     ) -> None:
         self.layout, self.prior, self.threads, self.exact = layout, prior, threads, exact
-        self.rank = 0
-        self._hold(pairs, np.array([pair.sample_weight for pair in pairs]))
+        self.residues = residues
+        self.rank = residues[0].shape[1] - RESIDUE_EXTRAS if residues else 0
+        self._set_pairs(pairs, np.array([pair.sample_weight for pair in pairs]))
         # A few pairs say much about gaps, and little about any one entry of a matrix.
-        penalty_scale = np.full(self.dimension, 0.02)
+        scale = np.full(self.dimension, 0.02)
         if layout.pair_weights > 2:
-            penalty_scale[: layout.pair_weights] = 1.0 if layout.alphabet.is_protein else 0.05
+            scale[: layout.pair_weights] = 1.0 if layout.alphabet.is_protein else 0.05
         self.defaults = Hyperparameters(
-            l2=20.0,
-            penalty_scale=penalty_scale,
-            tolerance=1e-4,
-            iterations=200,
-            full_covariance=True,
+            l2=20.0, penalty_scale=scale, tolerance=1e-4, iterations=200, full_covariance=True
         )
 
-    def _hold(self, pairs: list[Pair], sample_weight: Floats) -> None:
+    def _set_pairs(self, pairs: list[Pair], sample_weight: Floats) -> None:
         self.pairs, self.sample_weight = pairs, sample_weight
-        self.trusted = np.array([np.count_nonzero(pair.marks) for pair in pairs], float)
+        self.trusted = np.array([np.count_nonzero(pair.partners) for pair in pairs], float)
         self.chunks = pair_chunks(self.costs(), self.chunk_cells)
 
     def costs(self) -> Floats:
         return np.array([len(pair.a) * len(pair.b) for pair in self.pairs], float)
 
+    def sizes(self) -> Floats:
+        return self.trusted
+
     def fingerprint(self) -> Iterator[Any]:
         for pair in self.pairs:
-            yield from (pair.a, pair.b, pair.marks)
+            yield from (pair.a, pair.b, pair.partners)
 
     def take(self, indices: Indices) -> Self:
         part = copy.copy(self)
-        part._hold([self.pairs[index] for index in indices], self.sample_weight[indices])
+        part._set_pairs([self.pairs[index] for index in indices], self.sample_weight[indices])
         return part
 
     def features(self, theta: Floats) -> Rows:
         return self._outputs(theta, "agreeing").features
 
     def best(self, theta: Floats, loss: float = 0.0) -> Outputs:
-        return self._outputs(theta, "best", bonus=-loss)
+        return self._outputs(theta, "best", reference_score=-loss)
 
     def sample(self, theta: Floats, rng: np.random.Generator) -> Outputs:
         return self._outputs(theta, "sample", rng.integers(2**64, size=len(self), dtype=np.uint64))
 
     def expect(self, theta: Floats, agree: bool = False) -> Expectation:
-        totals, mean = self._sums(theta, self._prepare(theta), agree, marked=agree)
+        job = self._sum_job(self.layout.scoring(theta, self.rank), agree)
+        totals, mean = self._batch(theta).rows(job)
         return Expectation(totals[0], mean)
 
-    def covariance_times(self, theta: Floats, direction: Direction) -> CovarianceProduct:
-        if isinstance(direction, str):
-            scale = 1 / np.maximum(self.trusted, 1)
-            scoring = self._prepare(theta, direction=0 * theta, bonus_slope=1.0)
-        else:  # scaling keeps the slopes within single precision
-            scale = np.full(len(self), np.abs(direction).max() or 1.0)
-            scoring = self._prepare(theta, direction=direction / scale[0])
-        totals, covariance = self._sums(theta, scoring, False, isinstance(direction, str), scale)
-        return CovarianceProduct(totals[1] * scale, covariance)
+    def negative_log_likelihood(self, theta: Floats) -> tuple[float, Floats]:
+        scoring = self.layout.scoring(theta, self.rank)
+        jobs = (self._sum_job(scoring, agree) for agree in (False, True))
+        totals, gradient = self._batch(theta).weighted_sum(self.sample_weight, *jobs)
+        return float(self.sample_weight @ totals[0]), gradient
 
-    def sizes(self) -> Floats:
-        return self.trusted
+    def covariance_times(self, theta: Floats, direction: Direction) -> CovarianceProduct:
+        if accuracy := isinstance(direction, str):
+            scale = 1 / np.maximum(self.trusted, 1)
+            scoring = self.layout.scoring(theta, self.rank, 0 * theta, reference_direction=1.0)
+        else:  # scaling keeps the derivatives within single precision
+            scale = np.full(len(self), np.abs(direction).max() or 1.0)
+            scoring = self.layout.scoring(theta, self.rank, direction / scale[0])
+        job = self._job(lambda problems, _: sums(scoring, problems, False, self.exact), accuracy)
+
+        def scaled(chunk: slice, outputs: list[Residues], gradients: list[Residues]) -> Any:
+            totals, features = job(chunk, outputs, gradients)
+            for gradient, factor in zip(gradients, scale[chunk].repeat(2), strict=False):
+                gradient *= factor
+            return totals[1] * scale[chunk], features * scale[chunk, None]
+
+        return CovarianceProduct(*self._batch(theta).rows(scaled))
 
     def weights_from_counts(self, counts: Floats) -> Floats:
         return log_odds(self.layout, counts)
 
     def covariance(self, theta: Floats, scale: Floats) -> Floats:
-        """The kernel gives the block of the pair weights. Each other weight takes a product."""
-        layout, scoring, scale = self.layout, self._prepare(theta), scale.astype(float)
+        """One kernel gives the block of the substitution scores, and a product each other row."""
+        layout, scale = self.layout, scale.astype(float)
+        scoring, count = layout.scoring(theta, self.rank), layout.pair_weights * layout.linear
         # Second moments cancel heavily, so even an estimate needs double precision here.
         precise = copy.copy(self)
         precise.exact = True
-        count = layout.pair_weights if layout.linear else 0
         matrix = np.empty((self.dimension, self.dimension))
 
         def work(chunk: slice) -> Floats:
-            problems = self._problems(chunk, marked=False)
-            return _kernels.ordered_products(
-                scoring, problems, scale[chunk], layout.weight_of, count, self.exact
-            )
+            problems, features = self._problems(chunk, False), layout.weight_of
+            return ordered_products(scoring, problems, scale[chunk], features, count, self.exact)
 
         if count:
             ordered = sum(thread_map(work, self.chunks, self.threads), np.zeros((count, count)))
@@ -133,66 +147,101 @@ class AlignmentSpace(Space):
             squares = ordered + ordered.T + np.diag(scale @ mean)
             matrix[:count, :count] = squares - mean.T * scale @ mean
         for other in range(count, self.dimension):
-            unit = np.eye(1, self.dimension, other)[0]
-            matrix[other] = matrix[:, other] = (
-                scale @ precise.covariance_times(theta, unit).covariance
-            )
+            product = precise.covariance_times(theta, np.eye(1, self.dimension, other)[0])
+            matrix[other] = matrix[:, other] = scale @ product.covariance
         return np.asarray((matrix + matrix.T) / 2)
 
-    def _prepare(self, theta: Floats, **changes: Any) -> _kernels.Scoring:
-        return prepare(self.layout, theta, self.rank, **changes)
+    def _outputs(self, theta: Floats, method: str, seeds: Any = None, **options: Any) -> Outputs:
+        scoring = self.layout.scoring(theta, self.rank, **options)
 
-    def _outputs(
-        self,
-        theta: Floats,
-        method: str,
-        seeds: NDArray[np.uint64] | None = None,
-        bonus: float = 0.0,
-    ) -> Outputs:
-        scoring = self._prepare(theta, bonus=bonus)
-
-        def work(problems: _kernels.Problems, chunk: slice) -> tuple[Floats, Floats]:
+        def kernel(problems: Problems, chunk: slice) -> tuple[Floats, Floats]:
             own = None if seeds is None else seeds[chunk]
-            counts = _kernels.Paths(scoring, problems, method, seeds=own).counts()
+            counts = Paths(scoring, problems, method, seeds=own).counts()
             return counts[:, -1].copy(), counts
 
-        hits, features = self._count(theta, work, marked=True)
+        hits, features = self._batch(theta).rows(self._job(kernel, True))
         return Outputs(features, self.trusted - hits)
 
-    def _sums(
-        self,
-        theta: Floats,
-        scoring: _kernels.Scoring,
-        agree: bool,
-        marked: bool,
-        scale: Floats | None = None,
-    ) -> Counted:
-        return self._count(theta, self._summing(scoring, agree), marked, scale)
+    def _batch(self, theta: Floats) -> NetworkBatch:
+        return NetworkBatch(None, lambda _: (), self.chunks, self.dimension, self.threads)
 
-    def _summing(self, scoring: _kernels.Scoring, agree: bool) -> Work:
-        return lambda problems, _: _kernels.sums(scoring, problems, agree, self.exact)
+    def _sum_job(self, scoring: Scoring, agree: bool) -> Job:
+        return self._job(lambda problems, _: sums(scoring, problems, agree, self.exact), agree)
 
-    def _count(
-        self, theta: Floats, work: Work, marked: bool, scale: Floats | None = None
-    ) -> Counted:
-        """Run `work` on every chunk. Return its totals, and its features times `scale`."""
+    def _job(self, kernel: Kernel, with_references: bool) -> Job:
+        def job(chunk: slice, outputs: list[Residues], gradients: list[Residues]) -> Any:
+            embedded = outputs or self.residues, gradients or None
+            values, counts = kernel(self._problems(chunk, with_references, *embedded), chunk)
+            return values, self.layout.features(counts)
 
-        def run(chunk: slice) -> tuple[Floats, Floats]:
-            traits = [x for pair in self.pairs[chunk] for x in pair.traits] or None
-            totals, counts = work(self._problems(chunk, marked, traits), chunk)
-            return totals, self.layout.features(counts)
+        return job
 
-        totals, features = zip(*thread_map(run, self.chunks, self.threads), strict=True)
-        rows = np.concatenate(features)
-        return np.concatenate(totals, axis=-1), rows if scale is None else rows * scale[:, None]
-
-    def _problems(
-        self,
-        chunk: slice,
-        marked: bool,
-        traits: list[Traits] | None = None,
-        credit: list[Traits] | None = None,
-    ) -> _kernels.Problems:
+    def _problems(self, chunk: slice, with_references: bool, *embedded: Any) -> Problems:
         pairs = self.pairs[chunk]
-        marks = [pair.marks for pair in pairs] if marked else None
-        return _kernels.Problems([x.a for x in pairs], [x.b for x in pairs], marks, traits, credit)
+        references = [pair.partners for pair in pairs] if with_references else None
+        return Problems([x.a for x in pairs], [x.b for x in pairs], references, *embedded)
+
+
+class NetworkSpace(AlignmentSpace):
+    """The weights are the layout's and then a network's; φ is the gradient of the score."""
+
+    linear = False
+    chunk_cells = 6e5  # so that threads share even a minibatch
+    dropout_seeds: Any = None
+
+    def __init__(
+        self,
+        layout: Layout,
+        pairs: list[Pair],
+        prior: Floats,
+        threads: int,
+        network: Network,
+        inputs: Inputs,
+    ) -> None:
+        super().__init__(layout, pairs, prior, threads)
+        self.network, self.inputs, self.rank = network, inputs, network.rank
+        direct = len(layout.names)
+        penalties, rates = (np.full(self.dimension, x) for x in _NETWORK_DEFAULTS[layout.kind])
+        penalties[:direct], rates[:direct] = np.asarray(self.defaults.penalty_scale)[:direct], 1 / 3
+        epochs = min(max(4, _LEAST_STEPS * 32 // max(len(pairs), 1)), 60)
+        self.defaults = Hyperparameters(
+            l2=20.0, penalty_scale=penalties, iterations=0, epochs=epochs, learning_rate_scale=rates
+        )
+
+    def fingerprint(self) -> Iterator[Any]:
+        yield from super().fingerprint()
+        seen: set[str] = set()
+        for pair in self.pairs:
+            if not seen.issuperset(pair.texts):
+                seen.update(pair.texts)
+                yield from self.inputs(pair)
+
+    def take(self, indices: Indices) -> Self:
+        part = super().take(indices)
+        if self.dropout_seeds is not None:
+            part.dropout_seeds = self.dropout_seeds[indices]
+        return part
+
+    def with_dropout(self, rng: np.random.Generator) -> Self:
+        noisy = copy.copy(self)
+        if self.network.dropout or self.network.input_dropout:
+            noisy.dropout_seeds = rng.integers(1 << 63, size=len(self))
+        return noisy
+
+    def covariance_times(self, theta: Floats, direction: Direction) -> CovarianceProduct:
+        if not isinstance(direction, str):
+            self.covariance(theta, self.sample_weight)
+        return super().covariance_times(theta, direction)
+
+    def covariance(self, theta: Floats, scale: Floats) -> NoReturn:
+        raise InputError(
+            f"the {self.layout.kind} kind has no covariance over its network's weights"
+        )
+
+    def _batch(self, theta: Floats) -> NetworkBatch:
+        return replace(
+            super()._batch(theta),
+            network=self.network.bind(theta[len(self.layout.names) :]),
+            inputs=lambda index: self.inputs(self.pairs[index]),
+            dropout_seeds=self.dropout_seeds,
+        )

@@ -107,7 +107,7 @@ def test_the_marked_z_score_is_that_of_the_exact_moments():
 
 def test_too_many_draws_are_refused_before_any_is_made(monkeypatch):
     monkeypatch.setattr(
-        "pymagic.align.tempered.score_distribution", lambda *_: pytest.fail("it drew")
+        "pymagic.align.temperature.score_distribution", lambda *_: pytest.fail("it drew")
     )
     with pytest.raises(pm.InputError, match="100,000 alignments of this length are too many"):
         pm.plot.scores(pm.load("protein"), "MKV" * 10, "MKL" * 10_000, samples=100_000)

@@ -5,7 +5,7 @@ import pytest
 from Bio import SeqIO
 
 import pymagic as pm
-from pymagic.align import tempered
+from pymagic.align import temperature
 from pymagic.selection.bounds import pac_bound
 
 from ..conftest import ROOT
@@ -95,17 +95,17 @@ def test_only_shuffles_tell_homologues_from_chance():
     assert model.significance("AC", "AC", shuffles=0).shuffled_z is None
 
 
-def test_traits_are_part_of_the_score():
-    """With alike gap pieces, a drawn path scores the same whichever pieces it took."""
+def test_residues_are_part_of_the_score():
+    """With alike gap classes, a drawn path scores the same whichever classes it took."""
     model, rng = pm.Aligner("context", alphabet="dna"), np.random.default_rng(0)
     layout, rank = model._layout, model._rank
     values = {name.replace("long_", ""): rng.normal() for name in layout.names}
     theta = np.array([values[name.replace("long_", "")] for name in layout.names])
-    traits = [rng.normal(0, 0.3, (n, rank + 4)).astype(np.float32) for n in (8, 6)]
-    for each in traits:
+    residues = [rng.normal(0, 0.3, (n, rank + 4)).astype(np.float32) for n in (8, 6)]
+    for each in residues:
         each[:, rank + 2] = each[:, rank + 1]
     a, b = (layout.alphabet.encode(x, "") for x in ("ACGTTGCA", "AGTTCA"))
-    spread = tempered.score_distribution(layout, theta, rank, (a, b, traits), 20_000, rng)
+    spread = temperature.score_distribution(layout, theta, rank, (a, b, residues), 20_000, rng)
     assert spread.best >= spread.draws.max() - 1e-4
     assert spread.mean == pytest.approx(spread.draws.mean(), abs=0.03 * spread.draws.std())
     assert spread.variance == pytest.approx(spread.draws.var(), rel=0.05)
@@ -117,10 +117,10 @@ def test_differences_of_log_z_give_three_digits():
     theta = model._fitted()[: len(layout.names)]
     space = model._input_space(*("".join(rng.choice(list("ACDEKLW"), n)) for n in (150, 120)))
     (pair,) = space.pairs
-    for traits in pair.traits:
-        traits[:] = 0
-    spread = tempered.score_distribution(
-        layout, theta, rank, (pair.a, pair.b, list(pair.traits)), 1, rng
+    for residues in space.residues:
+        residues[:] = 0
+    spread = temperature.score_distribution(
+        layout, theta, rank, (pair.a, pair.b, space.residues), 1, rng
     )
     mean, covariance = space.covariance_times(0 * theta, theta)
     close([spread.mean, spread.variance], [mean[0], covariance[0] @ theta], 1e-3)

@@ -1,0 +1,5 @@
+#define NAME pm_embeddings_sum_wide
+#define BASE f64
+#define EMBEDDINGS 1
+#define WIDE 1
+#include "align/sums.h"

@@ -1,0 +1,6 @@
+#define NAME pm_embeddings_tangent_f32
+#define BASE f32
+#define EMBEDDINGS 1
+#define TANGENT 1
+#define SINGLE 1
+#include "align/sums.h"

@@ -1,9 +1,0 @@
-/* The recurrence as a sum over scaled doubles, with derivatives. */
-#define NAME pm_tangent_f64
-#define TYPE PM_SUM_F64
-#define BASE f64
-#define WIDE 0
-#define TANGENT 1
-#define SINGLE 0
-#define TRAITS 0
-#include "align/sums.h"

@@ -1,9 +1,0 @@
-/* The recurrence as a sum over scaled floats, for traits. */
-#define NAME pm_traits_sum_f32
-#define TYPE PM_SUM_F32
-#define BASE f32
-#define WIDE 0
-#define TANGENT 0
-#define SINGLE 1
-#define TRAITS 1
-#include "align/sums.h"

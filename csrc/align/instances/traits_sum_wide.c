@@ -1,9 +1,0 @@
-/* The recurrence as a sum over doubles with their own exponents, for traits. */
-#define NAME pm_traits_sum_wide
-#define TYPE PM_SUM_WIDE
-#define BASE f64
-#define WIDE 1
-#define TANGENT 0
-#define SINGLE 0
-#define TRAITS 1
-#include "align/sums.h"
