@@ -153,7 +153,7 @@ def predict(
         elif pairs:
             jobs = pairing.consecutive(files[0])
         else:
-            records = pairing.held(files[0], every)
+            records = pairing.read_all(files[0], every)
             jobs = pairing.all_pairs(records, by_second=form == "sam")
             if len(records) > 2 and form in writers.ROW_FORMATS:
                 warnings.warn(_not_multiple(len(records), form), InputWarning, 1)

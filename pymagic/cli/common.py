@@ -88,7 +88,7 @@ def load_for[SomeModel: Model](cls: type[SomeModel], name: str) -> SomeModel:
 def predicting(
     output: str | None, skip_bad: bool, scheduler: str | None
 ) -> Iterator[tuple[TextIO, Skipper, Scheduler]]:
-    """Open what `predicting_options` ask for. A cluster is then sent the model only once."""
+    """Open what `predicting_options` ask for. With one connection, workers get the model once."""
     with connected(scheduler) as workers, writing(output) as stream, Skipper(skip_bad) as skipper:
         yield stream, skipper, workers
 

@@ -28,7 +28,7 @@ BATCH_LETTERS = 1_000_000
 HELD_LETTERS = 50_000_000
 """Targets up to this size are read once. A larger file is read again for each pass over it."""
 
-_OVERHEAD = 200  # what a record costs beside its letters
+_OVERHEAD = 200  # the memory that a record takes besides its letters
 _TOP_QUERIES = 256
 
 
@@ -70,11 +70,11 @@ class Pairing:
             raise InputError("--both-strands needs a model of nucleotides, such as --model NUC.4.4")
 
     def consecutive(self, path: str) -> Iterator[Job]:
-        """Pair records 1 and 2, 3 and 4, and so on. A bad record takes its partner with it."""
+        """Pair records 1 and 2, 3 and 4, and so on. A bad record's partner is dropped too."""
         both = in_pairs(chain.from_iterable(self._checked(path)), source_name(path))
         return ((a, b, False, None) for a, b in both if a.sequence and b.sequence)
 
-    def held(self, path: str, every: bool) -> list[Record]:
+    def read_all(self, path: str, every: bool) -> list[Record]:
         """Return the two records of a file, or with `every` all of them."""
         name, records = source_name(path), list(islice(self._records(path), None if every else 3))
         if len(records) < 2:
@@ -148,10 +148,10 @@ class Pairing:
         return None
 
     def _checked(self, path: str, report: bool = True) -> Iterator[list[Record]]:
-        """Yield a file's records in groups. One that is skipped has lost its sequence."""
+        """Yield a file's records in groups. A skipped one is given an empty sequence."""
         for group in read_groups(path, self.encoding):
             sequences = [record.sequence for record in group]
-            # One look at the whole group usually shows that every record is good.
+            # Checking the joined group is quick, and usually shows that every record is good.
             if (
                 not all(sequences)
                 or isinstance(self.model.embedder, Mapping)
@@ -194,7 +194,7 @@ class Pairing:
         return hits
 
     def _oriented(self, batch: list[Job]) -> list[Job]:
-        """Choose the strands that ranking has not: the higher best-path score, or the given one."""
+        """Take the strand with the higher best-path score, unless ranking has chosen it."""
         if not (self.both_strands and batch) or batch[0][3] is not None:
             return batch
         flipped: list[Job] = [(first, second, True, None) for first, second, _, _ in batch]

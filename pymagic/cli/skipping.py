@@ -14,7 +14,7 @@ skip_option = click.option(
 
 
 class Skipper:
-    """Takes the fault of each bad record, and either raises it or lists it on standard error.
+    """Call it with the error of each bad record: it raises that, or lists it on standard error.
 
     If no work has been counted in `used` by the end, the run fails, which keeps an older output.
     """
@@ -31,7 +31,7 @@ class Skipper:
     def results[Item, Result](
         self, work: Callable[[list[Item]], list[Result]], items: list[Item]
     ) -> list[Result | None]:
-        """Return `work(items)`, with None for each item on which it fails, found by halving."""
+        """Return `work(items)`, with None for each item on which it fails, found by bisection."""
         try:
             found: list[Result | None] = [*work(items)]
         except InputError as error:

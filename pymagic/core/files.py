@@ -60,6 +60,6 @@ def _discard(temporary: str) -> None:
 
 
 def discard_unfinished() -> None:
-    """Remove every unfinished file, for a process that must end without unwinding."""
+    """Remove every unfinished file, for a process that exits without running `finally` blocks."""
     for temporary in list(_unfinished):
         _discard(temporary)

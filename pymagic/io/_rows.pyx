@@ -1,5 +1,4 @@
-"""The text of a pairwise alignment: its gapped rows, its CIGAR, its row in the table, and
-its blocks to read."""
+"""A pairwise alignment as text: gapped rows, a CIGAR, a line of TSV, or BLAST-like blocks."""
 
 cimport numpy as cnp
 from cpython.unicode cimport PyUnicode_1BYTE_DATA, PyUnicode_AsUTF8AndSize, PyUnicode_New
@@ -16,7 +15,7 @@ cdef enum:
 
 
 cdef inline char *put_number(char *out, Py_ssize_t number, Py_ssize_t width, char after) noexcept:
-    """Write it to the right of at least `width` characters."""
+    """Write a number, right-aligned in `width` characters, and then the character `after`."""
     cdef Py_ssize_t digits = 1, rest = number, k
     while rest >= 10:
         digits, rest = digits + 1, rest // 10
@@ -116,7 +115,7 @@ def table_row(result):
 
 
 def text_blocks(result):
-    """Return a `pairwise.Result` to read: a title, and blocks of two rows with marks between."""
+    """Return a `pairwise.Result` as a title, and blocks of two rows with a match line."""
     (name, _, _), (other, _, _), alignment, flipped, is_nucleic, _ = result
     a, b = alignment.sequences
     cdef bint nucleic = is_nucleic
@@ -164,7 +163,7 @@ def text_blocks(result):
                     for t in range(count):
                         x = canonical(rows[0][start + t], nucleic)
                         y = canonical(rows[1][start + t], nucleic)
-                        out[t] = MARKS[(x != c'-') & (y != c'-')][x == y]
+                        out[t] = MATCH_LINE[(x != c'-') & (y != c'-')][x == y]
                     out += count
                     while (out - 1)[0] == c' ':
                         out -= 1
@@ -174,8 +173,8 @@ def text_blocks(result):
         free(text)
 
 
-cdef const char *MARKS[2]
-MARKS[0], MARKS[1] = b"  ", b".|"
+cdef const char *MATCH_LINE[2]
+MATCH_LINE[0], MATCH_LINE[1] = b"  ", b".|"
 
 
 cdef inline unsigned char canonical(unsigned char letter, unsigned char nucleic) noexcept:

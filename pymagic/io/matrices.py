@@ -43,7 +43,7 @@ BACKGROUND = {
 
 _GAPS = {"BLASTN": (-7.0, -2.0), "MEGABLAST": (-2.5, -2.5), "NUC.4.4": (-10.0, -0.5)}
 _USUAL_GAPS = -11.0, -1.0
-_NOTED_GAPS = re.compile(r"(end )?gap scores: open ([^\s,]++), extend (\S+)")
+_GAP_COMMENT = re.compile(r"(end )?gap scores: open ([^\s,]++), extend (\S+)")
 _SEPARATORS = re.compile(r'[\s,;"]+')
 
 
@@ -85,7 +85,7 @@ def read_matrix(
         return _aligner(matrix, gaps, ends, gap_open, gap_extend)
     with reading(source, encoding) as stream:
         text = whole(chunks(stream), MAX_CHARACTERS).replace("\xa0", " ")
-        noted = {end: (_number(x), _number(y)) for end, x, y in _NOTED_GAPS.findall(text)}
+        noted = {end: (_number(x), _number(y)) for end, x, y in _GAP_COMMENT.findall(text)}
         gaps, ends = noted.get("", _USUAL_GAPS), noted.get("end ")
         return _aligner(_table(text), gaps, ends, gap_open, gap_extend)
 
@@ -115,7 +115,7 @@ def _number(word: str) -> float:
 
 
 def _table(text: str) -> substitution_matrices.Array:
-    """Check that the table is whole, since Biopython fills a cut one with zeros."""
+    """Check that the table is complete, since Biopython fills a truncated one with zeros."""
     lines = [line.partition("#")[0] for line in text.split("\n")]
     lines = [line for line in lines if not line.startswith("frequency")]  # MAFFT's last
     rows = [words for line in lines if (words := _SEPARATORS.sub(" ", line).split())]
@@ -142,7 +142,7 @@ def _table(text: str) -> substitution_matrices.Array:
 
 
 def pair_scores(matrix: substitution_matrices.Array, letters: str) -> Floats:
-    """Return the part of a matrix that is about `letters`, in their order."""
+    """Return the rows and columns of `letters`, in their order."""
     if missing := set(letters) - set(matrix.alphabet):
         raise InputError(f"the matrix has no scores for {', '.join(sorted(missing))}")
     rows = [matrix.alphabet.index(letter) for letter in letters]
@@ -150,7 +150,7 @@ def pair_scores(matrix: substitution_matrices.Array, letters: str) -> Floats:
 
 
 def frequencies(letters: str) -> Floats:
-    """Return the background of the amino acids, or an even one for any other alphabet."""
+    """Return background frequencies: those of the amino acids, or else uniform ones."""
     known = set(letters) == set(BACKGROUND)
     shares = np.array([BACKGROUND[letter] if known else 1.0 for letter in letters])
     return np.asarray(shares / shares.sum())

@@ -12,7 +12,7 @@ lazy from scipy.spatial import KDTree
 from pymagic.core.space import Floats
 
 PAIR_WIDTH = 1.5
-"""The distance between paired bases, where that between neighbours is 1 unless stretched."""
+"""The distance between paired bases, in units of an unstretched backbone step."""
 
 _LONGEST_STEP = 3.0
 _SEARCH_BUDGET = 150_000
