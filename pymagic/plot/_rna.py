@@ -56,7 +56,7 @@ def structure(drawn: Structure, model: Folder | None = None) -> Figure:
         discs.set_facecolor("#d6e6f4")
     else:
         check_task(model, "fold", "colouring by probability")
-        table = model.posterior(drawn.sequence, **getattr(drawn, "conditions", {}))
+        table = model.posterior(drawn.sequence, **drawn.conditions)
         probability = 1 - table.sum(axis=1)
         for i, j in drawn.pairs:
             probability[[i, j]] = table[i, j]
