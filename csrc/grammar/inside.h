@@ -91,11 +91,11 @@ PM_INLINE void inside_empty(const chart *c, int k, int i) {
     c->tables[t].nonzero[i] = 1;
 }
 
-/* List the k of row i with B[i,k) not zero, which is about 3 in 8 when B is a pair. */
-PM_INLINE int list_splits(const chart *c, const N *source, int i) {
+/* List the k of row i where `source` or `also` is not zero: about 3 in 8 for the pairs of RNA. */
+PM_INLINE int list_splits(const chart *c, const N *source, const N *also, int i) {
     int count = 0, *restrict splits = c->splits;
     for (int k = i, last = c->row_end[i]; k <= last; k++)
-        splits[count] = k, count += !is_zero(source[k]);
+        splits[count] = k, count += !is_zero(source[k]) | !is_zero(also[k]);
     return count;
 }
 
@@ -120,7 +120,7 @@ static void inside_split(const chart *c, int k, int i) {
     int last = c->row_end[i];
     if (!c->tables[rule->source].nonzero[i]) return;
     c->tables[rule->target].nonzero[i] = 1;
-    for (int at = 0, count = list_splits(c, source, i); at < count;) {
+    for (int at = 0, count = list_splits(c, source, source, i); at < count;) {
         int ks[BLOCK];
         V weights[BLOCK];
         const N *rows[BLOCK];

@@ -70,7 +70,8 @@ PM_INLINE void outside_step(const chart *c, int k, int i, int counting) {
     if (counting) c->counts[k][0] = vadd(c->counts[k][0], total);
 }
 
-/* out B[i,k) += w Σ_j out A[i,j) C[k,j), and out C[k,j) += w B[i,k) out A[i,j). */
+/* out B[i,k) += w Σ_j out A[i,j) C[k,j), and out C[k,j) += w B[i,k) out A[i,j).
+ * Every possible pair gets its outside value, so that one whose B underflowed is noticed. */
 static void outside_split(const chart *c, int k, int i) {
     const pm_rule *rule = c->grammar->rules + k;
     N *target = outside(c, rule->target, i), *first = outside(c, rule->source, i),
@@ -79,7 +80,7 @@ static void outside_split(const chart *c, int k, int i) {
     N total = ZERO;
     int last = c->row_end[i];
     store(target + last + 1, splat(ZERO));
-    for (int at = 0, count = list_splits(c, source, i); at < count;) {
+    for (int at = 0, count = list_splits(c, source, c->pairs + c->rows[i], i); at < count;) {
         int ks[BLOCK], before = at;
         V weights[BLOCK], sums[BLOCK];
         const N *rows[BLOCK];

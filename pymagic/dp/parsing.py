@@ -70,8 +70,15 @@ def trace(
     The parts that they use are added to `counts`.
     """
     partners, scores = np.empty((count, len(problem.codes)), np.int32), np.empty(count)
-    arrays = {"partners": partners, "parse_scores": scores, "parse_counts": counts}
-    total = parse(scored, problem, semiring, seed=seed, **arrays)[0]
+    total, *_ = parse(
+        scored,
+        problem,
+        semiring,
+        seed=seed,
+        partners=partners,
+        parse_scores=scores,
+        parse_counts=counts,
+    )
     return None if total == -np.inf else Parses(partners, scores)
 
 

@@ -50,8 +50,7 @@ class Predictor:
         problem = self.with_network(query.problem)
         probed = query.with_evidence(problem)
         if gamma is None:
-            parse = query.required(parsing.trace(self.grammar, probed))
-            return query.result(parse.partners[0], parse.scores[0])
+            return query.structures(parsing.trace(self.grammar, probed))[0]
         partners = decoding.most_accurate(self.kind, problem, self._sum(query, probed), gamma)
         pairs, score = decoding.pairs_of(partners), self.score(problem, partners)
         return Structure(query.sequence, pairs, query.name, score, query.conditions)
@@ -78,8 +77,7 @@ class Predictor:
             query.with_evidence(self.with_network(query.problem)),
             int(rng.integers(1 << 63)),
         )
-        parses = query.required(parsing.trace(self.grammar, problem, SINGLE, count, seed))
-        return list(map(query.result, parses.partners, parses.scores.tolist(), strict=False))
+        return query.structures(parsing.trace(self.grammar, problem, SINGLE, count, seed))
 
     def score(self, scored: Problem, partners: Ints) -> float:
         constraints = np.where(partners < 0, np.int32(UNPAIRED), partners)

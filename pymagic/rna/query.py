@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pymagic.core.errors import InputError, check_choice, check_count
-from pymagic.dp.grammar import Ints
-from pymagic.dp.parsing import Problem
+from pymagic.dp.parsing import Parses, Problem
 from pymagic.rna import evidence
 from pymagic.rna.decoding import pairs_of
 from pymagic.rna.kinds import Kind
@@ -51,6 +50,7 @@ class Query:
         limit = None if max_span is None else check_count("max_span", max_span)
         check_choice("probe", probe, evidence.PROBES)
         self.name, self.index = "", index
+        self.conditions: dict[str, Any] = {} if limit is None else {"max_span": limit}
         try:
             self.name, self.sequence = unpack(record)
             span = min(len(self.sequence), limit or len(self.sequence))
@@ -59,15 +59,13 @@ class Query:
             codes, constraints, self.probing = encode(self.sequence), None, None
             if constraint is not None:
                 constraints = evidence.read_constraint(constraint, codes, kind.min_hairpin, span)
+                self.conditions["constraint"] = constraint
             if reactivities is not None:
                 self.probing = evidence.pairing_scores(reactivities, codes, probe)
+                self.conditions.update(reactivities=copy.copy(reactivities), probe=probe)
         except InputError as error:
             raise InputError(f"{label(self.name, index)}: {error}") from None
         self.problem = Problem(codes, span, constraints)
-        given = {"max_span": max_span, "constraint": constraint}
-        self.conditions: dict[str, Any] = {k: v for k, v in given.items() if v is not None}
-        if reactivities is not None:
-            self.conditions.update(reactivities=copy.copy(reactivities), probe=probe)
 
     def with_evidence(self, problem: Problem) -> Problem:
         """Add the probing data to the scores of pairs, as probing[i] · 1 + 1 · probing[j]."""
@@ -93,10 +91,12 @@ class Query:
             raise InputError(f"{label(self.name, self.index)}: no structure {cause}")
         return result
 
-    def result(self, partners: Ints, score: float) -> Structure:
-        """Wrap a parse, and take the probing data's share out of its score."""
+    def structures(self, parses: Parses | None) -> list[Structure]:
+        """Wrap parses, and take the probing data's term out of their scores."""
+        partners, scores = self.required(parses)
         if self.probing is not None:
-            score -= self.probing[partners >= 0].sum(dtype=np.float64)
-        return Structure(
-            self.sequence, pairs_of(partners), self.name, float(score), self.conditions
-        )
+            scores -= [self.probing[row >= 0].sum(dtype=np.float64) for row in partners]
+        return [
+            Structure(self.sequence, pairs_of(row), self.name, score, self.conditions)
+            for row, score in zip(partners, scores.tolist(), strict=False)
+        ]

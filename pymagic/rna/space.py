@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from pymagic.core.errors import InputError
-from pymagic.core.parallel import chunks
+from pymagic.core.parallel import chunks, thread_map
 from pymagic.core.space import (
     CovarianceProduct,
     Direction,
@@ -75,6 +75,10 @@ class _Gradient(NamedTuple):
     value: float
     features: Floats
     pairs: Any
+
+
+type _Work = Callable[[ScoredGrammar, Problem, int], _Gradient]
+"""Takes the scored grammar, an example with any network's vectors, and the example's index."""
 
 
 class FoldingSpace(Space):
@@ -164,17 +168,12 @@ class FoldingSpace(Space):
         return float(self.sample_weight @ values), gradient
 
     def covariance_times(self, theta: Floats, direction: Direction) -> CovarianceProduct:
-        if not (self.linear or isinstance(direction, str)):
-            raise InputError("a model with context has no covariance over its network's weights")
-        parts = None if isinstance(direction, str) else self.kind.program.part_values(direction)
-
-        def work(grammar: ScoredGrammar, problem: Problem, k: int) -> _Gradient:
-            if parts is not None:
-                return self._covariance(grammar, problem, part_values=parts)
+        def accuracy(grammar: ScoredGrammar, problem: Problem, k: int) -> _Gradient:
             n, (wrong, added) = len(problem.codes), self.examples[k].errors()
             result = self._covariance(grammar, problem, pair_values=added / -n)
             return result._replace(value=1 - wrong / n + result.value)
 
+        work = accuracy if isinstance(direction, str) else self._product(direction)
         return CovarianceProduct(*self._batch(theta).rows(self._job(theta, work)))
 
     def sizes(self) -> Floats:
@@ -200,11 +199,16 @@ class FoldingSpace(Space):
 
     def covariance(self, theta: Floats, scale: Floats) -> Floats:
         """Take one covariance product for each weight that the batch can use."""
-        matrix = np.zeros((self.dimension, self.dimension))
+        grammar, matrix = self._bind(theta)[0], np.zeros((self.dimension, self.dimension))
+
+        def row(work: _Work, k: int) -> Floats:
+            return work(grammar, self.examples[k].problem, k).features
+
         for weight in np.flatnonzero(self.expect(theta).mean.T @ np.ones(len(self))):
             unit = np.zeros(self.dimension)
             unit[weight] = 1
-            matrix[weight] = scale @ self.covariance_times(theta, unit).covariance
+            rows = thread_map(partial(row, self._product(unit)), range(len(self)), self.threads)
+            matrix[weight] = scale @ np.array(rows)
         return (matrix + matrix.T) / 2
 
     def variances(self, theta: Floats) -> Floats | None:
@@ -230,7 +234,7 @@ class FoldingSpace(Space):
             self._dropout_seeds,
         )
 
-    def _job(self, theta: Floats, work: Callable[[ScoredGrammar, Problem, int], _Gradient]) -> Job:
+    def _job(self, theta: Floats, work: _Work) -> Job:
         """Run `work` on each example, and pass its gradient in the pair scores to the network."""
         grammar = self._bind(theta)[0]
 
@@ -271,6 +275,12 @@ class FoldingSpace(Space):
             return _Gradient(total, self.kind.program.features(counts), pairs)
 
         return self._job(theta, work)
+
+    def _product(self, direction: Floats) -> _Work:
+        if not self.linear:
+            raise InputError("a model with context has no covariance over its network's weights")
+        parts = self.kind.program.part_values(direction)
+        return lambda grammar, problem, _: self._covariance(grammar, problem, part_values=parts)
 
     def _covariance(self, grammar: ScoredGrammar, problem: Problem, **values: Floats) -> _Gradient:
         counts, pairs = self._zeros(problem)

@@ -99,6 +99,17 @@ def test_long_sequences_match_the_plain_recurrence(isa, scale, shift):
     np.testing.assert_allclose(found.covariance_times(direction), change, atol=1e-5)
 
 
+@pytest.mark.parametrize("rival", [60, 99, 101, 150])
+def test_a_stem_whose_inner_part_underflows_beside_a_crossing_one(isa, rival):
+    scores, k = np.full((70, 70), -np.inf), np.arange(20)
+    scores[k, 44 - k], scores[25 + k, 69 - k] = 100, rival
+    found = dp.pairing(scores)
+    assert found.log_partition == pytest.approx(plain(scores, np.logaddexp), rel=1e-12)
+    scores[k, 44 - k] = np.where(k < 10, 200, 20)
+    found = dp.pairing(scores)
+    assert found.log_partition == pytest.approx(plain(scores, np.logaddexp), rel=1e-12)
+
+
 def test_best_tells_apart_scores_that_single_precision_cannot(isa):
     scores = np.full((6, 6), -np.inf)
     scores[0, 4], scores[1, 5] = 1e4, 1e4 + 1e-6
