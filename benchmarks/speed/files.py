@@ -4,12 +4,10 @@ from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
 
-import pyfastx
 import RNA
 from Bio import AlignIO, SeqIO
 from Bio.Align import PairwiseAligner, substitution_matrices
 from Bio.SeqIO.FastaIO import SimpleFastaParser
-from pyhmmer.easel import MSAFile
 
 import pymagic as pm
 from pymagic.io.structures import formatted
@@ -35,8 +33,7 @@ def fasta(door, size):
         with open(path) as stream:
             return list(SimpleFastaParser(stream))
 
-    peers = {"Biopython": biopython, "pyfastx": lambda: list(pyfastx.Fastx(path, comment=True))}
-    return Race(lambda: list(pm.read_sequences(path)), peers)
+    return Race(lambda: list(pm.read_sequences(path)), {"Biopython": biopython})
 
 
 @rows("read: FASTQ", BATCHES, 1)
@@ -45,7 +42,6 @@ def fastq(door, size):
     lines = (f"@r{k}\n{x}\n+\n{'I' * len(x)}\n" for k, x in enumerate(reads))
     path = text_file(f"{size}.fq", lines)
     peers = {"Biopython": lambda: list(SeqIO.parse(path, "fastq"))}
-    peers["pyfastx"] = lambda: list(pyfastx.Fastx(path, comment=True))
     return Race(lambda: list(pm.read_sequences(path)), peers)
 
 
@@ -54,14 +50,7 @@ def alignments(form, door, size):
     gapped = [row for row, _ in records(inputs.homologues, size)]
     lines = ["# STOCKHOLM 1.0\n", *(f"s{k} {row}\n" for k, row in enumerate(gapped)), "//\n"]
     path = text_file(f"{size}.{form}", inputs.fasta(gapped, 60) if form == "fasta" else lines)
-
-    def easel():
-        with MSAFile(path, "afa" if form == "fasta" else form) as file:
-            return file.read()
-
-    peers = {"Biopython": partial(AlignIO.read, path, form), "pyhmmer": easel}
-    if form == "fasta":
-        peers["pyfastx"] = lambda: list(pyfastx.Fastx(path))
+    peers = {"Biopython": partial(AlignIO.read, path, form)}
     return Race(partial(pm.read_alignments, path), peers)
 
 

@@ -73,6 +73,8 @@ class Pair(NamedTuple):
 
 def interpret_case(references: list[Reference]) -> list[Reference]:
     """Lower case means "not assessed", unless it is only the way a file or a row is written."""
+    if all(row == row.upper() for reference in references for row in reference.rows):
+        return references
     if all(row == row.lower() for reference in references for row in reference.rows):
         return list(map(_upper, references))
     references = [_upper(x) if _has_case_by_row(x) else x for x in references]

@@ -3,11 +3,11 @@
 import re
 import warnings
 from collections.abc import Iterable, Iterator
-from string import ascii_lowercase
+from string import ascii_lowercase, ascii_uppercase
 
 from pymagic.align.references import Reference, interpret_case
 from pymagic.core.errors import InputError, InputWarning
-from pymagic.core.text import MAX_WHOLE, Source, blocks, list_files, reading, source_name
+from pymagic.core.text import MAX_WHOLE, Source, blocks, list_files, only, reading, source_name
 from pymagic.io.balibase import parse_rsf, parse_xml
 from pymagic.io.fasta import Record, in_pairs, parse_fasta
 from pymagic.io.formats import ALIGNMENT_FORMATS, check_padded, detect
@@ -75,16 +75,16 @@ def _reference(records: list[Record], source: str, form: str | None) -> Referenc
 
 def is_a3m(rows: tuple[str, ...], source: str) -> bool:
     """Whether the rows agree in their match columns, and lower-case insertions are not padded."""
-    if len({len(row.translate(_WITHOUT_INSERTS)) for row in rows}) != 1:
+    letters, ragged = "".join(rows), len(set(map(len, rows))) > 1
+    if only(letters, f"{ascii_uppercase}-".encode()):
         return False
-    if not all(map(re.compile("[A-Z]").search, rows)):
+    matches = {len(row.translate(_WITHOUT_INSERTS)) for row in rows}
+    if len(matches) != 1 or not all(map(re.compile("[A-Z]").search, rows)):
         return False
-    if len(set(map(len, rows))) > 1 or re.search(r"(?i)\.a3m(\.\w+)?$", source):
+    if ragged or re.search(r"(?i)\.a3m(\.\w+)?$", source):
         return True
-    if "." in (letters := "".join(rows)) or letters.isupper():
-        return False
     columns = map("".join, zip(*rows, strict=True))
-    return any(column not in (column.upper(), column.lower()) for column in columns)
+    return "." not in letters and any(x not in (x.upper(), x.lower()) for x in columns)
 
 
 def _expand_a3m(rows: tuple[str, ...]) -> tuple[str, ...]:

@@ -3,7 +3,7 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import chain, islice
 
 from pymagic.core.errors import InputError
@@ -20,6 +20,7 @@ _DOCUMENT = "-DOCSTART-"
 _QUOTED = re.compile(r'"([^"]|"")+"')
 _COMMENT = re.compile(r"# ?[\w.]+ ?[=:] |# new(doc|par)")
 _ENTITY_IN_MISC = re.compile(r"(?i)(?:^|\|)(?:name|ner?)=([^|]+)")
+_NO_WORD = re.compile(r"\d+[-.][1-9]\d*")  # CoNLL-U numbers contractions and empty nodes so
 _HEAD_LINES = 300
 
 
@@ -66,12 +67,12 @@ class Columns:
         """Yield the file with these labels as one more column."""
         lines, separator = self._text.split("\n"), self._table.separator
         padding = " \t" + separator
-        added = [self._table.other_lines.items()]
+        added: list[Iterable[tuple[int, str]]] = [self._table.other_lines.items()]
         for numbers, labels in zip(self._lines, labelings, strict=True):
             labels = [UNKNOWN] * len(numbers) if labels is None else labels
             if separator in ",;":
                 labels = [_quoted(label, separator) for label in labels]
-            added.append(zip(numbers, labels, strict=True))  # type: ignore[arg-type]
+            added.append(zip(numbers, labels, strict=True))
         for number, label in chain.from_iterable(added):
             lines[number] = f"{lines[number].rstrip(padding) or lines[number]}{separator}{label}"
         yield "\n".join(lines) + ("\n" if lines[-1] else "")
@@ -91,7 +92,7 @@ class _Table:
         titles = Counter(row[-1] for row in tokens if _is_header(row))
         self._labels = set(lasts - titles)
         self._entities = marks_entities(x for x in self._labels if lasts[x] > 1 or "-" in x)
-        self._start = self._below_titles(lines, rows)
+        self._start = self._below_titles(rows)
         self.other_lines: dict[int, str] = {}
         """What the new column holds in headers and document marks, since conlleval wants it."""
 
@@ -110,26 +111,21 @@ class _Table:
             fields = [x.strip(" ") for x in cells]
         return list(filter(None, fields))
 
-    def _below_titles(self, lines: list[str], rows: list[Row]) -> int:
+    def _below_titles(self, rows: list[Row]) -> int:
         """Return the first line after a spreadsheet's `sep=` and any title."""
         start = 0
         for number in islice((k for k, row in enumerate(rows[:-1]) if row), 4):
-            row, below = rows[number], rows[number + 1]
+            row, stands_apart = rows[number], not rows[number + 1]
             if self._is_header(row):
                 return number
-            if row[0].startswith(("#", _DOCUMENT)):
+            if row[0].startswith(("#", _DOCUMENT)) or row[-1] == "O" or marks_entities(row[-1:]):
                 continue
-            spaces = row[0].count(" ") and len(row) == 1
-            fits = len(row) == self.width and not self._entities
-            odd = spaces or len(row) > self.width or not below or lines[number].startswith("sep=")
-            is_label = marks_entities(row[-1:]) or row[-1] == "O"
-            if (
-                odd
-                and not fits
-                and not is_label
-                and (len(row) == self.width or row[-1] not in self._labels)
-            ):
-                start = number + 1
+            if len(row) == self.width:  # only among entities is a word surely no label
+                is_title = stands_apart and self._entities
+            else:
+                is_phrase = len(row) > self.width or " " in row[0] or row[0].startswith("sep=")
+                is_title = (stands_apart or is_phrase) and row[-1] not in self._labels
+            start = number + 1 if is_title else start
         return start
 
     def _is_header(self, row: Row) -> bool:
@@ -145,10 +141,10 @@ class _Table:
 
     def sentences(self, text: str) -> Iterator[Sentence]:
         first, step, separator = 0, self.width + 1, self.separator
-        untidy = re.compile(
-            r"\t|\n\n" if separator == " " else f'"| [{separator}\n]|[{separator}\n] '
+        signs = (
+            ["\t"] if separator == " " else ['"', f" {separator}", f"{separator} ", " \n", "\n "]
         )
-        tidy = not untidy.search(text) if separator != " " else "\t" not in text
+        signs = [x for x in (*signs, _DOCUMENT) if x in text]  # of lines that need tidying
         for block in text.split("\n\n"):
             # Most sentences can be split at once, with each line end as a field of its own.
             fields = block.replace("\n", f"{separator}\n{separator}").split(separator)
@@ -157,13 +153,12 @@ class _Table:
             first += count + 1
             columns = [fields[k::step] for k in range(self.width)]
             if (
-                (tidy or not untidy.search(f"\n{block}\n"))
+                not any(sign in f"\n{block}\n" for sign in signs)
                 and lines[0] > self._start
                 and len(fields) == count * step - 1
                 and fields[self.width :: step].count("\n") == count - 1
                 and all(fields)
                 and not block.startswith("#")
-                and _DOCUMENT not in block
                 and (self.width == 1 or self._labels.issuperset(columns[-1]))
             ):
                 yield lines, columns
@@ -237,7 +232,8 @@ def _has_entities(sentences: list[Sentence], column: int) -> bool:
 def _without_numbering(sentences: list[Sentence], inputs: int | None) -> list[Sentence]:
     """Drop a first column that numbers the tokens. Of CoNLL-U, keep the word and the label."""
     width = len(sentences[0][1]) if sentences else 0
-    if width < 2 + (not inputs) or not all(_counts(columns[0]) for _, columns in sentences):
+    numbered = [_counts(columns[0]) for _, columns in sentences[:20]]
+    if width < 2 + (not inputs) or 2 * sum(numbered) < len(numbered):
         return sentences
     if width < 10:
         last = next((k for k in range(width - 1, 1, -1) if _has_entities(sentences, k)), width - 1)
@@ -252,12 +248,14 @@ def _without_numbering(sentences: list[Sentence], inputs: int | None) -> list[Se
     found: list[Sentence] = []
     for lines, columns in sentences:
         rows = zip(lines, zip(*columns, strict=True), strict=True)
-        words = {line: list(row) for line, row in rows if row[0].isdecimal()}  # not 1-2 or 1.1
-        found.append((list(words), [[x[1] for x in words.values()], [*map(label, words.values())]]))
+        words = {line: list(row) for line, row in rows if not _NO_WORD.fullmatch(row[0])}
+        if words:
+            forms = [row[1] for row in words.values()]
+            found.append((list(words), [forms, list(map(label, words.values()))]))
     return found
 
 
 def _counts(column: Sequence[str]) -> bool:
-    numbers = [x for x in column if not re.fullmatch(r"\d+[-.]\d+", x)]
+    numbers = [x for x in column if not _NO_WORD.fullmatch(x)]
     first = int(column[0] != "0")
     return bool(numbers) and numbers == [str(k + first) for k in range(len(numbers))]

@@ -18,7 +18,7 @@ _ENERGY = re.compile(rf"\s*\({_NUMBER}[^()]*\)$|(?:\s{_NUMBER})+$")
 _SUMMARY = re.compile(rf"\s(?:\[{_NUMBER}\]|\{{{_NUMBER}[^{{}}]*\}})$|^frequency of mfe ")
 """What RNAfold -p adds after a structure: the ensemble, its centroid and its MEA structure."""
 _SUBOPTIMAL = re.compile(r"\s+-?\d+\.\d+\s+\d+\.\d+$")
-_MARKS = re.compile(r"[][(){}<>.,:_~|A-Za-z-]+")
+_NOTATION = re.compile(r"[][(){}<>.,:_~|A-Za-z-]+")
 _PUNCTUATION = re.compile(r"[][(){}<>.,:_~|x-]")
 _BRACKETS = ".()[]{}<>"
 _GAPS = "-._~"
@@ -64,7 +64,7 @@ class _Record:
     structures: list[list[str]] = field(default_factory=list)
     length: int = 0
     missing: int = 0
-    """How many marks the last structure still lacks."""
+    """How many characters the last structure still lacks."""
 
     def entries(self, before_header: bool = False) -> Iterator[Entry]:
         lines, name = [line for _, line in self.sequence], self.name or ""
@@ -112,7 +112,7 @@ def _entries(lines: Iterator[tuple[int, str]]) -> Iterator[Entry]:
             or (after and (annotated or _SUMMARY.search(line)))
         ):
             continue
-        elif record.sequence and _are_marks(marks, record):
+        elif record.sequence and _is_structure(marks, record):
             if record.missing <= 0:
                 record.structures.append([])
                 record.missing = record.length
@@ -134,9 +134,9 @@ def _entries(lines: Iterator[tuple[int, str]]) -> Iterator[Entry]:
     yield from record.entries()
 
 
-def _are_marks(text: str, record: _Record) -> bool:
+def _is_structure(text: str, record: _Record) -> bool:
     """Tell a line of a structure from a header or a sequence. Letters can mark pseudoknots."""
-    if record.missing > 0 and _MARKS.fullmatch(text):
+    if record.missing > 0 and _NOTATION.fullmatch(text):
         return text[0] != ">" or (
             len(text) <= record.missing and any("<" in part for part in record.structures[-1])
         )
@@ -147,7 +147,7 @@ def _are_marks(text: str, record: _Record) -> bool:
     if not text.strip(_BRACKETS):
         return True
     return 2 * len(_PUNCTUATION.findall(text)) >= len(text) or bool(
-        re.search(r"[()]", text) and _MARKS.fullmatch(text)
+        re.search(r"[()]", text) and _NOTATION.fullmatch(text)
     )
 
 

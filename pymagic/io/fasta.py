@@ -12,7 +12,7 @@ from typing import NamedTuple
 from pymagic.core.errors import InputError
 from pymagic.core.text import blocks, gathered, only
 from pymagic.io.label_lines import labelled
-from pymagic.io.residues import WRAP_WIDTHS, join_lines, may_be_sequence
+from pymagic.io.residues import WRAP_WIDTHS, is_plain, join_lines, may_be_sequence
 
 MAX_RECORD = 20_000_000
 """The most characters in one record."""
@@ -73,10 +73,10 @@ def content_lines(text: str) -> Iterator[str]:
 def sections(text: str, first_line: int = 1) -> list[Section]:
     """Cut FASTA at its headers, without blank lines, comments and a title."""
     found: list[Section] = []
+    lines: list[str] = []
     for number, line in enumerate(map(tidy, text.split("\n")), first_line):
-        lines = found[-1].lines if found else []
         if line.startswith(">"):
-            found.append(Section(line[1:].strip(), number, []))
+            found.append(Section(line[1:].strip(), number, lines := []))
         elif line.startswith(COMMENTS):  # unless they are labels such as ##..##
             if not any(map(str.isalpha, line)) and len(line) in map(len, lines):
                 lines.append(line)
@@ -115,11 +115,10 @@ def _plain_records(block: str, done: int, aligned: bool) -> list[Record] | None:
     if aligned:
         plain = only(letters, f"{ascii_letters}*.~-".encode())
     else:
-        plain = only(letters, b"ACDEFGHIKLMNPQRSTVWXY*.-") or only(letters, b"ACGTUNacgtun.-")
         # Labels leave a line end in the middle of a record, or else show in the first records.
         halved = [x for x in bodies if "\n" in x[len(x) // 2 - 1 : len(x) // 2 + 1]]
         suspects = [*bodies[:3], *(x for x in halved if x.find("\n") not in WRAP_WIDTHS)]
-        plain = plain and not any(labelled([x.split() for x in suspects if "\n" in x]))
+        plain = is_plain(letters) and not any(labelled([x.split() for x in suspects if "\n" in x]))
     return make_records([part[0] for part in parts], sequences, done) if plain else None
 
 

@@ -14,19 +14,19 @@ from pymagic.io.formats import TITLES, check_padded, parsing
 
 def parse_interleaved(text: str, form: str) -> Iterator[list[Record]]:
     """Yield the rows of each alignment."""
-    text = "".join(f"{line.rstrip()}\n" for line in text.strip().split("\n"))
-    if form == "msf":
-        yield _msf(text)
-        return
     if form == "stockholm":
         alignments = [alignment for alignment, _ in parse_stockholm(text, structures=False)]
-    elif form == "phylip":
-        alignments = _phylip(text)
     else:
+        text = "".join(f"{line.rstrip()}\n" for line in text.strip().split("\n"))
+        if form == "msf":
+            yield _msf(text)
+            return
         if form == "clustal":  # editors trim the consensus lines, which are of no use here
             text = re.sub(r"(?m)^[ \t][*:. \t]*$", "", text)
-        # Biopython never returns from a title alone.
-        alignments = _parse(text, form, form) if "\n" in text.strip() else []
+        if "\n" not in text.strip():  # Biopython never returns from a title alone
+            alignments = []
+        else:
+            alignments = _phylip(text) if form == "phylip" else _parse(text, form, form)
     if not alignments:
         raise InputError(f"the {TITLES[form]} file holds no sequences")
     for alignment in alignments:
@@ -63,16 +63,16 @@ def parse_stockholm(text: str, *, structures: bool) -> Iterator[tuple[Any, str]]
 
     Biopython is strict about annotations, so it sees none but the structures.
     """
-    *families, rest = re.split(r"(?m)^[ \t]*//[ \t]*$", text)
+    *families, rest = re.split(r"\n[ \t]*//[ \t]*(?=\n|\Z)", text)
     if rest.strip():
         raise InputError("the Stockholm file does not end with '//', so it may be cut short")
-    kept = re.compile(r"#=GC\s+SS_cons\s|#=GR\s+\S+\s+SS\s" if structures else "(?!)")
+    kept = re.compile(r"[^#]|#=GC\s+SS_cons\s|#=GR\s+\S+\s+SS\s" if structures else "[^#]")
     for family in filter(str.strip, families):
         first, *lines = map(str.strip, family.strip().replace("\t", " ").split("\n"))
         if not re.match("(?i)# ?STOCKHOLM", first):
             raise InputError("after '//', each further alignment must start with # STOCKHOLM 1.0")
         names = dict(re.findall(r"#=GF\s+(AC|ID)[ \t]+(\S+)", family))
-        lines = [" ".join(x.split()) for x in lines if not x.startswith("#") or kept.match(x)]
+        lines = [x if x[:1] != "#" else " ".join(x.split()) for x in lines if kept.match(x)]
         body = "\n".join(["# STOCKHOLM 1.0", *lines, "//\n"])
         for alignment in _parse(body, "stockholm", "stockholm"):
             yield alignment, names.get("AC", "").partition(".")[0] or names.get("ID", "")

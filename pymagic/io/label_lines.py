@@ -14,6 +14,8 @@ def divisions(lines: list[str]) -> dict[str, Division]:
 
     Wrapped labels come "after" all the residues, or "alternate" with them.
     """
+    if len(lines) == 1 or (len(lines) > 2 and len(lines[-1]) < len(lines[0]) and _is_wrapped(lines)):
+        return {}
     rows = ["".join(line.split()) for line in lines]
     half = len(rows) // 2
     layouts = {"after": (rows[:half], rows[half:]), "alternate": (rows[::2], rows[1::2])}
@@ -22,7 +24,7 @@ def divisions(lines: list[str]) -> dict[str, Division]:
         for layout, (residues, labels) in layouts.items()
         if list(map(len, residues)) == list(map(len, labels))
     }
-    if not found and len(rows) > 1:
+    if not found and rows:
         residues = "".join(rows[:-1])
         for labels in (rows[-1], lines[-1].split()):
             if len(labels) == len(residues):

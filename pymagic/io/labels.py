@@ -14,7 +14,7 @@ from pymagic.io.threeline import ThreeLine
 from pymagic.label.examples import Labeled
 
 PART = 4_000_000
-"""The least characters in a part of a FASTA file, which is plenty to tell its layout from."""
+"""The least characters in a part of a FASTA file, which is enough to show its layout."""
 
 
 def read_labels(

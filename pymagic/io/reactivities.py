@@ -16,7 +16,8 @@ _REACTIVITY = re.compile(r"react|shape|dms|profile", re.IGNORECASE)
 _SPLIT_DECIMAL = re.compile(r"[^,]*,(?: *[A-Za-z] *,)? *[-−]?\d+,\d+ *(?:,|$)")
 """A row such as 1,0,5, whose last comma may be a decimal mark."""
 _SHAPEMAPPER = ("Norm_profile", "HQ_profile", "Reactivity_profile")
-_MISSING = ("", "na", "n/a", "null", "none")
+_COMMENT = re.compile("#(?!N/A|DIV/0!).*")
+_MISSING = ("", "na", "n/a", "null", "none", "#n/a", "#div/0!")
 
 
 def read_reactivities(source: Source, sequence: str, *, encoding: str | None = None) -> Floats:
@@ -29,12 +30,13 @@ def read_reactivities(source: Source, sequence: str, *, encoding: str | None = N
     values, seen = np.full(len(sequence), np.nan), set()
     with reading(source, encoding) as stream:
         text = enumerate(whole(chunks(stream)).split("\n"), 1)
-        lines = [(number, line.partition("#")[0].strip(" \t,;")) for number, line in text]
+        lines = [(number, _COMMENT.sub("", line).strip(" \t,;")) for number, line in text]
         lines = [(number, line) for number, line in lines if line]
         titles = list(takewhile(lambda row: not _ROW.match(row[1]), lines))
         rows = lines[len(titles) :]
         if rows:
-            header = titles[-1][1] if titles else ""
+            above = ["", *(line for _, line in titles)]  # a row of units may follow the names
+            header = max(reversed(above), key=_is_header)
             column = _value_column(*rows[0], header)
             _check_decimals(rows, header)
         for number, line in rows:
@@ -66,6 +68,10 @@ def _has_commas(row: str) -> bool:
 
 def _is_base(field: str) -> bool:
     return len(field) == 1 and field.isascii() and field.isalpha()
+
+
+def _is_header(line: str) -> bool:
+    return bool(_REACTIVITY.search(line) and re.search(r"(?i)^\W*(pos|nuc|nt|base|index)|\t", line))
 
 
 def _value_column(number: int, row: str, header: str) -> int:

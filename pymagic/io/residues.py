@@ -7,6 +7,7 @@ around it. A stray sign inside a sequence is left for the alphabet, which names 
 import re
 
 from pymagic.core.errors import InputError
+from pymagic.core.text import only
 
 WRAP_WIDTHS = (50, 60, 64, 70, 72, 80)
 COLUMN_NAME = re.compile(
@@ -19,6 +20,11 @@ _LONGER_THAN_A_WORD = re.compile(r"[A-Za-z*.~?-]{20}")
 _NUCLEOTIDES = "ACGTUNacgtun*.~?-"
 _LETTER_CLASSES = [re.compile(x) for x in ("[a-z]", "[A-Z]", r"\s", r"[^\sA-Za-z*.~?-]")]
 _RARE_IN_PROTEINS = re.compile("(?i)[BJOUZ]")
+
+
+def is_plain(letters: str) -> bool:
+    """Whether these are only the usual letters of proteins, or of nucleotides."""
+    return only(letters, b"ACDEFGHIKLMNPQRSTVWXY*.-") or only(letters, b"ACGTUNacgtun.-")
 
 
 def without_positions(line: str) -> str:
@@ -84,9 +90,9 @@ def join_lines(lines: list[str], aligned: bool = False) -> str:
     The rows of an alignment mix cases, and their lengths would show a stray word.
     """
     joined = "".join(lines)
-    if len(lines) == 1 and joined.isalpha() and joined.isupper():
+    if is_plain(joined):
         return joined
-    if not re.search("[A-Za-z]", joined):  # empty, or an alphabet of digits
+    if not re.search("[A-Za-z]", joined):  # an alphabet of digits
         return "".join(joined.split())
     if not joined.isalpha():
         lines = list(filter(None, map(without_positions, lines)))

@@ -68,3 +68,20 @@ def test_fine_tuning_starts_from_the_model_and_keeps_its_kind(run, tmp_path):
     assert pm.load(tmp_path / "m").weights == pytest.approx(start.weights, abs=1e-3)
     refused = run(*arguments, "--from", tmp_path / "start", "--kind", "simple")
     assert "--kind describes a new model" in refused.stderr
+
+
+@pytest.mark.parametrize("task", ["align", "fold", "label"])
+@pytest.mark.parametrize("odd", ["CCAGACUIGCAAPCUGG", "??AGACUGGCAAUCUGG"])
+def test_modified_and_unknown_bases_pass_every_command(run, tmp_path, commands, task, odd):
+    command = commands.get(task, ["align", "--model", "NUC.4.4", "--format", "fasta"])
+    result = run(*command, written(tmp_path, f">a\n{odd}\n>b\nCCAGACUGGCAAUCUGG\n"))
+    assert odd in result.stdout.splitlines()
+
+
+@pytest.mark.parametrize("odd", ["MSEKLVWAGTRDHYQNPLFEAIC.", "???KLVWAGTRDHYQNPLFEAIC"])
+def test_a_stop_and_unknown_residues_pass_align_and_label(run, tmp_path, odd):
+    plain = "MSEKLVWAGTRDHYQNPLFEAIC"
+    pm.Labeler("window", radius=1).fit([(plain, "x" * 11 + "y" * 12)]).save(tmp_path / "m")
+    path = written(tmp_path, f">a\n{odd}\n>b\n{plain}\n")
+    assert run("align", path).returncode == 0
+    assert run("label", "--model", tmp_path / "m", path).stdout.splitlines()[1] == odd

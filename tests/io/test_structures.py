@@ -245,6 +245,7 @@ def test_shapemappers_profile_gives_its_normalised_column(file, separator):
     text = (
         "Nucleotide Sequence Modified_mutations Modified_read_depth Modified_rate "
         "Reactivity_profile Std_err HQ_profile HQ_stderr Norm_profile Norm_stderr\n"
+        "nt base n n rate rate rate rate rate unit unit\n"
         "1 g 5 100 0.05 0.04 0.01 nan nan nan nan\n"
         "2 A 9 100 0.09 0.08 0.01 0.08 0.01 1.25 0.2\n"
     ).replace(" ", separator)
