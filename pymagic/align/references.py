@@ -105,8 +105,8 @@ def _has_case_by_row(reference: Reference) -> bool:
 
 def _aligned_lower_case(reference: Reference) -> int:
     """Count the lower-case letters that share their column with another letter."""
-    letters = np.frombuffer("".join(reference.rows).encode("ascii", "replace"), np.uint8)
-    letters = letters.reshape(len(reference.rows), -1)
+    text = "".join(reference.rows).encode("ascii", "replace")
+    letters = np.frombuffer(text, np.uint8).reshape(len(reference.rows), -1)
     shared = _IS_LETTER[letters].sum(axis=0) > 1
     return int(np.sum((_IS_LETTER & ~_IS_TRUSTED)[letters[:, shared]]))
 

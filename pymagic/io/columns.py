@@ -11,7 +11,7 @@ from pymagic.label.entities import marks_entities
 from pymagic.label.examples import UNKNOWN, Labeled
 
 type Row = list[str]
-type Sentence = tuple[Sequence[int], Sequence[Sequence[str]]]
+type Sentence = tuple[Sequence[int], list[list[str]]]
 """The line of each token, counted from 0, and the columns."""
 
 _TOKEN_TITLES = {"word", "words", "token", "tokens", "form", "residue", "symbol", "text"}
@@ -21,7 +21,7 @@ _QUOTED = re.compile(r'"([^"]|"")+"')
 _COMMENT = re.compile(r"# ?[\w.]+ ?[=:] |# new(doc|par)")
 _ENTITY_IN_MISC = re.compile(r"(?i)(?:^|\|)(?:name|ner?)=([^|]+)")
 _NO_WORD = re.compile(r"\d+[-.][1-9]\d*")  # CoNLL-U numbers contractions and empty nodes so
-_HEAD_LINES = 300
+_HEAD_LINES, _HEAD_SENTENCES = 300, 100
 
 
 class Columns:
@@ -37,11 +37,11 @@ class Columns:
     ) -> None:
         self._text, self._table = text, _Table(text)
         self.records: list[Labeled] = []
-        sentences = _without_numbering(list(self._table.sentences(text)), inputs)
-        self._lines = [lines for lines, _ in sentences]
-        if not sentences:
+        self._lines: list[Sequence[int]] = []
+        sentences = _without_numbering(self._table.sentences(text), inputs)
+        if not (head := list(islice(sentences, _HEAD_SENTENCES))):
             return
-        first, width = sentences[0][0][0] + 1, len(sentences[0][1])
+        first, width = head[0][0][0] + 1, len(head[0][1])
         if inputs is None and width == 1:
             raise InputError(f"line {first}: expected a token and then its label, in columns")
         if inputs and width - inputs not in (0, 1):
@@ -49,24 +49,25 @@ class Columns:
                 f"line {first}: {width} column(s), but the model takes {inputs}, "
                 "which a label may follow"
             )
-        if width > 1 and _has_entities(sentences, 0) and not _has_entities(sentences, -1):
+        if width > 1 and _has_entities(head, 0) and not _has_entities(head, -1):
             raise InputError("the labels come first: put the token first and the label last")
         taken = width - 1 if inputs is None else max(inputs, 1)
-        lasts = chain.from_iterable(columns[-1] for _, columns in sentences)
+        lasts = chain.from_iterable(columns[-1] for _, columns in head)
         labelled = inputs is None or (width > taken and not set(labels).isdisjoint(lasts))
-        for number, (lines, columns) in enumerate(sentences, 1):
-            tokens = list(columns[0] if taken == 1 else zip(*columns[:taken], strict=True))
-            record = Labeled(tokens, list(columns[-1]) if labelled else [])
-            record.name, record.origin = (
-                str(number),
-                f"{source}: the sentence at line {lines[0] + 1}",
-            )
+        for number, (lines, columns) in enumerate(chain(head, sentences), 1):
+            tokens = columns[0] if taken == 1 else list(zip(*columns[:taken], strict=True))
+            record = Labeled(tokens, columns[-1] if labelled else [])
+            record.name = str(number)
+            record.origin = f"{source}: the sentence at line {lines[0] + 1}"
             self.records.append(record)
+            self._lines.append(lines)
 
     def with_labels(self, labelings: Sequence[Sequence[str] | None], spaced: bool) -> Iterator[str]:
         """Yield the file with these labels as one more column."""
         lines, separator = self._text.split("\n"), self._table.separator
         padding = " \t" + separator
+        if any(f"{sign}\n" in f"{self._text}\n" for sign in padding):
+            lines = [line.rstrip(padding) or line for line in lines]
         added: list[Iterable[tuple[int, str]]] = [self._table.other_lines.items()]
         for numbers, labels in zip(self._lines, labelings, strict=True):
             labels = [UNKNOWN] * len(numbers) if labels is None else labels
@@ -74,7 +75,7 @@ class Columns:
                 labels = [_quoted(label, separator) for label in labels]
             added.append(zip(numbers, labels, strict=True))
         for number, label in chain.from_iterable(added):
-            lines[number] = f"{lines[number].rstrip(padding) or lines[number]}{separator}{label}"
+            lines[number] = f"{lines[number]}{separator}{label}"
         yield "\n".join(lines) + ("\n" if lines[-1] else "")
 
 
@@ -184,7 +185,7 @@ class _Table:
                 continue
             if rows:
                 self._labels.update(row[-1] for row in rows.values())
-                yield list(rows), list(zip(*rows.values(), strict=True))
+                yield list(rows), list(map(list, zip(*rows.values(), strict=True)))
             rows = {}
 
 
@@ -225,37 +226,41 @@ def _check_order(header: Row) -> None:
 
 
 def _has_entities(sentences: list[Sentence], column: int) -> bool:
-    values = {value for _, columns in sentences[:100] for value in columns[column]}
+    values = {value for _, columns in sentences for value in columns[column]}
     return "O" in values and marks_entities(values)
 
 
-def _without_numbering(sentences: list[Sentence], inputs: int | None) -> list[Sentence]:
-    """Drop a first column that numbers the tokens. Of CoNLL-U, keep the word and the label."""
-    width = len(sentences[0][1]) if sentences else 0
-    numbered = [_counts(columns[0]) for _, columns in sentences[:20]]
-    if width < 2 + (not inputs) or 2 * sum(numbered) < len(numbered):
+def _without_numbering(sentences: Iterator[Sentence], inputs: int | None) -> Iterator[Sentence]:
+    """Drop a first column that numbers the tokens, and any after a column of entities."""
+    head = list(islice(sentences, _HEAD_SENTENCES))
+    sentences, width = chain(head, sentences), len(head[0][1]) if head else 0
+    if width < 2 + (not inputs) or 2 * sum(_counts(x[0]) for _, x in head) < len(head):
         return sentences
-    if width < 10:
-        last = next((k for k in range(width - 1, 1, -1) if _has_entities(sentences, k)), width - 1)
-        return [(lines, columns[1 : last + 1]) for lines, columns in sentences]
+    if width >= 10:
+        return _conllu(list(sentences))
+    last = next((k for k in range(width - 1, 1, -1) if _has_entities(head, k)), width - 1)
+    return ((lines, columns[1 : last + 1]) for lines, columns in sentences)
+
+
+def _conllu(sentences: list[Sentence]) -> Iterator[Sentence]:
+    """Keep the word and its label: the entity in MISC if the file has any, or else UPOS."""
     named = any(_ENTITY_IN_MISC.search(x) for _, columns in sentences for x in columns[9])
 
-    def label(row: Row) -> str:
-        if width > 10:  # as `pymagic label` writes it
+    def label(row: Sequence[str]) -> str:
+        if len(row) > 10:  # as `pymagic label` writes it
             return row[-1]
         return (_ENTITY_IN_MISC.findall(row[9]) or ["O"])[0] if named else row[3]
 
-    found: list[Sentence] = []
     for lines, columns in sentences:
         rows = zip(lines, zip(*columns, strict=True), strict=True)
-        words = {line: list(row) for line, row in rows if not _NO_WORD.fullmatch(row[0])}
+        words = {line: row for line, row in rows if not _NO_WORD.fullmatch(row[0])}
         if words:
-            forms = [row[1] for row in words.values()]
-            found.append((list(words), [forms, list(map(label, words.values()))]))
-    return found
+            yield list(words), [[x[1] for x in words.values()], list(map(label, words.values()))]
 
 
 def _counts(column: Sequence[str]) -> bool:
+    if not column[0][0].isdecimal():
+        return False
     numbers = [x for x in column if not _NO_WORD.fullmatch(x)]
     first = int(column[0] != "0")
     return bool(numbers) and numbers == [str(k + first) for k in range(len(numbers))]

@@ -112,14 +112,20 @@ def _plain_records(block: str, done: int, aligned: bool) -> list[Record] | None:
     bodies = [part[2] for part in parts]
     sequences = [body.replace("\n", "") for body in bodies]
     letters = "".join(sequences)
-    if aligned:
-        plain = only(letters, f"{ascii_letters}*.~-".encode())
-    else:
+    usual = is_plain(letters)
+    if not (usual or only(letters, f"{ascii_letters}*.~?-".encode())):
+        return None
+    if not aligned:
         # Labels leave a line end in the middle of a record, or else show in the first records.
         halved = [x for x in bodies if "\n" in x[len(x) // 2 - 1 : len(x) // 2 + 1]]
         suspects = [*bodies[:3], *(x for x in halved if x.find("\n") not in WRAP_WIDTHS)]
-        plain = is_plain(letters) and not any(labelled([x.split() for x in suspects if "\n" in x]))
-    return make_records([part[0] for part in parts], sequences, done) if plain else None
+        if any(labelled([x.split() for x in suspects if "\n" in x])):
+            return None
+    if not (usual or aligned):
+        for header, _, body in parts:
+            if "\n" in body or body[1:3].islower():  # it may have words, which this refuses
+                residues_of(Section(header, 0, body.split()))
+    return make_records([part[0] for part in parts], sequences, done)
 
 
 def _refuse_labels(found: list[Section]) -> None:

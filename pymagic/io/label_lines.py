@@ -14,7 +14,9 @@ def divisions(lines: list[str]) -> dict[str, Division]:
 
     Wrapped labels come "after" all the residues, or "alternate" with them.
     """
-    if len(lines) == 1 or (len(lines) > 2 and len(lines[-1]) < len(lines[0]) and _is_wrapped(lines)):
+    if len(lines) == 1 or (
+        len(lines) > 2 and len(lines[-1]) < len(lines[0]) and _is_wrapped(lines)
+    ):
         return {}
     rows = ["".join(line.split()) for line in lines]
     half = len(rows) // 2

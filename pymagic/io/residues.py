@@ -19,6 +19,7 @@ RESIDUES = re.compile(r"[A-Za-z*.~?-]+")
 _LONGER_THAN_A_WORD = re.compile(r"[A-Za-z*.~?-]{20}")
 _NUCLEOTIDES = "ACGTUNacgtun*.~?-"
 _LETTER_CLASSES = [re.compile(x) for x in ("[a-z]", "[A-Z]", r"\s", r"[^\sA-Za-z*.~?-]")]
+_THREE_LETTERS = re.compile("([A-Z][a-z]{2}){5}")  # MetLysVal
 _RARE_IN_PROTEINS = re.compile("(?i)[BJOUZ]")
 
 
@@ -65,7 +66,7 @@ def _is_phrase(line: str) -> bool:
 
 def _is_text(line: str, longest: str) -> bool:
     """Whether a line is words, judged by itself and beside the longest sequence line near it."""
-    if ">" in line[1:] or re.match(r"([A-Z][a-z]{2}){5}", line):  # a header, or MetLysVal
+    if ">" in line[1:] or _THREE_LETTERS.match(line):
         return True
     if _LONGER_THAN_A_WORD.search(line):
         return _is_phrase(line) and not (line.isupper() or line.islower())
@@ -90,7 +91,8 @@ def join_lines(lines: list[str], aligned: bool = False) -> str:
     The rows of an alignment mix cases, and their lengths would show a stray word.
     """
     joined = "".join(lines)
-    if is_plain(joined):
+    alone = len(lines) == 1 and joined.isalpha() and not _THREE_LETTERS.match(joined)
+    if alone or is_plain(joined):
         return joined
     if not re.search("[A-Za-z]", joined):  # an alphabet of digits
         return "".join(joined.split())
