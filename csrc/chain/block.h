@@ -15,16 +15,16 @@
 
 typedef struct {
     const pm_job *job;
-    int capacity;    /* the most positions in a block: a multiple of 8 */
-    i64 longest; /* sequence of the job */
+    int capacity; /* the most positions in a block: a multiple of 8 */
+    i64 longest;  /* the length of the job's longest sequence */
 
     i64 item, origin, length; /* the sequence, and its first position among the inputs */
     i64 first;                /* the block, counted from the start of the sequence */
     int rows;
 
     f64 *columns, *dot_with; /* scratch: a row of `width` per position */
-    i32 *codes;           /* scratch: the symbols and each pattern's codes, with margins */
-    i32 *template_offsets;      /* where in `codes` each template finds the first position */
+    i32 *codes;              /* scratch: the symbols and each pattern's codes, with margins */
+    i32 *template_offsets;   /* where in `codes` each template finds the first position */
 } pm_block;
 
 /* Prepare for the blocks of a job; `extra` more rows than `capacity` may be scored at once. */

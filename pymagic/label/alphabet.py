@@ -99,7 +99,7 @@ class Alphabet:
         else:
             starts = np.cumsum([0, *map(len, sequences)], dtype=np.int64)
             codes = self._encode_mixed(sequences)
-            invalid = codes.min(initial=0) < 0
+            invalid = bool(codes.min(initial=0) < 0)
         if invalid and self._has_stop and any(map(_ends_in_dot, sequences)):
             return self.encode([x[:-1] + "*" if _ends_in_dot(x) else x for x in sequences])
         if invalid:
@@ -109,7 +109,7 @@ class Alphabet:
             raise error
         if self._is_protein:
             for index, sequence in enumerate(sequences):
-                if looks_nucleic(sequence if isinstance(sequence, str) else "".join(sequence)):
+                if "L" not in sequence and looks_nucleic("".join(sequence)):
                     raise BadSequence(index, None, f"the sequence {NOT_PROTEIN}")
         return starts, codes
 

@@ -35,7 +35,7 @@ def continues(labels: Sequence[str]) -> NDArray[np.bool_]:
     return np.asarray(joins & (kinds[:, None] == kinds))
 
 
-def valid_moves(labels: Sequence[str]) -> NDArray[np.bool_]:
+def valid_transitions(labels: Sequence[str]) -> NDArray[np.bool_]:
     """Return which labels may follow each other. An extra last row and column are the two ends."""
     roles = np.array([parse(label)[0] for label in labels] + ["O"])
     may_open = ~np.isin(roles, ["I", "E"])

@@ -43,7 +43,7 @@ class BadSequence(Exception):
         self.index, self.position, self.cause = index, position, cause
 
     @classmethod
-    def at(cls, place: int, starts: Any, cause: str) -> BadSequence:
+    def at(cls, place: Any, starts: Any, cause: str) -> BadSequence:
         """Locate a position that is counted through the whole batch."""
         index = int(np.searchsorted(starts, place, side="right")) - 1
         return cls(index, int(place - starts[index]), cause)

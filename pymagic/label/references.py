@@ -101,7 +101,7 @@ def choose_bio(
         return False
     if bio and "B" not in dict(roles):
         raise InputError("bio=True needs labels such as B-PER, I-PER and O")
-    transitions = entities.valid_moves(labels)
+    transitions = entities.valid_transitions(labels)
     broken = np.flatnonzero(violations(transitions, codes, starts))
     opens = np.array([role in "BS" for role, _ in roles] + [False])
     if bio is None and (len(broken) > opens[codes].sum() or not opens.any()):

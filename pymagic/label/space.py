@@ -120,6 +120,7 @@ class LabelingSpace(Space):
         self._indices, self.sample_weight = indices, sample_weight
         self._origins = starts[indices]
         lengths = starts[indices + 1] - self._origins
+        self._positions: Any
         self._starts, self._positions = (
             (starts, slice(None)) if self._whole is self else ranges(self._origins, lengths)
         )
@@ -129,7 +130,7 @@ class LabelingSpace(Space):
         self._counted: tuple[Floats, Floats] | None = None
         # Each chunk clears and adds up a gradient of its own, so a large model gets fewer chunks.
         costs = (lengths + 1) * (chain.stride**2 * 3 + chain.width * 40 + 100.0)
-        count = costs.sum() / max(CHUNK_COST, 60 * chain.size)
+        count: Any = costs.sum() / max(CHUNK_COST, 60 * chain.size)
         count = min(2 ** int(np.log2(max(count, 1))), 64, max(2, 2**25 // chain.size))
         self._chunks = parallel.chunks(costs, costs.sum() / count + 1)
 

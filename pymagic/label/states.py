@@ -91,7 +91,7 @@ class States:
         # In both tables, an extra last row is the start and an extra last column the end.
         self.label_transitions = np.ones((count + 1, count + 1), bool)
         if rules.bio:
-            self.label_transitions = entities.valid_moves(labels)
+            self.label_transitions = entities.valid_transitions(labels)
         for before, after in rules.forbid:
             rows, columns = [*labels, START], [*labels, END]
             self.label_transitions[
@@ -119,7 +119,7 @@ class States:
         place = np.arange(len(codes))
         depth = place - np.maximum.accumulate(place * opens)
         states = self.firsts[codes] + np.minimum(depth, self.depths[codes] - 1)
-        return np.where(codes < 0, -1, states).astype(np.int32)
+        return np.asarray(np.where(codes < 0, -1, states), np.int32)
 
     def labels_of(self, path: Codes) -> Codes:
         return path if len(self) == len(self.labels) else self.label_of_state[path]

@@ -229,6 +229,8 @@ class Window(SymbolKind):
             raise InputError(f"radius is limited to {MAX_RADIUS:,}")
 
     def parse(self, sequence: Any) -> Any:
+        if isinstance(sequence, str):
+            return sequence.split() if self.takes_words else sequence
         if isinstance(sequence, np.ndarray) and sequence.dtype.kind == "f" and sequence.ndim:
             return WithNumbers("X" * len(sequence), sequence)
         if is_pair(sequence) and _holds_numbers(sequence[1]):
