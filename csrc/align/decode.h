@@ -12,7 +12,8 @@
 enum { CELLS_PER_WORD = 4 * sizeof(real) };
 
 typedef struct {
-    vreal *best, *entering; /* H of the last row; and its two terms that come from the row below */
+    vreal *last, carry; /* H of the last row is the larger of these, as in the scan of sweep.h */
+    vreal *older;       /* H of the row below that */
     vmask *bits;
     int words; /* in a row */
 } decoder;
@@ -21,39 +22,36 @@ PM_INLINE vreal decoder_origin(void) { return OF_BASE(splat)(sizeof(real) == 4 ?
 
 static void start_decoder(decoder *d, const lattice *g, pm_arena *arena) {
     d->words = (g->width + CELLS_PER_WORD - 1) / CELLS_PER_WORD;
-    d->bits = PM_TAKE(arena, vmask, (size_t)d->words * g->problem->n);
-    d->best = PM_TAKE(arena, vreal, g->width);
-    d->entering = PM_TAKE(arena, vreal, g->width);
-    for (int k = 0; k < g->width && !arena->failed; k++) d->best[k] = decoder_origin();
+    d->bits = PM_TAKE(arena, vmask, (size_t)d->words * (g->problem->n + 1));
+    d->last = PM_TAKE(arena, vreal, g->width);
+    d->older = PM_TAKE(arena, vreal, g->width);
+    d->carry = decoder_origin();
+    for (int k = 0; k < g->width && !arena->failed; k++) d->last[k] = d->older[k] = d->carry;
 }
 
+/* Compute H of row i, and the bits of row i + 1, whose H is only now complete. */
 static void decode_row(decoder *d, const lattice *g, const row_pair *at, real threshold) {
-    const int width = g->width;
-    const vreal origin = decoder_origin();
-    vreal *best = d->best, *entering = d->entering;
+    const vreal origin = decoder_origin(), carry = d->carry;
+    vreal *last = d->last, *older = d->older, diagonal = carry, run = origin;
     const num *forward = at->forward->m, *backward = at->backward->m, weight = at->weight;
-    vreal diagonal = PM_DOWN(BASE, best[0], origin, 1), run = origin;
-    for (ptrdiff_t k = width - 1; k >= 0; k--) {
-        const vreal p = match_probability(forward, backward, k, weight) - threshold;
-        const vreal matched = diagonal + p;
-        diagonal = best[k];
-        run = OF_BASE(max)(run, entering[k] = OF_BASE(max)(matched, diagonal));
+    vmask *bits = d->bits + (size_t)at->i * d->words;
+    for (ptrdiff_t k = g->width - 1, word = d->words - 1; word >= 0; word--) {
+        vmask as_below = {0}, as_right = {0};
+        for (; k >= word * CELLS_PER_WORD; k--) {
+            const vreal below = OF_BASE(max)(last[k], carry);
+            as_below = (as_below << 1) - (vmask)(below == older[k]);
+            as_right = (as_right << 1) - (vmask)(below == diagonal);
+            const vreal p = match_probability(forward, backward, k, weight) - threshold;
+            last[k] = run = OF_BASE(max)(run, OF_BASE(max)(diagonal + p, below));
+            older[k] = diagonal = below;
+        }
+        bits[word] = as_below << CELLS_PER_WORD | as_right;
     }
     run = PM_DOWN(BASE, run, origin, 1);
 #define HOP(distance) run = OF_BASE(max)(run, PM_DOWN(BASE, run, origin, distance))
     PM_DOUBLING(LANES, HOP);
 #undef HOP
-    vmask *bits = d->bits + (size_t)(at->i - 1) * d->words;
-    for (ptrdiff_t k = width - 1, word = d->words - 1; word >= 0; word--) {
-        vmask found = {0};
-        for (; k >= word * CELLS_PER_WORD; k--) {
-            const vreal right = run;
-            run = OF_BASE(max)(run, entering[k]);
-            found = (found << 2) - (vmask)(run == right) + ((vmask)(run == best[k]) & 2);
-            best[k] = run;
-        }
-        bits[word] = found;
-    }
+    d->carry = run;
 }
 
 /* Walk from the start, skipping a letter of a, else of b, whenever that loses nothing. Between
@@ -68,7 +66,8 @@ static void finish_decoder(const decoder *d, const lattice *g, double threshold,
         int bits = 0;
         if (!over) {
             const vmask *word = d->bits + (size_t)(i - 1) * d->words + k / CELLS_PER_WORD;
-            bits = (*word)[lane] >> 2 * (k % CELLS_PER_WORD) & 3;
+            const uint64_t both = (uint64_t)(*word)[lane] >> k % CELLS_PER_WORD;
+            bits = (int)(both >> CELLS_PER_WORD & 1) << 1 | (both & 1);
         }
         if (bits & 2) {
             i++;
@@ -90,6 +89,6 @@ static void finish_decoder(const decoder *d, const lattice *g, double threshold,
         if (++k == width) k = 0, lane++;
     }
     path->length = (int)(step - path->steps);
-    const double total = d->best[1 % width][1 / width] - decoder_origin()[0];
+    const double total = d->older[1 % width][1 / width] - decoder_origin()[0];
     path->confidence = matches ? probability(total / matches + threshold) : 0;
 }

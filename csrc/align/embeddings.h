@@ -12,15 +12,17 @@ PM_INLINE vscore gap_sites(const lattice *g, int side, int gap_class, int first,
     return scores * score_scale(g->scoring);
 }
 
-static int prepare_embeddings(lattice *g, pm_arena *arena) {
+static __attribute__((noinline)) int prepare_embeddings(lattice *g, pm_arena *arena) {
     const int n = g->problem->n, width = g->width;
     g->embedded = take_embedded(g->scoring, width, arena);
     g->gap_sites = PM_TAKE(arena, num, (n / LANES + 1) * CLASSES * 2);
     if (prepare_lookup(g, arena)) return PM_NO_MEMORY;
     const ptrdiff_t size = pm_residue_size(g->scoring);
+    const score scale = score_scale(g->scoring);
     for (int k = 0; k < width; k++)
         for (int lane = !k && !g->origin, j = k + lane * width; j <= g->columns; lane++, j += width)
-            put_residue(g->scoring, g->embedded, k, lane, g->problem->residues[1] + (g->origin + j - 1) * size);
+            put_residue(g->scoring->rank, scale, g->embedded, k, lane,
+                        g->problem->residues[1] + (g->origin + j - 1) * size);
     EACH_CLASS(q) {
         const deletion *gap = g->delete + q;
         for (int k = 0; k < width; k++) {
@@ -41,14 +43,12 @@ static int prepare_embeddings(lattice *g, pm_arena *arena) {
 static void fill_cells(const lattice *g, int top, num *out) {
     const int n = g->problem->n, rank = g->scoring->rank;
     const ptrdiff_t width = g->width;
-    const score scale = score_scale(g->scoring);
     const vscore *embedded = g->embedded;
-    const float *rows[TILE_ROWS];
-    for (int t = 0; t < TILE_ROWS; t++)
-        rows[t] = g->problem->residues[0] + (top + t < n ? top + t : n - 1) * pm_residue_size(g->scoring);
+    tile_rows rows;
+    take_tile(&rows, g->scoring, score_scale(g->scoring), g->problem->residues[0], top, n);
     for (ptrdiff_t k = 0; k < width; k += 2) {
         vscore sums[TILE_ROWS][2];
-        multiply_tile(rank, scale, rows, embedded, k, sums);
+        multiply_tile(rank, &rows, embedded, k, sums);
         for (int c = 0; c < 2; c++)
             for (int t = 0; t < TILE_ROWS; t++)
                 if (k + c < width) *(vscore *)(out + t * width + k + c) = sums[t][c];

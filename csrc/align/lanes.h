@@ -96,11 +96,10 @@ static void multiply_columns(const lane_sweep *s, int j) {
     const int n = s->query->length, rank = s->scoring->rank;
     const score scale = score_scale(s->scoring);
     for (int top = 0; top < n; top += TILE_ROWS) {
-        const float *rows[TILE_ROWS];
-        for (int t = 0; t < TILE_ROWS; t++)
-            rows[t] = s->query->residues + (top + t < n ? top + t : n - 1) * pm_residue_size(s->scoring);
+        tile_rows rows;
+        take_tile(&rows, s->scoring, scale, s->query->residues, top, n);
         vscore sums[TILE_ROWS][2];
-        multiply_tile(rank, scale, rows, s->embedded, j, sums);
+        multiply_tile(rank, &rows, s->embedded, j, sums);
         num *out = s->products + 2 * (top + 1);
         for (int t = 0; t < TILE_ROWS; t++)
             for (int c = 0; c < 2; c++) out[2 * t + c] = from_score(sums[t][c]);
@@ -197,6 +196,7 @@ PM_INLINE num best_of_query(const int mode, lane_sweep *s, num start) {
 #if EMBEDDINGS
 static int embed_targets(lane_sweep *s, const pm_sequence *targets, int count, int rows, pm_arena *arena) {
     const pm_scoring *scoring = s->scoring;
+    const score scale = score_scale(scoring);
     vscore *embedded = take_embedded(scoring, s->columns + 1, arena);
     num *sites = PM_TAKE(arena, num, (size_t)(s->columns + 1) * CLASSES);
     s->row_opens = PM_TAKE(arena, num, (size_t)(rows + 1) * CLASSES);
@@ -206,10 +206,10 @@ static int embed_targets(lane_sweep *s, const pm_sequence *targets, int count, i
         vscore opens[CLASSES] = {{0}};
         for (int lane = 0; lane < count && j <= targets[lane].length; lane++) {
             const float *residues = targets[lane].residues;
-            put_residue(scoring, embedded, j, lane, residues + (j - 1) * pm_residue_size(scoring));
+            put_residue(scoring->rank, scale, embedded, j, lane, residues + (j - 1) * pm_residue_size(scoring));
             EACH_CLASS(q) opens[q][lane] = residues[pm_gap_site(scoring, j, q)];
         }
-        EACH_CLASS(q) sites[j * CLASSES + q] = from_score(opens[q] * score_scale(scoring));
+        EACH_CLASS(q) sites[j * CLASSES + q] = from_score(opens[q] * scale);
     }
     s->embedded = embedded, s->column_sites = sites;
     return PM_OK;

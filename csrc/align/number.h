@@ -52,8 +52,8 @@ enum {
                    : (WIDE ? PM_SUM_WIDE : SINGLE ? PM_SUM_F32 : PM_SUM_F64)
 };
 
-#define EACH_CLASS(q) for (int q = 0; q < CLASSES; q++)
-#define EACH_PART(p) for (int p = 0; p < PARTS; p++)
+#define EACH_CLASS(q) _Pragma("GCC unroll 2") for (int q = 0; q < CLASSES; q++)
+#define EACH_PART(p) _Pragma("GCC unroll 3") for (int p = 0; p < PARTS; p++)
 
 PM_INLINE num broadcast(scalar s) {
     num x;

@@ -11,24 +11,38 @@ PM_INLINE vscore *take_embedded(const pm_scoring *scoring, int vectors, pm_arena
     return embedded ? memset(embedded, 0, count * sizeof(vscore)) : NULL;
 }
 
-PM_INLINE void put_residue(const pm_scoring *scoring, vscore *embedded, size_t k, int lane,
-                           const float *residue) {
-    const int rank = scoring->rank;
-    const score scale = score_scale(scoring);
-    score *to = (score *)(embedded + k / 2 * 2 * (rank + 1) + k % 2) + lane;
-    for (int r = 0; r <= rank; r++) to[r * 2 * LANES] = residue[r] * scale;
+PM_INLINE void put_residue(int rank, score scale, vscore *embedded, size_t k, int lane,
+                           const float *restrict residue) {
+    score *restrict to = (score *)(embedded + k / 2 * 2 * (rank + 1) + k % 2) + lane;
+    for (ptrdiff_t r = 0; r < rank; r += 4)
+        for (int t = 0; t < 4; t++) to[(r + t) * 2 * LANES] = residue[r + t] * scale;
+    to[rank * 2 * LANES] = residue[rank] * scale;
 }
 
-/* Set `sums` to the scores of TILE_ROWS residues of a against the vectors k and k + 1, for an even
- * k. Each is summed in one order, so that it does not depend on its tile. */
-PM_INLINE void multiply_tile(int rank, score scale, const float *const rows[TILE_ROWS],
-                             const vscore *embedded, size_t k, vscore sums[TILE_ROWS][2]) {
+/* TILE_ROWS residues of a, from `top` on. The last of its n fills any that are missing. */
+typedef struct {
+    const float *residue[TILE_ROWS];
+    vscore bias[TILE_ROWS];
+} tile_rows;
+
+PM_INLINE void take_tile(tile_rows *rows, const pm_scoring *scoring, score scale, const float *residues,
+                         int top, int n) {
+    for (int t = 0; t < TILE_ROWS; t++) {
+        rows->residue[t] = residues + (top + t < n ? top + t : n - 1) * pm_residue_size(scoring);
+        rows->bias[t] = rows->residue[t][scoring->rank] * scale - (vscore){0};
+    }
+}
+
+/* Set `sums` to the scores of those residues against the vectors k and k + 1, for an even k. Each
+ * is summed in one order, so that it does not depend on its tile. */
+PM_INLINE void multiply_tile(int rank, const tile_rows *rows, const vscore *embedded, size_t k,
+                             vscore sums[TILE_ROWS][2]) {
     const vscore *columns = embedded + k * (rank + 1);
     for (int t = 0; t < TILE_ROWS; t++)
-        for (int c = 0; c < 2; c++) sums[t][c] = columns[2 * rank + c] + rows[t][rank] * scale;
+        for (int c = 0; c < 2; c++) sums[t][c] = columns[2 * rank + c] + rows->bias[t];
     for (ptrdiff_t r = 0; r < rank; r++)
         for (int t = 0; t < TILE_ROWS; t++)
-            for (int c = 0; c < 2; c++) sums[t][c] += columns[2 * r + c] * (score)rows[t][r];
+            for (int c = 0; c < 2; c++) sums[t][c] += columns[2 * r + c] * (score)rows->residue[t][r];
 }
 
 #endif

@@ -99,7 +99,10 @@ static int sum_paths(const pm_scoring *scoring, const pm_problem *problem, pm_su
     }
     if (want == PM_COUNTS) finish_counts(&counts, &g, job);
 #if DECODES
-    if (want == PM_DECODE) finish_decoder(&path, &g, job->threshold, job->paths);
+    if (want == PM_DECODE) {
+        decode_row(&path, &g, &at, 0); /* row 0, for the bits of row 1 */
+        finish_decoder(&path, &g, job->threshold, job->paths);
+    }
 #endif
     return PM_OK;
 }

@@ -199,6 +199,7 @@ PM_INLINE void advance(const lattice *g, const int backward, const int start, co
 PM_INLINE void advance_any(const lattice *g, const int backward, int i, const row *from, row *to) {
     const int local = g->scoring->local, compact = !MAXIMUM && !TANGENT && g->matches_only;
     if (i == (backward ? g->problem->n : 0)) advance(g, backward, 1, local, compact, i, to, to);
+    else if (WIDE) advance(g, backward, 0, local, compact, i, from, to); /* too rare to specialise */
     else if (compact && local) advance(g, backward, 0, 1, 1, i, from, to);
     else if (compact) advance(g, backward, 0, 0, 1, i, from, to);
     else if (local) advance(g, backward, 0, 1, 0, i, from, to);

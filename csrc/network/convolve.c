@@ -20,20 +20,21 @@ PM_INLINE void finish(const pm_layer *layer, vf32 sum, const float *in, const fl
     store_f32(out + place, sum);
 }
 
+/* A one-hot input selects a row of the weights at each place of the kernel. */
 PM_INLINE void from_letters(const pm_layer *layer, const int vectors, const uint8_t *letters,
                             const float *mask, int length, float *out) {
     const pm_layer own = *layer;
+    const ptrdiff_t outputs = own.outputs, place = own.inputs * outputs, reach = own.kernel_size * own.dilation;
     letters -= own.kernel_size / 2 * own.dilation;
     for (ptrdiff_t i = 0; i < length; i++)
-        for (int c = 0; c < own.outputs; c += vectors * LANES) {
-            vf32 sums[PAIR];
+        for (ptrdiff_t c = 0; c < outputs; c += vectors * LANES) {
+            vf32 sums[2 * PAIR];
             for (int v = 0; v < vectors; v++) sums[v] = load_f32(own.bias + c + v * LANES);
-            for (int t = 0; t < own.kernel_size; t++) {
-                const float *row = own.weights + (t * own.inputs + letters[i + t * own.dilation]) * own.outputs;
-                for (int v = 0; v < vectors; v++) sums[v] += load_f32(row + c + v * LANES);
-            }
+            const float *weights = own.weights + c;
+            for (const uint8_t *x = letters + i; x < letters + i + reach; x += own.dilation, weights += place)
+                for (int v = 0; v < vectors; v++) sums[v] += load_f32(weights + *x * outputs + v * LANES);
             for (int v = 0; v < vectors; v++)
-                finish(&own, sums[v], out, mask, out, i * own.outputs + c + v * LANES);
+                finish(&own, sums[v], out, mask, out, i * outputs + c + v * LANES);
         }
 }
 
@@ -59,7 +60,8 @@ PM_INLINE void tile(const pm_layer *layer, const int vectors, const int rows, co
 PM_INLINE void run(const pm_layer *layer, const int vectors, const uint8_t *letters,
                    const float *in, const float *mask, int length, float *out) {
     if (letters) {
-        from_letters(layer, vectors, letters, mask, length, out);
+        if (layer->outputs % (2 * PAIR * LANES)) from_letters(layer, vectors, letters, mask, length, out);
+        else from_letters(layer, 2 * PAIR, letters, mask, length, out);
         return;
     }
     const pm_layer own = *layer;
