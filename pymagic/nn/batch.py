@@ -111,7 +111,7 @@ class NetworkBatch:
         self, activations: Activations, features: Floats, gradient: Singles, coefficients: Floats
     ) -> Floats:
         if self.network is None:
-            return coefficients @ features
+            return np.asarray(coefficients @ features)
         each = coefficients.astype(np.float32).repeat(len(activations.spans) // len(coefficients))
         for part, coefficient in zip(activations.split(gradient), each, strict=True):
             part *= coefficient

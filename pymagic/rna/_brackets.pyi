@@ -1,6 +1,6 @@
 from collections.abc import Iterable
 
-from pymagic.rna.program import Ints
+from pymagic.dp.grammar import Ints
 
 def pairs_of(partners: Ints) -> list[tuple[int, int]]: ...
 def read_brackets(text: str) -> list[tuple[int, int]]: ...

@@ -81,7 +81,7 @@ class Predictor:
 
     def score(self, scored: Problem, partners: Ints) -> float:
         constraints = np.where(partners < 0, np.int32(UNPAIRED), partners)
-        parse = parsing.trace(self.grammar, Problem(*scored[:2], constraints, *scored[3:]))
+        parse = parsing.trace(self.grammar, scored._replace(constraints=constraints))
         return -np.inf if parse is None else float(parse.scores[0])
 
     def score_distribution(
