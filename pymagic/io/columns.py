@@ -122,7 +122,10 @@ class _Table:
             if row[0].startswith(("#", _DOCUMENT)) or row[-1] == "O" or marks_entities(row[-1:]):
                 continue
             if len(row) == self.width:  # only among entities is a word surely no label
-                is_title = stands_apart and self._entities
+                is_word = (
+                    row[-1].isalnum() and not row[-1].isupper() and not any(rows[start:number])
+                )
+                is_title = self._entities and (stands_apart or is_word)
             else:
                 is_phrase = len(row) > self.width or " " in row[0] or row[0].startswith("sep=")
                 is_title = (stands_apart or is_phrase) and row[-1] not in self._labels

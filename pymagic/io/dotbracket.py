@@ -3,12 +3,9 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import chain, count, repeat
-from string import ascii_letters
 from typing import NamedTuple
 
 from pymagic.core.errors import InputError
-from pymagic.core.text import only
 from pymagic.io import residues
 from pymagic.io.fasta import COMMENTS, tidy
 from pymagic.rna.structure import Structure, check_sequence, label, read_brackets
@@ -94,9 +91,11 @@ class _Record:
         return iter(entries)
 
 
-def _entries(lines: Iterator[tuple[int, str]]) -> Iterator[Entry]:
+def read(texts: Iterable[str]) -> Iterator[Entry]:
+    """Give an entry for each structure, and one for each sequence that has none."""
+    lines = (line for text in texts for line in text.removesuffix("\n").split("\n"))
     record, annotated = _Record(), False
-    for number, line in lines:
+    for number, line in enumerate(map(tidy, lines), 1):
         after = bool(record.structures) and record.missing <= 0 and not line.startswith(">")
         marks = (
             "".join(_ENERGY.sub("", line).split())
@@ -128,7 +127,7 @@ def _entries(lines: Iterator[tuple[int, str]]) -> Iterator[Entry]:
             elif record.name is None and len(record.sequence) >= _MOST_BARE_LINES:
                 yield from record.entries()  # too many to be one wrapped sequence
                 record = _Record()
-            line = _SUBOPTIMAL.sub("", line)
+            line = line if line.isalpha() else _SUBOPTIMAL.sub("", line)
             record.sequence.append((number, line))
             record.length += len("".join(residues.without_positions(line).split()))
     yield from record.entries()
@@ -149,32 +148,3 @@ def _is_structure(text: str, record: _Record) -> bool:
     return 2 * len(_PUNCTUATION.findall(text)) >= len(text) or bool(
         re.search(r"[()]", text) and _NOTATION.fullmatch(text)
     )
-
-
-def _are_plain(lines: list[str]) -> bool:
-    """Whether each three lines are a header, bases, and as many brackets."""
-    return (
-        len(lines) % 3 == 0
-        and all(map(str.startswith, lines[::3], repeat(">")))
-        and all(lines)
-        and list(map(len, lines[1::3])) == list(map(len, lines[2::3]))
-        and only("".join(lines[1::3]), ascii_letters.encode())
-        and only("".join(lines[2::3]), b".()[]{}")
-    )
-
-
-def read(texts: Iterable[str]) -> Iterator[Entry]:
-    """Give an entry for each structure, and one for each sequence that has none.
-
-    The texts are cut before headers, or if there are none, between lines. They are taken in bulk
-    while they are plain, and line by line from the first that is not.
-    """
-    groups, first = (text.removesuffix("\n").split("\n") for text in texts), 1
-    for lines in groups:
-        if not _are_plain(lines):
-            rest = enumerate(map(tidy, chain(lines, chain.from_iterable(groups))), first)
-            yield from _entries(rest)
-            return
-        names = (tidy(header)[1:].strip() for header in lines[::3])
-        yield from map(Entry, names, lines[1::3], lines[2::3], count(first, 3))
-        first += len(lines)

@@ -4,6 +4,7 @@ Records are cut here because `Bio.SeqIO` reads comments, titles and labels as re
 import would slow the start of every command.
 """
 
+import re
 from collections.abc import Iterable, Iterator
 from itertools import repeat
 from string import ascii_letters
@@ -18,6 +19,7 @@ MAX_RECORD = 20_000_000
 """The most characters in one record."""
 
 COMMENTS = ("#", ";", "!")
+_WORD_APART = re.compile(r"(?m)^>.*+\n(?:[A-Z*]++\n)++\n++([A-Z]{3,19})\n")
 _LEAST_BLOCK = 50_000  # enough records to show the width that the file is wrapped at
 
 
@@ -91,6 +93,8 @@ def parse_fasta(pieces: Iterable[str], *, aligned: bool = False) -> Iterator[lis
     """Yield the records of a text in groups."""
     done = 0
     for block in gathered(blocks(pieces, ">", MAX_RECORD, "record"), _LEAST_BLOCK):
+        if not aligned and "\n\n" in block and (word := _WORD_APART.search(block)):
+            raise InputError(f"{word[1]!r} may be a title or residues; start a title with '#'")
         records = _plain_records(block, done, aligned)
         if records is None:
             found = sections(block)

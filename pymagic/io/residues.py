@@ -122,12 +122,11 @@ def bare_sequences(lines: list[str]) -> list[str]:
     longest = _longest(texts)
     if len(texts) > 1 and re.fullmatch("(?i:seq|sequences?)|[Pp](eptide|rotein)s?", texts[0]):
         texts[0] = ""
-    shortest = min(map(len, texts[1:]), default=0)
     for place, text in enumerate(texts):
         if place and len(texts[place - 1]) in WRAP_WIDTHS and RESIDUES.fullmatch(text):
             continue
         is_word = text.istitle() and text.isalpha() and 3 < len(text) < 20
-        is_caption = not place and 2 * len(text) < 25 <= shortest and text.strip(_NUCLEOTIDES)
+        is_caption = not place and 2 * len(text) < 25 <= len(longest) and text.strip(_NUCLEOTIDES)
         is_text = is_word or is_caption or _is_phrase(text) or _is_text(text, longest)
         if text and (is_text or not RESIDUES.fullmatch("".join(text.split()))):
             raise InputError(

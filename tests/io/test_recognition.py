@@ -68,6 +68,7 @@ def test_words_inside_fasta_are_refused(read, layout, line):
         *(f"{x}\n{A}\n" for x in ("Hemoglobin alpha", "KINASES", "kinases", "ALPHA CHAINS")),
         f"{A}\nBeta chains\n{B}\n",
         "hello there\n",
+        f"ALPHA\n{A}\nDELTA\n{B}\n",
         "Kinases\n",
         json.dumps({"a": A, "b": B}, indent=1),
         f"<html>\n<body>\n{A}\n</body>\n",
@@ -138,6 +139,11 @@ def test_columns_of_sequences(tmp_path, text, sequences):
     assert [x.sequence for x in pm.read_sequences(written(tmp_path, text))] == sequences
 
 
+def test_a_word_in_capitals_after_a_blank_line_is_refused(tmp_path):
+    with pytest.raises(pm.InputError, match="'ALPHA' may be a title"):
+        list(pm.read_sequences(written(tmp_path, f">a\n{A}\n\nALPHA\n>b\n{B}\n")))
+
+
 def test_a_read_keeps_its_qualities(tmp_path):
     (read,) = pm.read_sequences(written(tmp_path, "@r x\nACGT\n+\nI#5I\n"))
     assert (read, read.qualities) == (("r", "r x", "ACGT"), "I#5I")
@@ -190,6 +196,7 @@ NUMBERED = "".join(f"{k}\t{line}\n" for k, line in enumerate(TABLE.splitlines(),
         f"{TABLE}\nword\ttag\n{TABLE}",
         f"sep=,\nword,tag\n{TABLE}\n{TABLE}".replace("\t", ","),
         f"sep=;\n{TABLE}\n{TABLE}".replace("\t", ";"),
+        f"Wort\tEtikett\n{TABLE}\n{TABLE}",
         f"My corpus, May 2020\n{TABLE}\n{TABLE}",
         f"Corpus,\n,\nword,tag\n{TABLE},\n{TABLE}".replace("\t", ","),
         f"My corpus\n\n{TABLE}\n# checked\n{TABLE}".replace("\t", " "),

@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 
 import pymagic as pm
-from pymagic.io import dotbracket
 from pymagic.io.reactivities import read_reactivities
 from pymagic.io.structures import FORMATS, read_sequences, write_structures
 from pymagic.rna.structure import Structure
@@ -304,14 +303,3 @@ def test_train_then_evaluate(run, tmp_path):
 def test_a_line_of_control_characters_between_tables(tmp_path):
     (tmp_path / "two.bpseq").write_text("1 G 0\n\x1e\n1 A 0\n")
     assert [x.sequence for x in pm.read_structures(tmp_path / "two.bpseq")] == ["G", "A"]
-
-
-@pytest.mark.parametrize("odd", ["", "\n", "((....))\n", ">late\nGG\nAC\n....\n"])
-def test_plain_records_read_as_the_untidy_ones_after_them(tmp_path, monkeypatch, odd):
-    path = tmp_path / "many.dbn"
-    path.write_text("".join(f">r{k} x \nGGAAaaCC\n([....)]\n" for k in range(40)) + odd)
-    expected = list(dotbracket.read(["# an untidy line\n", path.read_text()]))
-    assert len(expected) == 40 + bool(odd.strip())
-    for size in range(30, 60):
-        monkeypatch.setattr("pymagic.core.text._CHUNK", size)
-        assert [x._replace(line=x.line + 1) for x in read_sequences(path)] == expected
