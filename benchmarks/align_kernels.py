@@ -18,7 +18,7 @@ import pymagic as pm
 
 ROOT = Path(__file__).resolve().parent.parent
 DATA = ROOT.parent / "shared" / "data" / "protein"
-ROUNDS = 4
+ROUNDS = 3
 
 
 def rate(work, cells):
