@@ -2,8 +2,8 @@
 
     python -m scripts.check_warnings ["COMPILER FLAGS" ...]
 
-It generates no code, and so misses the warnings of GCC's optimiser. Real builds catch those:
-.ci/run and scripts/arm.sh build with -Werror.
+It generates no code, and so misses the warnings of GCC's optimiser. .ci/run catches those, by a
+build with -Werror.
 """
 
 import shlex

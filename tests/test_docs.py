@@ -103,7 +103,11 @@ def test_the_api_page_is_current():
 @pages(lambda page: python_examples(page) and page.stem != "contributing")
 def test_python_examples_run(page, folder, monkeypatch):
     monkeypatch.chdir(folder)
-    exec("\n".join(python_examples(page)), {})
+    names = {}
+    for block in python_examples(page):
+        if "import torch" in block:
+            pytest.importorskip("torch")
+        exec(block, names)
 
 
 def test_a_new_learner_and_a_new_kind_work(folder):
