@@ -24,6 +24,7 @@ KERNELS = {
     "pymagic/dp/_alignment.pyx": "csrc/align",
     "pymagic/dp/_grammar.pyx": "csrc/grammar",
     "pymagic/dp/_chain.pyx": "csrc/chain",
+    "pymagic/dp/_multiple.pyx": "csrc/multiple",
     "pymagic/nn/_kernels.pyx": "csrc/network",
 }
 

@@ -15,9 +15,9 @@ LAYERS = [
     ["model"],
     ["align", "rna", "label"],
     ["homology"],
-    ["multiple"],
     ["selection"],
     ["io"],
+    ["multiple"],
     ["datasets", "plot"],
     [""],  # pymagic itself, which exports all of the above
     ["cli"],

@@ -28,6 +28,7 @@ lazy import pymagic.cli.export as export
 lazy import pymagic.cli.fold as fold
 lazy import pymagic.cli.info as info
 lazy import pymagic.cli.label as label
+lazy import pymagic.cli.msa as msa
 lazy import pymagic.cli.plot as plot
 lazy import pymagic.cli.split as split
 
@@ -65,6 +66,7 @@ train = LazyGroup(
 command = LazyGroup(
     "pymagic",
     {
+        "msa": (lambda: msa.msa, "Align a family of proteins, DNA or RNA."),
         "align": (lambda: align.predict, "Align pairs of sequences."),
         "fold": (lambda: fold.predict, "Predict the secondary structure of RNA."),
         "label": (lambda: label.predict, "Label each position of sequences or sentences."),

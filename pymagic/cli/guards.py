@@ -20,7 +20,7 @@ def guard(command: click.Command) -> click.Command:
         for option in command.params:
             if option.type is click.STRING and not option.multiple and given.count(option) > 1:
                 raise InputError(f"give {option.opts[-1]} once")
-        for name, flag in (("output", "-o"), ("checkpoint", "--checkpoint")):
+        for name, flag in (("output", "-o"), ("checkpoint", "--checkpoint"), ("tree", "--tree")):
             if (path := ctx.params.get(name)) and path != "-":
                 _check_output(path, flag, _inputs(command, ctx.params, name))
         return rest

@@ -3,6 +3,7 @@
 import re
 import warnings
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from string import ascii_lowercase, ascii_uppercase
 
 from pymagic.align.references import Reference, interpret_case
@@ -12,7 +13,7 @@ from pymagic.io.balibase import parse_rsf, parse_xml
 from pymagic.io.fasta import Record, in_pairs, parse_fasta
 from pymagic.io.formats import ALIGNMENT_FORMATS, check_padded, detect
 from pymagic.io.interleaved import parse_interleaved
-from pymagic.io.sequences import parse_records
+from pymagic.io.sequences import parse_groups, parse_records
 
 # HH-suite keeps secondary structure as rows of their own.
 _NOT_SEQUENCES = {"ss_pred", "ss_conf", "ss_dssp", "sa_dssp", "aa_dssp", "aa_pred"}
@@ -58,6 +59,25 @@ def read_alignments(
         message = f"left out {len(alone):,} families of one sequence; the first is {alone[0]}"
         warnings.warn(message, InputWarning, 2)
     return references
+
+
+def read_rows(source: Source, encoding: str | None = None) -> list[Record]:
+    """Read one file of sequences or one alignment, with any gaps and with whole headers."""
+    with reading(source, encoding) as stream:
+        form, head, pieces = detect(stream)
+        if form not in ALIGNMENT_FORMATS:
+            records = list(chain.from_iterable(parse_groups(form, head, pieces, gapped=True)))
+            records = [record for record in records if record.name not in _NOT_SEQUENCES]
+            rows = tuple(record.sequence for record in records)
+            if len(rows) > 1 and "-" in "".join(rows) and is_a3m(rows, source_name(source)):
+                return [
+                    x._replace(sequence=y) for x, y in zip(records, _expand_a3m(rows), strict=True)
+                ]
+            return records
+        first, *others = _families(form, head, pieces)
+        if others:
+            raise InputError(f"it holds {1 + len(others):,} alignments; give one family at a time")
+        return first
 
 
 def _reference(records: list[Record], source: str, form: str | None) -> Reference:

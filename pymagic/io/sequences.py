@@ -21,6 +21,7 @@ type _Entry = tuple[str, ...]
 """A header, its sequence, and in FASTQ the qualities."""
 
 _GROUP = 200
+_GAPPED_LINE = re.compile(r"(?m)^[A-Za-z]*+[-.][A-Za-z.-]*+$")
 
 
 def read_sequences(
@@ -49,13 +50,19 @@ def read_sequences(
 def read_groups(source: Source, encoding: str | None) -> Iterator[list[Record]]:
     """Yield the records of one file, a bounded amount of text at a time."""
     with reading(source, encoding) as stream:
-        form, head, pieces = detect(stream)
-        if (groups := parse_records(form, head, pieces, shortest=5)) is not None:
-            yield from groups
-        elif form == "fasta":
-            yield from parse_fasta(pieces)
-        else:
-            yield _bare(whole(pieces, MAX_RECORD))
+        yield from parse_groups(*detect(stream))
+
+
+def parse_groups(
+    form: str | None, head: str, pieces: Iterator[str], gapped: bool = False
+) -> Iterator[list[Record]]:
+    """Yield the records of a text, given what `detect` returns."""
+    if (groups := parse_records(form, head, pieces, shortest=5)) is not None:
+        yield from groups
+    elif form == "fasta":
+        yield from parse_fasta(pieces, aligned=gapped and bool(_GAPPED_LINE.search(head)))
+    else:
+        yield _bare(whole(pieces, MAX_RECORD))
 
 
 def open_as_fasta(stream: TextIO, shortest: int) -> tuple[str | None, str, Iterator[str]]:

@@ -14,9 +14,9 @@ from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
-lazy from pymagic.core.progress import tqdm
 
 from pymagic.core.space import Floats, Objective
+lazy from pymagic.core.progress import tqdm
 lazy from pymagic.optim.checkpoint import Checkpoint
 
 

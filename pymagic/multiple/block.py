@@ -1,0 +1,58 @@
+"""Sequences that are aligned with each other, and that further steps move only as a whole."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+type Columns = NDArray[np.int32]
+type Singles = NDArray[np.float32]
+
+
+class Member(NamedTuple):
+    """A sequence, with its place in the input."""
+
+    number: int
+    codes: bytes
+    text: str
+
+
+class Tree(NamedTuple):
+    """A guide tree as Newick, in which a leaf is its member's number in braces."""
+
+    newick: str
+    height: float = 0.0
+
+    def joined(self, other: Tree, height: float) -> Tree:
+        height = max(height, self.height, other.height)
+        branches = (f"{x.newick}:{height - x.height:.5f}" for x in (self, other))
+        return Tree("({},{})".format(*branches), height)
+
+
+class Block(NamedTuple):
+    """An alignment of one or more sequences.
+
+    Attributes
+    ----------
+    members
+        In an order that keeps close relatives together.
+    columns, support
+        For the residues of all members, end to end: the column, and the mean posterior probability
+        of the residue's pairs with the others in that column.
+    """
+
+    members: list[Member]
+    columns: Columns
+    support: Singles
+    width: int
+    tree: Tree
+
+    @classmethod
+    def of(cls, member: Member) -> Self:
+        length = len(member.codes)
+        columns, support = np.arange(length, dtype=np.int32), np.ones(length, np.float32)
+        return cls([member], columns, support, length, Tree(f"{{{member.number}}}"))
+
+    def starts(self) -> NDArray[np.int64]:
+        """Return where each member's residues start, and then the number of them all."""
+        return np.cumsum([0, *(len(member.codes) for member in self.members)])

@@ -1,0 +1,132 @@
+"""Align a group of blocks from the posteriors of all its pairs.
+
+The method is that of ProbCons (Do and others, 2005): make the posteriors consistent with each
+other, join the blocks along a tree, and then split the alignment in two and rejoin it a few times.
+"""
+
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+lazy from scipy.cluster.hierarchy import linkage
+
+from pymagic.core.parallel import chunks, thread_map
+from pymagic.core.space import Floats
+from pymagic.dp._multiple import Library
+from pymagic.multiple.block import Block, Columns, Singles, Tree
+from pymagic.multiple.profiles import Advance, Scorer
+
+INTERMEDIATES = 16
+"""Consistency looks through at most this many of the blocks."""
+LEAST_INTERMEDIATE = 0.05
+REFINEMENTS = 10
+SIZE_POWER = 0.5
+REDUNDANCY = 0.5
+
+type Sets = NDArray[np.uint8]
+"""A row for each join, which puts each block in its first set (1), its second (2), or neither."""
+
+
+def align_group(
+    scorer: Scorer, parts: list[list[Block]], threads: int | None, advance: Advance
+) -> Block:
+    """Align two or more parts. The blocks of one part share their columns, and stay so."""
+    blocks = [block for part in parts for block in part]
+    part_of = np.array([k for k, part in enumerate(parts) for _ in part])
+    widths = np.array([block.width for block in blocks])
+    first = np.concatenate([[0], widths.cumsum()], dtype=np.int32)
+    library, lengths = scorer.library(blocks, first, threads, advance)
+
+    similarity = np.zeros((len(blocks), len(blocks)))
+    similarity[_above_diagonal(len(blocks))] = library.overlap
+    similarity = (similarity + similarity.T) / np.minimum.outer(lengths, lengths)
+    joins, order, tree = _guide(parts, part_of, similarity)
+    sizes = np.array([len(block.members) for block in blocks])
+    weights = sizes**SIZE_POWER / (1 + (similarity**4).sum(axis=1)) ** REDUNDANCY
+
+    values = _consistent(library, weights, widths, order, threads)
+    column = np.arange(first[-1], dtype=np.int32) - first[:-1].repeat(widths)
+    sets = np.concatenate([joins, _splits(len(parts))])[:, part_of]
+    library.join(values, weights.repeat(widths).astype(np.float32), sets.copy(), column)
+
+    positions = np.concatenate([blocks[x].columns + first[x] for x in order])
+    support = np.concatenate([blocks[x].support for x in order])
+    depth = np.bincount(positions, minlength=len(column)).astype(np.float32)
+    support *= _support(library, values, column, depth)[positions]
+    members = [member for x in order for member in blocks[x].members]
+    return Block(members, column[positions], support, int(column.max()) + 1, tree)
+
+
+@cache
+def _above_diagonal(count: int) -> tuple[NDArray[np.intp], ...]:
+    return np.triu_indices(count, 1)
+
+
+def _guide(
+    parts: list[list[Block]], part_of: NDArray[np.intp], similarity: Floats
+) -> tuple[Sets, list[int], Tree]:
+    """Return the joins of the parts by WPGMA, the blocks in the tree's order, and the tree."""
+    count = len(parts)
+    if count < len(part_of):
+        starts = np.searchsorted(part_of, range(count))
+        similarity = np.maximum.reduceat(np.maximum.reduceat(similarity, starts), starts, axis=1)
+    distances = np.maximum(1 - similarity[_above_diagonal(count)], 0)
+    merges = linkage(distances, "weighted").tolist() if count > 2 else [[0, 1, distances[0], 2]]
+    leaves, trees = [[k] for k in range(count)], [part[0].tree for part in parts]
+    joins = np.zeros((count - 1, count), np.uint8)
+    for join, (a, b, distance, _) in zip(joins, merges, strict=True):
+        small, large = sorted((leaves[int(a)], leaves[int(b)]), key=len)
+        join[small], join[large] = 1, 2
+        leaves.append(small + large)
+        trees.append(trees[int(a)].joined(trees[int(b)], distance / 2))
+    rank = np.argsort(leaves[-1])
+    return joins, np.argsort(rank[part_of], kind="stable").tolist(), trees[-1]
+
+
+@cache
+def _splits(count: int) -> Sets:
+    """Return random ways to cut the parts in two, the same ones every time."""
+    rng = np.random.default_rng(count)
+    sizes = rng.integers(1, count // 2 + 1, min(REFINEMENTS, count - 2))
+    halves = rng.permuted(np.arange(count) >= sizes[:, None], axis=1)
+    return halves.astype(np.uint8) + 1
+
+
+def _consistent(
+    library: Library,
+    weights: Floats,
+    widths: NDArray[np.intp],
+    order: list[int],
+    threads: int | None,
+) -> Singles:
+    """Average each probability with those that a third block implies for the same two positions."""
+    count = len(weights)
+    if count == 2:
+        return library.probabilities.copy()
+    via = weights = weights / weights.sum()
+    if count > INTERMEDIATES:  # a sample that is spread evenly over the tree, by weight
+        marks = np.searchsorted(
+            weights[order].cumsum(), (np.arange(INTERMEDIATES) + 0.5) / INTERMEDIATES
+        )
+        via = np.bincount(np.take(order, marks), minlength=count) / INTERMEDIATES
+    own, via = (x.repeat(widths).astype(np.float32) for x in (weights, via))
+    values = np.empty(len(library.probabilities), np.float32)
+    thread_map(
+        lambda some: library.consistency(
+            some.start, some.stop, own, via, LEAST_INTERMEDIATE, values
+        ),
+        chunks(widths * np.arange(count, 0, -1) * min(count, INTERMEDIATES), 1e6),
+        threads,
+    )
+    library.mirror(values)
+    return values
+
+
+def _support(library: Library, values: Singles, column: Columns, depth: Singles) -> Singles:
+    """Return each position's mean probability with the other residues of its column.
+
+    `depth` is how many residues a position has. Those of the same position count as certain here.
+    """
+    inside, _ = library.support(library.probabilities.copy(), column, depth)
+    others = np.bincount(column, depth)[column] - 1
+    return np.where(others > 0, (inside + depth - 1) / np.maximum(others, 1), 1).astype(np.float32)

@@ -1,0 +1,156 @@
+"""Cut a family into nested groups, and align those from the inside out.
+
+The outermost group is as large as a fixed amount of work allows, so a small family is one group.
+A larger one differs only in that its closest relatives are aligned first, in small groups.
+"""
+
+import heapq
+from itertools import count
+from math import comb, isqrt
+from typing import NamedTuple
+
+import numpy as np
+
+from pymagic.align.model import Aligner
+from pymagic.core.parallel import thread_map
+from pymagic.core.progress import tqdm
+from pymagic.multiple.block import Block, Columns, Member, Tree
+from pymagic.multiple.group import align_group
+from pymagic.multiple.guide import Node, guide_tree
+from pymagic.multiple.profiles import Advance, Scorer
+from pymagic.remote import Scheduler
+
+MOST_BLOCKS = 64
+MOST_CELLS = 3e8
+"""The limits on the outermost group: its blocks, and the cells of all its pairs."""
+INNER_BLOCKS = 6
+SIZE_PRIORITY = 0.1
+_JOBS = 256  # about how many independent subtrees the threads and workers share
+
+type Plan = Member | list[Plan]
+"""A sequence, or a group to align."""
+
+
+class Given(NamedTuple):
+    """An alignment that is to stay as it is."""
+
+    members: list[Member]
+    columns: list[Columns]
+    width: int
+
+
+def align_members(
+    members: list[Member],
+    given: list[Given],
+    outer: Aligner,
+    inner: Aligner,
+    threads: int | None,
+    scheduler: Scheduler,
+    progress: bool,
+) -> Block:
+    """Align sequences with each other and with any `given` alignments."""
+    most = outer_size([*members, *(member for part in given for member in part.members)])
+    share = most // (len(given) + bool(members))
+    parts = [_given_blocks(part, share, outer.alphabet, threads) for part in given]
+    plans = make_plan(members, most - sum(map(len, parts)), outer.alphabet, threads)
+    pairs = comb(len(plans) + sum(map(len, parts)), 2) + sum(map(pair_count, plans))
+    with tqdm(total=pairs, unit=" pairs", delay=1, leave=False, disable=not progress) as bar:
+        parts += ([block] for block in align_inner(plans, inner, threads, scheduler, bar))
+        if len(parts) == 1:
+            return parts[0][0]
+        return align_group(Scorer(outer), parts, threads, bar.update)
+
+
+def _given_blocks(given: Given, pieces: int, alphabet: str, threads: int | None) -> list[Block]:
+    """Cut an alignment into blocks of close relatives, which each have all its columns."""
+
+    def tree_of(node: Node) -> Tree:
+        if not node.children:
+            return Block.of(given.members[node.leaf]).tree
+        return tree_of(node.children[0]).joined(tree_of(node.children[1]), node.height / 2)
+
+    root = guide_tree([member.codes for member in given.members], alphabet, threads)
+    blocks, tree = [], tree_of(root)
+    for node in cut(root, pieces):
+        rows = node.leaves()
+        columns = np.concatenate([given.columns[k] for k in rows])
+        members = [given.members[k] for k in rows]
+        blocks.append(Block(members, columns, np.ones(len(columns), np.float32), given.width, tree))
+    return blocks
+
+
+def outer_size(members: list[Member]) -> int:
+    length = np.mean([len(member.codes) for member in members])
+    return int(np.clip(np.sqrt(2 * MOST_CELLS) / length, 4, MOST_BLOCKS))
+
+
+def cut(node: Node, pieces: int) -> list[Node]:
+    """Split the highest subtrees, and of those the largest first, until there are so many."""
+    ties = count()
+    heap = [(0.0, next(ties), node)]
+    while len(heap) < min(pieces, node.size):
+        for child in heapq.heappop(heap)[2].children:
+            priority = (child.height + 1e-9) * child.size**SIZE_PRIORITY if child.children else 0
+            heapq.heappush(heap, (-priority, next(ties), child))
+    return [entry[2] for entry in heap]
+
+
+def make_plan(members: list[Member], most: int, alphabet: str, threads: int | None) -> list[Plan]:
+    """Return the outermost group, of at most so many blocks."""
+    if len(members) <= most:
+        return list(members)
+
+    def plan(node: Node) -> Plan:
+        if not node.children:
+            return members[node.leaf]
+        return list(map(plan, cut(node, min(max(most, 2), max(INNER_BLOCKS, isqrt(node.size))))))
+
+    return list(map(plan, cut(guide_tree([x.codes for x in members], alphabet, threads), most)))
+
+
+def size(plan: Plan) -> int:
+    return sum(map(size, plan)) if isinstance(plan, list) else 1
+
+
+def pair_count(plan: Plan) -> int:
+    return comb(len(plan), 2) + sum(map(pair_count, plan)) if isinstance(plan, list) else 0
+
+
+def align_inner(
+    plans: list[Plan], aligner: Aligner, threads: int | None, scheduler: Scheduler, bar: tqdm
+) -> list[Block]:
+    """Return a block for each plan. Small plans are independent jobs, and large ones follow."""
+    if all(isinstance(plan, Member) for plan in plans):
+        return [Block.of(plan) for plan in plans if isinstance(plan, Member)]
+    most = max(size(plans) // _JOBS, 2 * INNER_BLOCKS)
+
+    def small_plans(plan: Plan) -> list[Plan]:
+        if isinstance(plan, Member) or size(plan) <= most:
+            return [plan]
+        return [job for inner in plan for job in small_plans(inner)]
+
+    jobs = [job for plan in plans for job in small_plans(plan)]
+    advance = bar.update if scheduler is None else int
+    blocks = aligner._batch(_run_jobs, jobs, pair_count, threads, scheduler, advance)
+    bar.update(0 if scheduler is None else sum(map(pair_count, jobs)))
+    done, scorer = dict(zip(map(id, jobs), blocks, strict=True)), Scorer(aligner)
+    del blocks
+    return [_run(scorer, plan, done, threads, bar.update) for plan in plans]
+
+
+def _run_jobs(
+    aligner: Aligner, threads: int | None, jobs: list[Plan], _: int, advance: Advance
+) -> list[Block]:
+    scorer = Scorer(aligner)
+    return thread_map(lambda job: _run(scorer, job, {}, 1, advance), jobs, threads)
+
+
+def _run(
+    scorer: Scorer, plan: Plan, done: dict[int, Block], threads: int | None, advance: Advance
+) -> Block:
+    if id(plan) in done:
+        return done.pop(id(plan))
+    if isinstance(plan, Member):
+        return Block.of(plan)
+    parts = [[_run(scorer, inner, done, threads, advance)] for inner in plan]
+    return align_group(scorer, parts, threads, advance)
