@@ -109,4 +109,5 @@ def test_only_dp_calls_the_recurrences_and_only_nn_the_convolution():
         for name in re.findall(r'extern from "(.*?)"', path.read_text("utf-8"))
         if (found := header(name, path.parent)) and found.parent.parent == C.resolve()
     }
-    assert callers == {("dp", "align"), ("dp", "grammar"), ("dp", "chain"), ("nn", "network")}
+    in_dp = {("dp", folder) for folder in ("align", "grammar", "chain", "multiple")}
+    assert callers == {*in_dp, ("nn", "network")}

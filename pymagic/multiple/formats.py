@@ -25,7 +25,7 @@ _DIGITS = np.frombuffer(b"0123456789*", np.uint8)
 
 
 def _unique_names(family: Family, form: str) -> list[str]:
-    """Return names that the format allows. A repeated one gets a number, or its rows would merge."""
+    """Return names that the format allows. A repeated one gets a number."""
     names = [legal_name(name, form) for name in family.names]
     taken, copies = set(names), Counter[str]()
     for k, name in enumerate(names):

@@ -72,7 +72,7 @@ class Family:
         )
 
     def as_biopython(self, given: list[Any]) -> Any:
-        """Return an `Alignment` that holds the `given` sequences, where their letters are intact."""
+        """Return an `Alignment` of the `given` sequences, or copies where letters changed."""
         sequences, turns = [], np.zeros(self.width + 1, bool)
         for sequence, span in zip(given, self.spans(), strict=True):
             sequences.append(_with_letters(sequence, self.letters[span].tobytes()))
