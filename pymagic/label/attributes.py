@@ -4,7 +4,7 @@ As in CRFsuite, an attribute is a fact about a position, and has a weight for so
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -84,7 +84,7 @@ class Kind(ABC):
         if self.takes_words and isinstance(sequence, str) and " " not in sequence:
             raise ValueError("this model takes columns of tokens, not FASTA")
 
-    def parse_all(self, records: Iterable[Any]) -> list[Any]:
+    def parse_all(self, records: Sequence[Any]) -> list[Any]:
         """Parse sequences, or the records that `read_sequences` and `read_labels` return."""
         done: list[Any] = []
         try:

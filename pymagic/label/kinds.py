@@ -73,7 +73,7 @@ class Settings:
         twin.unfitted = trained.kind
         with locating_errors(examples):
             found = references.labels_in(references.split_all(trained.kind, examples)[1])
-        twin.labels = labels if set(found) <= set(labels) else self.labels
+        twin.labels = labels if set(found) <= set(labels) else self.labels or found
         return twin
 
     def restore(self, settings: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> Layout:

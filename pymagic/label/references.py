@@ -28,7 +28,7 @@ def split_all(kind: Kind, examples: list[Any]) -> tuple[list[Any], References, S
             pairs.append(split_example(example))
     except ValueError as error:
         raise BadSequence(len(pairs), None, str(error)) from None
-    sequences = kind.parse_all(sequence for sequence, _ in pairs)
+    sequences = kind.parse_all([sequence for sequence, _ in pairs])
     starts = np.cumsum([0, *map(len, sequences)], dtype=np.int64)
     return sequences, [labels for _, labels in pairs], starts
 

@@ -54,6 +54,12 @@ class VocabularyKind(Kind):
     @abstractmethod
     def _encode(self, sequences: list[Any], vocabulary: Vocabulary) -> Inputs: ...
 
+    def parse_all(self, records: Sequence[Any]) -> list[Any]:
+        for record in records:
+            if type(record) is not list:
+                return super().parse_all(records)
+        return [*records]
+
     def encode(self, sequences: list[Any]) -> Inputs:
         return self._encode(sequences, self._vocabulary)
 
@@ -146,8 +152,6 @@ class Given(VocabularyKind):
             raise ValueError("the kind given takes its features from Python, not from files")
 
     def parse(self, sequence: Any) -> Any:
-        if type(sequence) is list:
-            return sequence
         if type(sequence).__name__ == "ItemSequence":  # of python-crfsuite
             return sequence.items()
         if isinstance(sequence, dict | str | bytes) or not isinstance(sequence, Iterable):
@@ -182,8 +186,6 @@ class Text(VocabularyKind):
         return True
 
     def parse(self, sequence: Any) -> Any:
-        if type(sequence) is list:
-            return sequence
         if isinstance(sequence, str):
             return sequence.split()
         if as_letters(sequence) is not None or not isinstance(sequence, Iterable):

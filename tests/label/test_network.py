@@ -67,6 +67,9 @@ def test_a_pretrained_network_is_fine_tuned_by_default(trained, tmp_path):
     assert model.evaluate(parity(10, 1))["accuracy"] > 99
     model.fit(parity(4, 2), epochs=2)
     assert layer(model, 2) == layer(trained, 2) and layer(model, 3) != layer(trained, 3)
+    with pytest.warns(pm.InputWarning, match="left out"):
+        model.fit(parity(4, 2, "xy"), prior=model.weights, epochs=1)
+    assert model.labels == ("x", "y") and layer(model, 2) == layer(trained, 2)
 
 
 def test_a_space_pickles_for_the_workers(trained):
