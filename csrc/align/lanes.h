@@ -173,7 +173,7 @@ PM_INLINE num best_of_query(const int mode, lane_sweep *s, num start) {
 #if EMBEDDINGS
         if (j % 2 == 0 || j == (mode & LOCAL)) multiply_columns(s, j - j % 2);
 #endif
-        if (j && !(EMBEDDINGS && j % 2) && !memchr(s->ends + j, 1, count)) {
+        if (mode == SHIFTED_LOCAL || (j && !(EMBEDDINGS && j % 2) && !memchr(s->ends + j, 1, count))) {
             for (int c = 0; c < count; c++) down[c] = deletion_at(s, j + c);
             cross_columns(mode, count, s, j, zero(), down);
             j += count;
@@ -190,7 +190,7 @@ PM_INLINE num best_of_query(const int mode, lane_sweep *s, num start) {
         result = choose(here, mode & LOCAL ? s->peak : s->nodes[n].any, result);
         j++;
     }
-    return result;
+    return mode == SHIFTED_LOCAL ? s->peak : result; /* wildcards and gaps add nothing to a peak */
 }
 
 #if EMBEDDINGS
@@ -236,7 +236,7 @@ static int best_of_group(const pm_scoring *scoring, const pm_sequence *queries, 
     const int diagonals = rows + columns + MOST_COLUMNS + 2;
     num *profile = PM_TAKE(arena, num, s.stride * letters), *zeros = PM_TAKE(arena, num, diagonals);
     uint8_t *ends = PM_TAKE(arena, uint8_t, columns + MOST_COLUMNS);
-    uint8_t *by_column = PM_TAKE(arena, uint8_t, (size_t)(columns + 1) * LANES);
+    uint8_t *by_column = PM_TAKE(arena, uint8_t, (size_t)(columns + MOST_COLUMNS) * LANES);
     scalar *shifted = PM_TAKE(arena, scalar, letters * letters + 8);
     s.nodes = PM_TAKE(arena, frontier, rows + 1);
     s.profile = s.products = profile, s.zeros = zeros, s.ends = ends;
@@ -254,7 +254,7 @@ static int best_of_group(const pm_scoring *scoring, const pm_sequence *queries, 
     for (int k = 0; mode == SHIFTED_LOCAL && k < diagonals; k++)
         zeros[k] = uniform((double)shift * (k - diagonals));
     memset(ends, 0, columns + MOST_COLUMNS);
-    memset(by_column, letters - 1, (size_t)(columns + 1) * LANES);
+    memset(by_column, letters - 1, (size_t)(columns + MOST_COLUMNS) * LANES);
     for (int lane = 0; lane < target_count; lane++) {
         const pm_sequence target = targets[lane];
         s.lengths[lane] = (real)target.length;
@@ -263,7 +263,7 @@ static int best_of_group(const pm_scoring *scoring, const pm_sequence *queries, 
     }
     for (int k = 0; k < letters * letters + 8; k++)
         shifted[k].part[0] = ((const real *)scoring->table[TYPE])[k] + 2 * shift;
-    for (int j = 0; j <= columns; j++)
+    for (int j = 0; j < columns + MOST_COLUMNS; j++)
         expand(shifted, letters, by_column + j * LANES, profile + j, s.stride);
     for (s.query = queries; s.query < queries + query_count; s.query++) {
         const num start = uniform(-(double)shift * (s.query->length + columns));
