@@ -56,12 +56,18 @@ def alignment(
         match.
     """
     check_choice("mode", mode, MODES)
-    return one_or_batch(lambda x: Alignments(x, gap_open, gap_extend, mode), match, threads)
+    return one_or_batch(
+        lambda table: AlignmentDistribution(table, gap_open, gap_extend, mode), match, threads
+    )
+
+
+def _is_number(scores: Any) -> bool:
+    return not isinstance(scores, tuple | list) and getattr(scores, "ndim", 0) == 0
 
 
 def gap_sides(name: str, scores: Any) -> tuple[Any, Any]:
     """Split an argument into the scores of gaps in the first sequence, and in the second."""
-    if not isinstance(scores, tuple | list) and not getattr(scores, "ndim", 0):
+    if _is_number(scores):
         return scores, scores
     if len(scores) != 2:
         raise InputError(
@@ -76,7 +82,7 @@ def check_samples(count: int, n: int, m: int, what: str = "alignments") -> None:
         raise InputError(f"{count:,} {what} of this length are too many for one call")
 
 
-class Alignments(Distribution[AlignmentPath]):
+class AlignmentDistribution(Distribution[AlignmentPath]):
     """`scores` is the matches, the opens in each sequence, and the extends in each."""
 
     def __init__(self, match: ArrayLike, gap_open: Any, gap_extend: Any, mode: str) -> None:
@@ -85,17 +91,20 @@ class Alignments(Distribution[AlignmentPath]):
         scores = [as_scores("match", match, (None, None))]
         for name, gaps in (("gap_open", gap_open), ("gap_extend", gap_extend)):
             for side, length in zip(gap_sides(name, gaps), scores[0].shape, strict=True):
-                by_position = isinstance(side, tuple | list) or getattr(side, "ndim", 0)
-                checked = as_scores(name, side, (length + 1,) if by_position else ())
+                checked = as_scores(name, side, () if _is_number(side) else (length + 1,))
                 scores.append(np.full(length + 1, checked))
         self.scores, self._local = tuple(scores), mode == "local"
-        # The kernels take only the lengths from these.
-        self._problem = _alignment.Problems(*([bytes(length)] for length in scores[0].shape))
         highest = [float(x.max(initial=0)) for x in scores]
         lowest = min(float(x.min(initial=0, where=x > -np.inf)) for x in scores)
         self._bounds = max(*highest, -lowest), highest[0], max(highest[1:])
         if any(np.isinf(gaps).any() for gaps in scores[1:]):
             self._best()  # refuses a problem with no path; gaps alone make one otherwise
+
+    @property
+    def _problem(self) -> _alignment.Problems:
+        """The kernels take only the two lengths from it."""
+        n, m = self.scores[0].shape
+        return _alignment.Problems([bytes(n)], [bytes(m)])
 
     def _scoring(self, direction: Sequence[Floats] | None = None) -> _alignment.Scoring:
         largest, best_pair, best_gap = self._bounds

@@ -81,7 +81,7 @@ def lookup_scoring(
 
 def grid_unit(scores: Floats, bits: int = 18) -> float:
     """Return the power of two whose multiples hold the largest score to so many bits."""
-    return float(np.ldexp(1.0, max(np.frexp(np.abs(scores).max())[1], -60) - bits))
+    return float(np.ldexp(1.0, max(int(np.frexp(np.abs(scores).max())[1]), -60) - bits))
 
 
 def rounded(scores: Floats) -> Floats:

@@ -56,32 +56,35 @@ class ChainDistribution(Distribution[ChainPath]):
             raise InputError("no labelling is possible: each has a part that scores -inf")
 
     @property
-    def _shape(self) -> _chain.Chain:
+    def _kernel_chain(self) -> _chain.Chain:
         return _plain_chain(len(self.scores[1]))
 
     def _split(self, params: Floats) -> tuple[Floats, ...]:
         """Return views of the transitions, the start and the end in a parameter vector."""
-        count, table = len(self.scores[1]), self._shape.transition_table(params)
+        count, table = len(self.scores[1]), self._kernel_chain.transition_table(params)
         return table[:count, :count], table[-2, :count], table[-1, :count]
 
     def _packed(self, arrays: Sequence[Floats], padding: float) -> tuple[Floats, Floats, None]:
         """Lay out scores or a direction for the kernels, whose rows are whole vectors."""
         emissions, *others = arrays
-        params, table = np.full(self._shape.size, padding), np.ascontiguousarray(emissions, float)
+        params, table = (
+            np.full(self._kernel_chain.size, padding),
+            np.ascontiguousarray(emissions, float),
+        )
         for view, values in zip(self._split(params), others, strict=True):
             view[:] = values
-        if emissions.shape[1] < self._shape.width:
-            table = np.zeros((len(emissions), self._shape.width))
+        if emissions.shape[1] < self._kernel_chain.width:
+            table = np.zeros((len(emissions), self._kernel_chain.width))
             table[:, : emissions.shape[1]] = emissions
         return params, table, None
 
     def _run(self, kernel: Any, **outputs: Any) -> float:
         weights = self._packed(self.scores, -np.inf)
         inputs = _chain.Inputs(np.array([0, len(self.scores[0])]))
-        return float(_chain.run(kernel, self._shape, inputs, weights, **outputs)[0])
+        return float(_chain.run(kernel, self._kernel_chain, inputs, weights, **outputs)[0])
 
     def _sums(self, directions: Sequence[Floats] | None) -> tuple[float, tuple[Floats, ...]]:
-        table, gradient = np.empty_like(self.scores[0]), self._shape.empty()
+        table, gradient = np.empty_like(self.scores[0]), self._kernel_chain.empty()
         direction = None if directions is None else self._packed(directions, 0.0)
         log_partition = self._run(
             "sums", direction=direction, table=table, gradient=gradient, coefficients=np.ones(1)

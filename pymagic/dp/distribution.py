@@ -21,10 +21,13 @@ MAX_SCORE = 1e9
 
 def as_scores(name: str, values: ArrayLike, shape: tuple[int | None, ...]) -> Floats:
     """Return a checked copy of an array of scores. None in `shape` allows any positive length."""
+    if hasattr(values, "mask") and np.ma.is_masked(values):
+        raise InputError(f"{name} has masked entries; fill them, with -inf to forbid a part")
     try:
         array = np.asarray(values).astype(np.float64, order="C", casting="same_kind")
     except TypeError, ValueError:
-        raise InputError(f"{name} must be an array of real numbers, not {values!r:.60}") from None
+        given = getattr(values, "dtype", f"{values!r:.60}")
+        raise InputError(f"{name} must be an array of real numbers, not {given}") from None
     if array.ndim != len(shape) or not all(
         size == wanted if wanted is not None else size > 0
         for size, wanted in zip(array.shape, shape, strict=True)
@@ -37,6 +40,12 @@ def as_scores(name: str, values: ArrayLike, shape: tuple[int | None, ...]) -> Fl
             f"{name}{place or ''} is {array[*place]}; a score is a number within "
             f"±{MAX_SCORE:g}, or -inf to forbid a part"
         )
+    return array
+
+
+def _read_only(array: Floats) -> Floats:
+    """A result is kept for the next caller, so no caller may change it."""
+    array.flags.writeable = False
     return array
 
 
@@ -64,16 +73,17 @@ class Distribution[Output](ABC):
     def _sample(self, count: int, seed: int) -> list[Output]: ...
 
     @staticmethod
-    def _arranged(gradient: Any) -> Any:
-        """Lay out a gradient in the first scores, an array or a tensor, as `marginals` has it."""
+    def _as_marginals(gradient: Any) -> Any:
+        """Arrange the gradient in the first argument, an array or a tensor, like `marginals`."""
         return gradient
 
     @cached_property
     def _first_order(self) -> tuple[float, tuple[Floats, ...]]:
         log_partition, gradients = self._sums(None)
-        for gradient in gradients:
-            gradient.flags.writeable = False
-        return log_partition, gradients
+        return log_partition, tuple(map(_read_only, gradients))
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} over scores of shape {self.scores[0].shape}>"
 
     @property
     def log_partition(self) -> float:
@@ -88,7 +98,7 @@ class Distribution[Output](ABC):
     @cached_property
     def marginals(self) -> Floats:
         """The probability of each part, in the shape of the first argument."""
-        return np.asarray(self._arranged(self.gradients[0]))
+        return _read_only(self._as_marginals(self.gradients[0]))
 
     def sparse_marginals(self, threshold: float = 0.01) -> coo_array:
         """Return the marginals above `threshold`, as a SciPy sparse array."""
@@ -115,11 +125,11 @@ class Distribution[Output](ABC):
         if np.isinf(direction).any():
             raise InputError("direction must be finite")
         products = self._sums([direction, *map(np.zeros_like, others)])[1]
-        return np.asarray(self._arranged(products[0]))
+        return np.asarray(self._as_marginals(products[0]))
 
 
 class Batch[Output](Sequence[Distribution[Output]]):
-    """Several distributions, computed on `threads` threads. Each result is a list, in order."""
+    """Several distributions, computed on `threads` threads. Each result has an entry for each."""
 
     def __init__(self, items: Iterable[Distribution[Output]], threads: int | None = None) -> None:
         self._items, self._threads = list(items), thread_count(threads)
@@ -139,6 +149,10 @@ class Batch[Output](Sequence[Distribution[Output]]):
     @property
     def log_partition(self) -> Floats:
         return np.array(self._map(lambda item: item.log_partition))
+
+    @property
+    def gradients(self) -> list[tuple[Floats, ...]]:
+        return self._map(lambda item: item.gradients)
 
     @property
     def marginals(self) -> list[Floats]:

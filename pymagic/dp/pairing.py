@@ -18,7 +18,6 @@ from pymagic.dp.grammar import EMPTY, PAIR, SPLIT, STEP, compile_grammar, make_r
 from pymagic.dp.parsing import DOUBLE, DUAL, LOGS, MAX_DOUBLE, Problem, ScoredGrammar
 
 MAX_LENGTH = 10_000
-MAX_SAMPLED_BASES = 200_000_000
 
 _LARGEST_IN_ODDS = 200
 """A larger score could make the product of two scale factors underflow unnoticed."""
@@ -43,7 +42,7 @@ class Pairs(NamedTuple):
     pairs: Indices
 
 
-class Pairing(Distribution[Pairs]):
+class PairingDistribution(Distribution[Pairs]):
     """The nested structures of one sequence, as `pairing` returns them."""
 
     def __init__(self, scores: Any, min_hairpin: int) -> None:
@@ -53,7 +52,7 @@ class Pairing(Distribution[Pairs]):
         self._grammar = nested_structures(min(min_hairpin, n))
 
     @staticmethod
-    def _arranged(gradient: Any) -> Any:
+    def _as_marginals(gradient: Any) -> Any:
         return gradient + gradient.T
 
     def _sums(self, directions: Sequence[Floats] | None) -> tuple[float, tuple[Floats, ...]]:
@@ -70,8 +69,6 @@ class Pairing(Distribution[Pairs]):
         return self._trace(np.where(scores > 0, scores, -np.inf), MAX_DOUBLE, 1, 0)[0]
 
     def _sample(self, count: int, seed: int) -> list[Pairs]:
-        if count * len(self.scores[0]) > MAX_SAMPLED_BASES:
-            raise InputError(f"one call draws at most {MAX_SAMPLED_BASES:,} bases; lower count")
         return self._trace(self.scores[0], self._wide(DOUBLE), count, seed)
 
     def _wide(self, semiring: int) -> int:
@@ -112,4 +109,4 @@ def pairing(scores: Any, min_hairpin: int = 3, threads: int | None = None) -> An
     [[0, 6], [1, 5]]
     """
     min_hairpin = check_count("min_hairpin", min_hairpin, least=0)
-    return one_or_batch(lambda table: Pairing(table, min_hairpin), scores, threads)
+    return one_or_batch(lambda table: PairingDistribution(table, min_hairpin), scores, threads)

@@ -5,11 +5,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from pymagic.core.errors import InputError
 from pymagic.core.space import Floats
 from pymagic.dp._grammar import parse
 from pymagic.dp.grammar import Grammar, Ints
 
 type Codes = NDArray[np.uint8]
+
+MAX_SAMPLED_BASES = 200_000_000
 
 MAX_SINGLE, MAX_DOUBLE, SINGLE, DOUBLE, DUAL, LOGS = range(6)
 """The semirings. MAX finds the best parse. A sum that runs out of range restarts in a later one.
@@ -69,6 +72,8 @@ def trace(
 
     The parts that they use are added to `counts`.
     """
+    if count * len(problem.codes) > MAX_SAMPLED_BASES:
+        raise InputError(f"one call draws at most {MAX_SAMPLED_BASES:,} bases; take fewer samples")
     partners, scores = np.empty((count, len(problem.codes)), np.int32), np.empty(count)
     total, *_ = parse(
         scored,

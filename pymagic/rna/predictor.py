@@ -4,12 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from pymagic.core.errors import InputError
 from pymagic.core.parallel import chunks, thread_map
 from pymagic.core.space import Floats
 from pymagic.dp import parsing
 from pymagic.dp.grammar import Ints
-from pymagic.dp.pairing import MAX_SAMPLED_BASES
 from pymagic.dp.parsing import DUAL, SINGLE, UNPAIRED, Problem
 from pymagic.rna import decoding, metrics
 from pymagic.rna._context import context_features
@@ -18,17 +16,12 @@ from pymagic.rna.network import with_vectors
 from pymagic.rna.query import Query
 from pymagic.rna.space import Example
 from pymagic.rna.structure import Structure
-lazy from pymagic.selection.significance import ScoreDistribution
+from pymagic.selection.significance import ScoreDistribution
 
 GAMMAS = (3.0, 2.0, 4.0, 1.5, 6.0, 1.0, 8.0)
 """The trade-offs that training chooses from, the default first."""
 _GAMMA_EXAMPLES = 300
 _CHUNK_CELLS = 40_000
-
-
-def _check_draws(name: str, count: int, length: int) -> None:
-    if count * length > MAX_SAMPLED_BASES:
-        raise InputError(f"one call draws at most {MAX_SAMPLED_BASES:,} bases; lower {name}")
 
 
 class Predictor:
@@ -68,15 +61,11 @@ class Predictor:
 
     def posterior(self, query: Query) -> tuple[Any, Any, Floats]:
         """Return i, j and the probability of each possible pair."""
-        problem = query.with_evidence(self.with_network(query.problem))
+        problem = self._with_all_scores(query)
         return decoding.nonzero_pairs(problem, self._sum(query, problem))
 
     def sample(self, query: Query, count: int, rng: np.random.Generator) -> list[Structure]:
-        _check_draws("count", count, len(query.sequence))
-        problem, seed = (
-            query.with_evidence(self.with_network(query.problem)),
-            int(rng.integers(1 << 63)),
-        )
+        problem, seed = self._with_all_scores(query), int(rng.integers(1 << 63))
         return query.structures(parsing.trace(self.grammar, problem, SINGLE, count, seed))
 
     def score(self, scored: Problem, partners: Ints) -> float:
@@ -90,7 +79,6 @@ class Predictor:
         """Return the best score, and the mean, variance and samples of a uniform structure's."""
         uniform, program, scored = self.kind.uniform, self.kind.program, self.with_network(plain)
         n, parts = len(plain.codes), program.part_values(self.theta[: len(program.names)])
-        _check_draws("samples", samples, n)
         values = np.zeros((n, n))
         if scored.opening is not None and scored.closing is not None:
             values = np.ascontiguousarray((scored.opening @ scored.closing)[:n, :n], float)
@@ -116,6 +104,9 @@ class Predictor:
 
         part = examples[:: -(-len(examples) // _GAMMA_EXAMPLES)]
         return GAMMAS[int(np.argmax(np.sum(thread_map(measure, part, threads), axis=0)))]
+
+    def _with_all_scores(self, query: Query) -> Problem:
+        return query.with_evidence(self.with_network(query.problem))
 
     def _sum(self, query: Query, problem: Problem) -> Floats:
         probabilities = problem.pair_zeros()

@@ -21,7 +21,7 @@ except ModuleNotFoundError as error:
     ) from error
 
 _STEP = 1e-4
-"""Of the central difference that gives the derivative of a covariance."""
+"""The step of the central difference that gives the derivative of a covariance."""
 
 
 def _array(value: Any) -> Any:
@@ -37,15 +37,18 @@ class _Problem(NamedTuple):
     make: Callable[..., dp.Distribution[Any]]
 
     def hessian_times(self, directions: Sequence[Tensor]) -> Sequence[Any]:
-        return self.arrays._sums([_array(x) for x in directions])[1]
+        arrays = [_array(x) for x in directions]
+        if not all(np.isfinite(x).all() for x in arrays):  # as after an overflow in a later layer
+            return [np.full_like(x, np.nan) for x in arrays]
+        return self.arrays._sums(arrays)[1]
 
     def third_derivative(self, first: Sequence[Tensor], second: Sequence[Tensor]) -> list[Any]:
         """Return the derivative of the Hessian times `first`, as the scores move along `second`."""
-        moves = [_array(x) for x in second]
-        step = _STEP / (max(np.abs(x).max() for x in moves) or 1)
+        directions = [_array(x) for x in second]
+        step = _STEP / (max(np.abs(x).max() for x in directions) or 1)
 
         def at(size: float) -> Sequence[Any]:
-            scores = (x + size * move for x, move in zip(self.arrays.scores, moves, strict=True))
+            scores = (x + size * d for x, d in zip(self.arrays.scores, directions, strict=True))
             return self._replace(arrays=self.make(*scores)).hessian_times(first)
 
         return [(x - y) / (2 * step) for x, y in zip(at(step), at(-step), strict=True)]
@@ -101,10 +104,14 @@ class _HessianTimes(_Function):
 
 
 class Distribution:
-    """A `pymagic.dp.Distribution` whose `log_partition` and `marginals` are tensors."""
+    """A `pymagic.dp.Distribution` whose `log_partition` and `marginals` are tensors.
+
+    They have gradients if those were on when it was made, even if first read under `no_grad`.
+    """
 
     def __init__(self, problem: _Problem, arguments: Sequence[Any]) -> None:
         self._problem, first = problem, arguments[0]
+        self._with_gradients = torch.is_grad_enabled()
         if not (isinstance(first, Tensor) and first.is_floating_point()):
             first = torch.zeros((), dtype=torch.float64)
         self._scores = [
@@ -117,12 +124,15 @@ class Distribution:
     @cached_property
     def log_partition(self) -> Tensor:
         """log Z, whose gradient is the expected count of each part."""
-        return _LogPartition.apply(self._problem, *self._scores)
+        with torch.set_grad_enabled(self._with_gradients):
+            return _LogPartition.apply(self._problem, *self._scores)
 
     @cached_property
     def marginals(self) -> Tensor:
         """The probability of each part, whose gradient is the covariance of the parts."""
-        return self._problem.arrays._arranged(_Gradients.apply(self._problem, *self._scores)[0])
+        with torch.set_grad_enabled(self._with_gradients):
+            gradients = _Gradients.apply(self._problem, *self._scores)
+            return self._problem.arrays._as_marginals(gradients[0])
 
     def best(self) -> Any:
         """Return the output with the highest score, in NumPy's arrays."""
@@ -142,6 +152,7 @@ class Batch(list[Distribution]):
         self.best, self.sample = arrays.best, arrays.sample
 
     def _computed(self) -> Batch:
+        """Fill the cache of every item, on the batch's threads."""
         _ = self._arrays.log_partition
         return self
 

@@ -80,3 +80,22 @@ def test_a_list_of_tables_is_a_batch_that_shares_its_gaps():
 def test_bad_scores_are_refused():
     with pytest.raises(pm.InputError, match="nan"):
         layers.pairing(torch.full((5, 5), torch.nan))
+
+
+@pytest.mark.parametrize("result", ["log_partition", "marginals"])
+def test_a_result_first_read_without_gradients_still_has_them(result):
+    (scores,) = inputs([(6, 6)])
+    d = layers.pairing(scores)
+    with torch.no_grad():
+        getattr(d, result)
+        assert not getattr(layers.pairing(scores), result).requires_grad
+    getattr(d, result).sum().backward()
+    assert scores.grad.any()
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_an_infinite_gradient_passes_through_as_nan(case):
+    make, shapes = CASES[case]
+    scores = inputs(shapes)
+    (make(layers, *scores).marginals * torch.inf).sum().backward()
+    assert scores[0].grad.isnan().all()
