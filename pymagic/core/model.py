@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pymagic.core import modelfile
-from pymagic.core.errors import InputError, InputWarning, check_choice
+from pymagic.core.errors import InputError, InputWarning, check_choice, check_list
 from pymagic.core.parallel import thread_count
 from pymagic.core.space import Floats, Space, dense_covariance
 
@@ -35,10 +35,18 @@ class Moments(NamedTuple):
     @classmethod
     def of(cls, space: Space, theta: Floats, names: Iterable[str]) -> Self:
         """Compute them for a space of one example, whose weights come first in `names` and θ."""
-        theta, one = theta[: space.dimension], np.ones(1)
+        theta, one = theta[: check_dense(space.dimension)], np.ones(1)
         log_partition, mean = space.expect(theta)
         own = list(islice(names, space.dimension))
         return cls(own, float(log_partition[0]), mean.T @ one, dense_covariance(space, theta, one))
+
+
+def check_dense(count: int) -> int:
+    """Return a number of weights, unless their covariance matrix would be too large."""
+    if count > MAX_DENSE_WEIGHTS:
+        limit = f"a covariance matrix is limited to {MAX_DENSE_WEIGHTS:,} weights"
+        raise InputError(f"{limit}, and this one involves {count:,}")
+    return count
 
 
 def rough_length(item: Any) -> int:
@@ -59,11 +67,12 @@ class Weights(dict[str, float]):
 
 
 class BaseModel(ABC):
-    """A model without its training. Tasks derive from `pymagic.model.Model`, which adds that."""
+    """A model without `fit`, `significance` and `bounds`, which `pymagic.model.Model` adds."""
 
     task: ClassVar[str]
     _arity: ClassVar[int] = 1
     """How many sequences make one input."""
+    _decoders: ClassVar[Sequence[str]] = DECODERS
 
     def __init__(self, kind: str) -> None:
         self.kind = kind
@@ -78,7 +87,7 @@ class BaseModel(ABC):
         """Name the weights, in order."""
 
     @abstractmethod
-    def _training_space(self, examples: Iterable[Any], threads: int) -> Space:
+    def _training_space(self, examples: list[Any], threads: int) -> Space:
         """Check the examples, and fix whatever the kind takes from them, such as a vocabulary.
 
         It runs on a shallow copy of the model: replace attributes, do not change them in place.
@@ -100,6 +109,9 @@ class BaseModel(ABC):
     @abstractmethod
     def evaluate(self, examples: Iterable[Any], *, threads: int | None = None) -> dict[str, Any]:
         """Measure the predictions against references, in percent."""
+
+    def _moment_space(self, inputs: tuple[Any, ...], weighted: bool) -> Space:
+        return self._input_space(*inputs)
 
     def _weight_count(self) -> int:
         """Count the weights. Override it if there are many names to build."""
@@ -134,13 +146,9 @@ class BaseModel(ABC):
         """Return the mean and covariance of the feature counts over all outputs of an input.
 
         They are uniform over the outputs, which needs no fit, or under the model if `weighted`.
+        A network's weights have no feature counts, and are left out.
         """
-        space = self._input_space(*self._one_input("moments", inputs))
-        if space.dimension > MAX_DENSE_WEIGHTS:
-            raise InputError(
-                f"a covariance matrix is limited to {MAX_DENSE_WEIGHTS:,} weights, "
-                f"and this model has {space.dimension:,}"
-            )
+        space = self._moment_space(self._one_input("moments", inputs), weighted)
         return Moments.of(space, self._fitted() if weighted else 0 * space.prior, self._names())
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -164,17 +172,21 @@ class BaseModel(ABC):
             self.task, self.decoder, self.training, settings, arrays, self._theta
         )
 
-    def __setstate__(self, contents: modelfile.Contents) -> None:
-        self.__dict__ = self._restore(contents.settings, contents.arrays).__dict__
-        self.decoder = check_choice("decoder", contents.decoder, self._decoders())
-        self.training = dict(contents.training)
+    @classmethod
+    def _from_contents(cls, contents: modelfile.Contents, unsaved: dict[str, Any]) -> Self:
+        model = cls._restore(contents.settings, contents.arrays)
+        model.decoder = check_choice("decoder", contents.decoder, cls._decoders)
+        model.training = dict(contents.training)
         if contents.weights is not None:
-            if contents.weights.shape != (self._weight_count(),):
+            if contents.weights.shape != (model._weight_count(),):
                 raise InputError("the number of weights does not fit the kind of model")
-            self._adopt(contents.weights.astype(np.float64))
+            model._adopt(contents.weights.astype(np.float64))
+        for name, value in unsaved.items():
+            setattr(model, name, value)
+        return model
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _unpickled, (type(self), self.__getstate__(), self._unsaved_attributes())
+        return self._from_contents, (self.__getstate__(), self._unsaved_attributes())
 
     def __copy__(self) -> Self:
         twin = object.__new__(type(self))
@@ -187,11 +199,7 @@ class BaseModel(ABC):
 
     def _space_of(self, call: str, examples: Iterable[Any], threads: int | None) -> Space:
         """Check the arguments of a user's call, and return `_training_space`."""
-        if isinstance(examples, str | bytes | os.PathLike) or not isinstance(examples, Iterable):
-            raise InputError(
-                f"{call} takes examples, as a reader returns them, not {examples!r:.60}"
-            )
-        return self._training_space(examples, thread_count(threads))
+        return self._training_space(check_list(call, "examples", examples), thread_count(threads))
 
     def _one_input(self, call: str, inputs: tuple[Any, ...]) -> tuple[Any, ...]:
         if len(inputs) != self._arity:
@@ -204,14 +212,9 @@ class BaseModel(ABC):
             raise InputError("this model has no weights yet: fit it, or use pymagic.load")
         return self._theta
 
-    def _decoders(self) -> Sequence[str]:
-        return DECODERS
-
     def _decoder(self, decoder: str | None) -> str:
         """Check a `decoder` argument; None means the model's own."""
-        if decoder is None:
-            return self.decoder
-        return check_choice("decoder", decoder, self._decoders())
+        return self.decoder if decoder is None else check_choice("decoder", decoder, self._decoders)
 
     def _vector(self, values: Mapping[str, float], base: Floats, partly: bool = False) -> Floats:
         """Return `base` with the named entries replaced; if `partly`, unknown names only warn."""
@@ -235,11 +238,3 @@ class BaseModel(ABC):
                 )
         vector[given] = numbers
         return vector
-
-
-def _unpickled(cls: type[BaseModel], contents: modelfile.Contents, unsaved: dict[str, Any]) -> Any:
-    model = cls.__new__(cls)
-    model.__setstate__(contents)
-    for name, value in unsaved.items():
-        setattr(model, name, value)
-    return model

@@ -3,11 +3,10 @@
 import json
 import math
 import os
-import stat
 import tokenize
 import zipfile
 import zlib
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -47,21 +46,15 @@ def write(path: str | os.PathLike[str], contents: Contents) -> None:
     check_replaceable(path)
     header = {"pymagic_format": FORMAT, **contents._asdict()}
     arrays = {"weights": _narrowest(header.pop("weights")), **header.pop("arrays")}
-
     text = json.dumps(header, indent=1)
     _check_size(len(text), sum(np.asarray(array).nbytes + 128 for array in arrays.values()))
 
-    def member(name: str, compressed: bool = True) -> zipfile.ZipInfo:
-        info = zipfile.ZipInfo(name)
-        info.compress_type = zipfile.ZIP_DEFLATED if compressed else zipfile.ZIP_STORED
-        return info
-
     with replacing(path) as stream, zipfile.ZipFile(stream, "w") as archive:
-        archive.writestr(member("model.json"), text)
+        archive.writestr(zipfile.ZipInfo("model.json"), text, zipfile.ZIP_DEFLATED)
         for name, array in arrays.items():
-            with archive.open(
-                member(f"{name}.npy", _compresses(array)), "w", force_zip64=True
-            ) as target:
+            member = zipfile.ZipInfo(f"{name}.npy")
+            member.compress_type = _compression(array)
+            with archive.open(member, "w", force_zip64=True) as target:
                 np.save(target, array, allow_pickle=False)
 
 
@@ -72,10 +65,11 @@ def _narrowest(weights: NDArray[np.float64]) -> NDArray[Any]:
         return next((x for x in narrow if np.array_equal(x, weights)), weights)
 
 
-def _compresses(array: NDArray[Any]) -> bool:
-    """Whether compression is worth its time. Learned weights shrink by only a few percent."""
+def _compression(array: NDArray[Any]) -> int:
+    """Compress only where it is worth the time. Learned weights shrink by only a few percent."""
     sample = np.ravel(array)[:: np.size(array) // 4096 + 1].tobytes()
-    return len(zlib.compress(sample, 1)) < 0.8 * len(sample)
+    shrinks = len(zlib.compress(sample, 1)) < 0.8 * len(sample)
+    return zipfile.ZIP_DEFLATED if shrinks else zipfile.ZIP_STORED
 
 
 def looks_like_one(path: str | os.PathLike[str]) -> bool:
@@ -90,7 +84,9 @@ def looks_like_one(path: str | os.PathLike[str]) -> bool:
 def read(path: str | os.PathLike[str]) -> Contents:
     """Read a model file; the archive's checksums catch one that was cut or altered."""
     try:
-        with open(path, "rb") as stream, zipfile.ZipFile(_regular(stream)) as archive:
+        if os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path)):
+            raise InputError("a model is read from a regular file, not from a pipe or a device")
+        with zipfile.ZipFile(path) as archive:
             members = [info for info in archive.infolist() if info.filename.endswith(".npy")]
             header_size = archive.getinfo("model.json").file_size
             _check_size(header_size, sum(info.file_size for info in members))
@@ -110,12 +106,6 @@ def read(path: str | os.PathLike[str]) -> Contents:
         raise InputError(f"{path}: {error.strerror}") from None
     except READ_ERRORS as error:
         raise InputError(f"{path}: not a pymagic model file, or a damaged one") from error
-
-
-def _regular(stream: BinaryIO) -> BinaryIO:
-    if not stat.S_ISREG(os.fstat(stream.fileno()).st_mode):
-        raise InputError("a model is read from a regular file, not from a pipe or a device")
-    return stream
 
 
 def _check_size(header: int, arrays: int) -> None:

@@ -1,4 +1,4 @@
-"""Spread a batch over threads, in chunks of about equal cost."""
+"""Run a batch on threads, in chunks of about equal cost."""
 
 import math
 import os

@@ -151,6 +151,10 @@ class Space(ABC):
     def sizes(self) -> Floats:
         """Return how many parts of each reference are known, which is the most loss possible."""
 
+    def costs(self) -> Floats:
+        """Return the work that each example takes, in any unit, to share a batch out evenly."""
+        return np.ones(len(self))
+
     # ---- Sums that follow from the above. A task may compute them in one pass. ----
 
     def negative_log_likelihood(self, theta: Floats) -> tuple[float, Floats]:
@@ -225,12 +229,6 @@ class SupportsLocalNormalisation(Protocol):
 class SupportsCheckpoints(Protocol):
     def fingerprint(self) -> Iterator[Any]:
         """Yield the arrays and bytes that tell this training set from any other."""
-
-
-@runtime_checkable
-class SupportsCosts(Protocol):
-    def costs(self) -> Floats:
-        """Return the work that each example takes, in any unit, to share a batch out evenly."""
 
 
 def dense_covariance(space: Space, theta: Floats, scale: Floats) -> Floats:

@@ -101,20 +101,14 @@ def _find(description: Description, root: Path) -> dict[str, list[Path]]:
     best: dict[tuple[str, str], tuple[int, Path]] = {}
     for path in sorted(inside):
         plain = re.sub(r"\.(gz|bz2|xz|zst)$", "", path.name)
-        for rank, pattern in enumerate(description.patterns):
-            if found := re.fullmatch(pattern, plain, re.IGNORECASE):
-                if (part := description.part(path, found[1])) is not None:
-                    old = best.setdefault((part, found[1]), (rank, path))
-                    if (
-                        old[1] != path
-                        and old[1].name == path.name
-                        and not filecmp.cmp(old[1], path, shallow=False)
-                    ):
-                        warnings.warn(
-                            f"left out {path}, which differs from {old[1]}", InputWarning, 3
-                        )
-                    best[part, found[1]] = min(old, (rank, path))
-                break
+        matches = (re.fullmatch(x, plain, re.IGNORECASE) for x in description.patterns)
+        rank, family = next(((k, x[1]) for k, x in enumerate(matches) if x), (0, ""))
+        if not family or (part := description.part(path, family)) is None:
+            continue
+        _, rival = old = best.setdefault((part, family), (rank, path))
+        if rival != path and rival.name == path.name and not filecmp.cmp(rival, path, False):
+            warnings.warn(f"left out {path}, which differs from {rival}", InputWarning, 3)
+        best[part, family] = min(old, (rank, path))
     parts: dict[str, list[Path]] = {}
     for (part, _), (_, path) in sorted(best.items()):
         parts.setdefault(part, []).append(path)

@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 
 from pymagic.core.errors import InputError, check_choice
 from pymagic.core.space import Floats, Indices
-from pymagic.dp import _alignment
 from pymagic.dp.distribution import Distribution, as_scores, one_or_batch
+lazy from pymagic.dp import _alignment
 
 type GapScores = float | tuple[ArrayLike, ArrayLike]
 

@@ -12,10 +12,10 @@ import numpy as np
 
 from pymagic.core.errors import InputError, check_count
 from pymagic.core.space import Floats, Indices
-from pymagic.dp import parsing
 from pymagic.dp.distribution import Distribution, as_scores, one_or_batch
-from pymagic.dp.grammar import EMPTY, PAIR, SPLIT, STEP, compile_grammar, make_rule
-from pymagic.dp.parsing import DOUBLE, DUAL, LOGS, MAX_DOUBLE, Problem, ScoredGrammar
+lazy from pymagic.dp import parsing
+lazy from pymagic.dp.grammar import EMPTY, PAIR, SPLIT, STEP, compile_grammar, make_rule
+lazy from pymagic.dp.parsing import DOUBLE, DUAL, LOGS, MAX_DOUBLE, Problem, ScoredGrammar
 
 MAX_LENGTH = 10_000
 

@@ -45,11 +45,9 @@ def load(model: str | os.PathLike[str]) -> Any:
     contents = modelfile.read(model)
     try:
         cls = _CLASSES[check_choice("task", contents.task, _CLASSES)]()
-        loaded = cls.__new__(cls)
-        loaded.__setstate__(contents)
+        return cls._from_contents(contents, {})
     except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
         raise InputError(f"{model}: not a usable model: {error!s:.300}") from error
-    return loaded
 
 
 def is_matrix(model: object) -> bool:

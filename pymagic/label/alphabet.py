@@ -87,10 +87,9 @@ class Alphabet:
             cause = f"this has residues, and other sequences have tokens such as {min(words)!r:.40}"
             raise BadSequence(index, None, cause)
         residues = sum(n for letter, n in letters.items() if letter in _RESIDUES)
-        keep = (
-            _RESIDUES.__contains__ if 2 * residues > letters.total() else lambda c: not c.isspace()
-        )
-        found.update(c.upper() if c.isascii() else c for c in letters if keep(c))
+        mostly = 2 * residues > letters.total()
+        kept = letters.keys() & _RESIDUES if mostly else [c for c in letters if not c.isspace()]
+        found.update(c.upper() if c.isascii() else c for c in kept)
         return cls(sorted(found, key=lambda s: (s.isdecimal() and len(s), s)))
 
     def encode(self, sequences: list[Any]) -> tuple[Starts, Codes]:

@@ -46,11 +46,8 @@ class Kind(ABC):
     phases = 1
     columns: int | None = None
     """How many columns of a file it takes for each token, if that is fixed."""
-
-    @property
-    def takes_words(self) -> bool:
-        """Whether a string is split at blanks, and not read as residues."""
-        return False
+    takes_words = False
+    """Whether a string is split at blanks, and not read as residues."""
 
     @abstractmethod
     def parse(self, sequence: Any) -> Any:

@@ -51,10 +51,8 @@ class BadSequence(Exception):
     def describe(self, records: Sequence[Any], first: int = 0) -> str:
         """Return the message, where `first` sequences of the whole batch come before `records`."""
         record = records[self.index]
-        where, named = (
-            f"sequence {first + self.index + 1}",
-            record[0] if is_pair(record) else record,
-        )
+        where = f"sequence {first + self.index + 1}"
+        named = record[0] if is_pair(record) else record
         if isinstance(record, Labeled) and record.origin:
             where = record.origin
         elif name := getattr(named, "id", None) or getattr(named, "name", None):

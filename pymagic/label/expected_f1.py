@@ -12,23 +12,21 @@ from pymagic.label.layout import Layout
 from pymagic.label.states import Codes, Starts, first_positions
 
 
-def ranges(firsts: Starts, lengths: Starts) -> tuple[Starts, Indices]:
-    """Concatenate ranges of integers; return where each starts, and the integers."""
+def ranges(cuts: Starts, chosen: Indices) -> tuple[Starts, Indices]:
+    """Join range(cuts[k], cuts[k + 1]) for each chosen k; return their new cuts, and the items."""
+    firsts = cuts[chosen]
+    lengths = cuts[chosen + 1] - firsts
     starts = np.concatenate([[0], np.cumsum(lengths)])
     return starts, np.repeat(firsts - starts[:-1], lengths) + np.arange(starts[-1])
 
 
 def _copy(inputs: Inputs, indices: Indices) -> tuple[Inputs, Indices]:
     """Return copies of some sequences, and the position that each of theirs came from."""
-    starts, origins = ranges(
-        inputs.starts[indices], inputs.starts[indices + 1] - inputs.starts[indices]
-    )
+    starts, origins = ranges(inputs.starts, indices)
     if inputs.window is not None:
         numbers = None if inputs.numbers is None else inputs.numbers[origins]
         return Inputs(starts, inputs.window, inputs.symbols[origins], numbers), origins
-    offsets, cells = ranges(
-        inputs.offsets[origins], inputs.offsets[origins + 1] - inputs.offsets[origins]
-    )
+    offsets, cells = ranges(inputs.offsets, origins)
     values = None if inputs.values is None else inputs.values[cells]
     return Inputs(starts, None, None, None, offsets, inputs.attributes[cells], values), origins
 

@@ -17,18 +17,16 @@ def weights_of(
 ) -> tuple[Floats, int, int]:
     """Return the weights, and the numbers of labels and of symbols."""
     try:
-        first, transitions, emitted = (
-            np.asarray(x, float) for x in (start, transitions, emissions)
-        )
+        first, steps, emitted = (np.asarray(x, float) for x in (start, transitions, emissions))
         count, symbols = emitted.shape
     except TypeError, ValueError:
         raise InputError("start, transitions and emissions must be tables of numbers") from None
-    if (first.shape, transitions.shape) != ((count,), (count, count)):
+    if (first.shape, steps.shape) != ((count,), (count, count)):
         raise InputError("start, transitions and emissions differ in their number of labels")
-    for name, table in {"start": first, "transitions": transitions, "emissions": emitted}.items():
+    for name, table in {"start": first, "transitions": steps, "emissions": emitted}.items():
         if not ((table >= 0).all() and _sums_to_one(table)):
             raise InputError(f"{name} must hold probabilities that sum to 1 along each row")
-    p = np.concatenate([transitions, first, emitted.T], axis=None)
+    p = np.concatenate([steps, first, emitted.T], axis=None)
     return np.log(p, out=np.full(len(p), IMPOSSIBLE), where=p > 0), count, symbols
 
 

@@ -188,5 +188,5 @@ def labels_named(names: Iterable[str]) -> set[str]:
 def emissions_named(names: Iterable[str], labels: Sequence[str]) -> Required:
     """Return the attribute and the label of each emission among some names of weights."""
     numbers = {label: number for number, label in enumerate(labels)}
-    params = (name.partition(" | ") for name in names)
-    return [(rest, numbers[label]) for label, bar, rest in params if bar and label in numbers]
+    fields = (name.partition(" | ") for name in names)
+    return [(rest, numbers[label]) for label, bar, rest in fields if bar and label in numbers]

@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from pymagic import learn
 from pymagic.core.errors import InputError, check_choice, check_count, check_list
-from pymagic.core.model import MAX_DENSE_WEIGHTS, Moments, rough_length
-from pymagic.core.seeds import generator
+from pymagic.core.model import MAX_DENSE_WEIGHTS, Moments, check_dense, rough_length
+from pymagic.core.seeds import Seed, generator
 from pymagic.core.space import Floats, Space
 from pymagic.dp import _chain
 from pymagic.dp._chain import Inputs
@@ -23,9 +23,9 @@ from pymagic.label.predictor import Labeling, Predictor
 from pymagic.label.states import Rules, States
 from pymagic.model import Model
 from pymagic.remote import Scheduler
+from pymagic.selection.significance import ScoreDistribution
 lazy from pymagic.label.network_space import NetworkSpace
 lazy from pymagic.label.space import LabelingSpace
-lazy from pymagic.selection.significance import ScoreDistribution
 
 
 class Labeler(Model):
@@ -218,9 +218,7 @@ class Labeler(Model):
         records = check_list("posterior_many", "sequences", sequences)
         return self._batch(Labeler._posterior_run, records, rough_length, threads, scheduler)
 
-    def sample(
-        self, sequence: Any, count: int = 1, *, seed: int | np.random.Generator | None = None
-    ) -> list[Labeling]:
+    def sample(self, sequence: Any, count: int = 1, *, seed: Seed = None) -> list[Labeling]:
         """Draw `count` labellings exactly from the model."""
         predictor, count, rng = self._predictor, check_count("count", count), generator(seed)
         return predictor.map(lambda x: predictor.sample(x, count, rng).labelings(), [sequence])
@@ -244,9 +242,8 @@ class Labeler(Model):
             their `precision`, `recall` and `f1` as seqeval counts them, and `by_entity`.
         """
         predictor, records = self._predictor, check_list("evaluate", "examples", examples)
-        return metrics.measure(
-            *metrics.predict(predictor, records, self._decoder(decoder), threads)
-        )
+        compared = metrics.predict(predictor, records, self._decoder(decoder), threads)
+        return metrics.measure(*compared)
 
     def _measures(
         self, examples: list[Any], *, decoder: str | None = None, threads: int | None = None
@@ -269,11 +266,7 @@ class Labeler(Model):
         weights = np.arange(space.dimension)
         if len(weights) > MAX_DENSE_WEIGHTS:
             weights = np.flatnonzero(space.occurring())
-        if len(weights) > MAX_DENSE_WEIGHTS:
-            raise InputError(
-                f"a covariance matrix is limited to {MAX_DENSE_WEIGHTS:,} weights, "
-                f"and this sequence involves {len(weights):,}"
-            )
+        check_dense(len(weights))
         theta, names = self._fitted() if weighted else space.prior, list(space.layout)
         log_partition, mean = space.expect(theta)
         return Moments(
@@ -307,9 +300,8 @@ class Labeler(Model):
         named = [x for x in map(options.get, ("prior", "expectations")) if isinstance(x, Mapping)]
         if named:
             trained._prior_names = [x for names in named for x in names if isinstance(x, str)]
-        trained._frozen = network.frozen_layers(
-            frozen, None if self._theta is None else self._layout
-        )
+        fitted = None if self._theta is None else self._layout
+        trained._frozen = network.frozen_layers(frozen, fitted)
         Model.fit(trained, examples, method, **options)
         trained.decoder = options.get("decoder") or trained.decoder
         trained._prior_names, trained._frozen = None, None
@@ -350,9 +342,8 @@ class Labeler(Model):
         if self._normalises != "groups" and codes.max() < 0:
             raise InputError("no position has a known label; only the method em learns without")
         if self._normalises != "output" and states.rules.min_length:  # then only decoding obeys it
-            layout = Layout(
-                layout.kind, States(states.labels, states.rules._replace(min_length={}))
-            )
+            rules = states.rules._replace(min_length={})
+            layout = Layout(layout.kind, States(states.labels, rules))
         space = LabelingSpace(layout, inputs, codes, threads)
         with locating_errors(records):
             space.check_feasible()
@@ -428,9 +419,9 @@ class Labeler(Model):
     def _label_run(
         self, threads: int | None, records: list[Any], first: int, decoder: str
     ) -> list[Labeling]:
-        decode = self._predictor.decode
-        return self._predictor.map(
-            lambda x: decode(x, decoder).labelings(), records, threads, first
+        predictor = self._predictor
+        return predictor.map(
+            lambda x: predictor.decode(x, decoder).labelings(), records, threads, first
         )
 
     def _posterior_run(self, threads: int | None, records: list[Any], first: int) -> list[Floats]:

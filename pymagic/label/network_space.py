@@ -131,9 +131,8 @@ class NetworkSpace(Space):
             else:
                 run("sums", samples=path.reshape(-1, 1), seeds=seeds[k : k + 1])
             run("count", path=path, **wanted)
-            return float(
-                ((self.layout.states.labels_of(path) != reference) & (reference >= 0)).sum()
-            )
+            errors = (self.layout.states.labels_of(path) != reference) & (reference >= 0)
+            return float(errors.sum())
 
         losses, features = self._batch(theta).rows(self._job(theta, task))
         return Outputs(features, losses)

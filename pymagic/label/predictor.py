@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from itertools import groupby
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,7 +18,7 @@ from pymagic.label._encoding import make_labelings
 from pymagic.label.examples import BadSequence, locating_errors
 from pymagic.label.layout import Layout
 from pymagic.label.network import as_bytes
-from pymagic.label.states import Codes, Starts, first_positions
+from pymagic.label.states import Codes, first_positions
 
 CHUNK_POSITIONS = 10_000
 MAX_SAMPLED_LABELS = 1_000_000_000
@@ -39,7 +40,7 @@ class Labeling(list[str]):
     """A label for each position: a list that also has a score, confidences and segments."""
 
     __slots__ = ("_batch", "_index")
-    _batch: Batch | DetachedBatch
+    _batch: Batch
     _index: int
 
     @property
@@ -69,19 +70,10 @@ class Labeling(list[str]):
         ]
 
     def __reduce__(self) -> tuple[Any, ...]:
-        starts = np.array([0, len(self)])
-        scores, marks_entities = np.array([self.score]), self._batch.marks_entities
-        batch = DetachedBatch(starts, scores, self.confidence, marks_entities)
+        """Pickle what the properties read, without the model and the rest of the batch."""
+        batch = SimpleNamespace(starts=[0, len(self)], scores=[self.score])
+        batch.confidence, batch.marks_entities = self.confidence, self._batch.marks_entities
         return Labeling, (list(self),), (None, {"_batch": batch, "_index": 0})
-
-
-class DetachedBatch(NamedTuple):
-    """What a pickled labelling keeps of its batch."""
-
-    starts: Starts
-    scores: Floats
-    confidence: Floats
-    marks_entities: bool
 
 
 class Predictor:
@@ -138,10 +130,8 @@ class Predictor:
         count, states = len(self.states.labels), self.states
         table = np.empty((inputs.positions, self.chain.width))
         _chain.run("emissions", self.chain, inputs, (self.params, None, None), table=table)
-        by_state, lasts = (
-            self.chain.transition_table(self.params),
-            states.firsts + states.depths - 1,
-        )
+        by_state = self.chain.transition_table(self.params)
+        lasts = states.firsts + states.depths - 1
         transitions = by_state[np.ix_([*lasts, -2], states.firsts)]  # the last row is the start
         np.fill_diagonal(transitions, by_state[lasts, lasts])
         emissions = table[:, :count]
@@ -175,7 +165,7 @@ class Predictor:
         if decoder == "best":
             totals = self.run("best", inputs, scores, path=path)
             batch = Batch(self, inputs, scores, self.states.labels_of(path))
-            batch.__dict__["scores"] = totals
+            batch.scores = totals
             return batch
         if not self._restricts:
             self.run("sums", inputs, scores, path=path)

@@ -50,12 +50,10 @@ class LazyRows(LinearOperator):  # type: ignore[misc]
 
         Learners tend to multiply by the same coefficients at every step.
         """
-        coefficients = self.space.last_coefficients
-        if coefficients is None:
-            coefficients = self.space.sample_weight
-        totals, product = self.space.run(
-            self.kernel, coefficients * self.scale, **self.job, **outputs
-        )
+        last = self.space.last_coefficients
+        coefficients = self.space.sample_weight if last is None else last
+        scaled = coefficients * self.scale
+        totals, product = self.space.run(self.kernel, scaled, **self.job, **outputs)
         self._cached = coefficients.copy(), product
         return totals
 
@@ -119,11 +117,9 @@ class LabelingSpace(Space):
         starts, chain = self.inputs.starts, self.layout.chain
         self._indices, self.sample_weight = indices, sample_weight
         self._origins = starts[indices]
-        lengths = starts[indices + 1] - self._origins
-        self._positions: Any
-        self._starts, self._positions = (
-            (starts, slice(None)) if self._whole is self else ranges(self._origins, lengths)
-        )
+        cut: Any = (starts, slice(None)) if self._whole is self else ranges(starts, indices)
+        self._starts, self._positions = cut
+        lengths = np.diff(self._starts)
         self._known = self._count_by_example(self._codes[self._positions] >= 0)
         self._complete = np.array_equal(self._known, lengths)
         self.last_coefficients: Floats | None = None
@@ -313,7 +309,7 @@ class LabelingSpace(Space):
         return drawn
 
     def variances(self, theta: Floats) -> Floats:
-        """The estimate treats the positions as independent."""
+        """Estimate each feature's variance as if the positions were independent."""
         job = {"weights": self._scores(theta), "variances": True}
         return np.maximum(self.run("sums", self.sample_weight, **job)[1], 0)
 
@@ -342,9 +338,7 @@ class LabelingSpace(Space):
         by_example = {
             "indices": part._indices[item],
             "output_starts": places[item],
-            "spans": np.stack(
-                [first[kept] - places[item], stop - places[item], draw[kept]], axis=1
-            ),
+            "spans": np.column_stack([first[kept] - places[item], stop - places[item], draw[kept]]),
             "coefficients": np.sqrt(part.sample_weight[item]),
         }
         job: dict[str, Any] = {"samples": drawn, "links": self.layout.links(weights)}

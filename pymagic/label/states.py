@@ -30,11 +30,8 @@ class Rules(NamedTuple):
     def checked(cls, forbid: Any, min_length: Any, bio: Any) -> Rules:
         pairs = list(forbid) if isinstance(forbid, Iterable) else [forbid]
         for pair in pairs:
-            if not (
-                isinstance(pair, Sequence)
-                and len(pair) == 2
-                and all(isinstance(label, str) for label in pair)
-            ):
+            is_pair = isinstance(pair, Sequence) and len(pair) == 2
+            if not (is_pair and all(isinstance(label, str) for label in pair)):
                 raise InputError(f"forbid takes pairs of labels, not {pair!r:.60}")
         if not isinstance(min_length, Mapping | None):
             raise InputError("min_length is a mapping from a label to a number of positions")

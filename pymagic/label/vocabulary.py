@@ -47,7 +47,7 @@ class VocabularyKind(Kind):
     penalise a label too. One that occurs fewer than `min_count` times has none.
     """
 
-    def __init__(self, min_count: int | None, common: int | None) -> None:
+    def __init__(self, *, min_count: int | None = None, common: int | None = None) -> None:
         self.min_count = None if min_count is None else check_count("min_count", min_count)
         self.common = None if common is None else check_count("common", common)
 
@@ -144,9 +144,6 @@ class Given(VocabularyKind):
     defaults = Hyperparameters(l2=1.0, ridge=0.3, tolerance=1e-6, iterations=1000)
     has_start = has_end = False
 
-    def __init__(self, *, min_count: int | None = None, common: int | None = None) -> None:
-        super().__init__(min_count, common)
-
     def check_record(self, sequence: Any) -> None:
         if not (isinstance(sequence, list) and all(isinstance(x, dict | list) for x in sequence)):
             raise ValueError("the kind given takes its features from Python, not from files")
@@ -167,6 +164,7 @@ class Text(VocabularyKind):
     """Templates over words and any further columns."""
 
     defaults = Hyperparameters(l2=0.3, ridge=0.3, tolerance=1e-4, iterations=1000)
+    takes_words = True
 
     def __init__(
         self,
@@ -175,15 +173,11 @@ class Text(VocabularyKind):
         min_count: int | None = None,
         common: int | None = None,
     ) -> None:
-        super().__init__(min_count, common)
+        super().__init__(min_count=min_count, common=common)
         if not isinstance(templates, str | list | tuple) or not templates:
             raise InputError(f"templates is a name or a list of templates, not {templates!r:.60}")
         self.templates = templates.split() if isinstance(templates, str) else list(templates)
         self._compile(None)
-
-    @property
-    def takes_words(self) -> bool:
-        return True
 
     def parse(self, sequence: Any) -> Any:
         if isinstance(sequence, str):

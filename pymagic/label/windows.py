@@ -1,7 +1,7 @@
 """The kinds whose attributes come from the symbols around a position: `hmm` and `window`."""
 
 import copy
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import product
 from typing import Any, NamedTuple, Self
 
@@ -26,7 +26,6 @@ OTHER, BEYOND = "<other>", "<none>"
 _PACKING = {"h": "VILFMYWC", "a": "AT", "p": "DEKNQRSH", "g": "GP"}
 _BURIAL = {"h": "VILFMYWCA"}
 
-
 _SAVED_FIELDS = ("offsets", "shifts", "stiffness", "phased", "classes")
 """The keys under which a model file stores the fields of a `Pattern`."""
 
@@ -38,7 +37,7 @@ class Pattern(NamedTuple):
     shifts: Sequence[int]
     penalty_scale: float = 1.0
     phased: bool = False
-    """Whether each phase has weights of its own as well."""
+    """Whether each phase, such as the first position of a segment, also has weights of its own."""
     classes: dict[str, str] | None = None
     """If given, a symbol is seen only as its class, or as "-" if it has none."""
 
@@ -65,15 +64,12 @@ class WithNumbers:
 class SymbolKind(Kind):
     """Every attribute has a weight for every label."""
 
-    def __init__(self, alphabet: Any) -> None:
+    def __init__(self, *, alphabet: Any = None) -> None:
         self.alphabet = None if alphabet is None else Alphabet(alphabet)
         self.patterns = [Pattern([0], [0])]
         self.compositions: list[int] = []
         self.numbers = self.number_radius = 0
-
-    @property
-    def takes_words(self) -> bool:
-        return self.alphabet is not None and not self.alphabet.single_letters
+        self.takes_words = self.alphabet is not None and not self.alphabet.single_letters
 
     def parse(self, sequence: Any) -> Any:
         if isinstance(sequence, str):
@@ -91,11 +87,8 @@ class SymbolKind(Kind):
         return learned, learned.encode(sequences)
 
     def _symbols_in(self, required: Required) -> list[str]:
-        names = {
-            name.removeprefix("residue[0]=")
-            for name, _ in required
-            if name.startswith("residue[0]=")
-        }
+        prefix = "residue[0]="
+        names = {name.removeprefix(prefix) for name, _ in required if name.startswith(prefix)}
         return list(names - {OTHER, BEYOND})
 
     def choose_features(self, alphabet: Alphabet, sequences: list[Any]) -> None:
@@ -106,13 +99,13 @@ class SymbolKind(Kind):
 
     def _compile(self, alphabet: Alphabet) -> None:
         self._alphabet, self._symbols = alphabet, [*alphabet.symbols, OTHER, BEYOND]
+        self.takes_words = not alphabet.single_letters
         reaches = [max(map(abs, p.offsets)) + max(map(abs, p.shifts)) for p in self.patterns]
         sizes = [len(self._values(p)) ** len(p.offsets) for p in self.patterns]
         # The attributes are numbered in groups: each template, each composition, then the numbers.
         templates = [(k, shift) for k, p in enumerate(self.patterns) for shift in p.shifts]
-        self._group_sizes = [sizes[k] for k, _ in templates] + [len(self._symbols)] * len(
-            self.compositions
-        )
+        self._group_sizes = [sizes[k] for k, _ in templates]
+        self._group_sizes += [len(self._symbols)] * len(self.compositions)
         self._group_sizes.append(self.numbers * (2 * self.number_radius + 1))
         if max([*reaches, *self.compositions, self.number_radius]) > MAX_RADIUS:
             raise InputError(f"a radius is limited to {MAX_RADIUS:,}")
@@ -144,26 +137,23 @@ class SymbolKind(Kind):
         return Inputs(starts, self._window, symbols)
 
     def attribute_names(self) -> Sequence[str]:
-        return list(self._name_attributes())
-
-    def _name_attributes(self) -> Iterator[str]:
+        names: list[str] = []
         for pattern in self.patterns:
             view = "class" if pattern.classes else "residue"
             values = [" ".join(v) for v in product(*[self._values(pattern)] * len(pattern.offsets))]
             for shift in pattern.shifts:
                 template = "|".join(f"{view}[{offset + shift}]" for offset in pattern.offsets)
-                yield from (f"{template}={value}" for value in values)
+                names += [f"{template}={value}" for value in values]
         for radius in self.compositions:
-            yield from (f"share[-{radius}..{radius}]={symbol}" for symbol in self._symbols)
+            names += [f"share[-{radius}..{radius}]={symbol}" for symbol in self._symbols]
         for offset in range(-self.number_radius, self.number_radius + 1):
-            yield from (f"number{k + 1}[{offset}]" for k in range(self.numbers))
+            names += [f"number{k + 1}[{offset}]" for k in range(self.numbers)]
+        return names
 
     def state(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
         settings = {
             "alphabet": self._alphabet.symbols,
-            "patterns": [
-                dict(zip(_SAVED_FIELDS, pattern, strict=True)) for pattern in self.patterns
-            ],
+            "patterns": [dict(zip(_SAVED_FIELDS, p, strict=True)) for p in self.patterns],
             "boxes": self.compositions,
             "numbers": self.numbers,
             "number_radius": self.number_radius,
@@ -171,9 +161,7 @@ class SymbolKind(Kind):
         return settings, {}
 
     def restore(self, settings: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> None:
-        self.patterns = [
-            Pattern(*(saved[k] for k in _SAVED_FIELDS)) for saved in settings["patterns"]
-        ]
+        self.patterns = [Pattern(*(p[k] for k in _SAVED_FIELDS)) for p in settings["patterns"]]
         self.compositions = [check_count("a radius", radius) for radius in settings["boxes"]]
         self.numbers = check_count("numbers", settings["numbers"], 0)
         self.number_radius = check_count("number_radius", settings["number_radius"], 0)
@@ -188,9 +176,6 @@ class Hmm(SymbolKind):
 
     defaults = Hyperparameters(l2=0.1, ridge=0.3, tolerance=1e-7, iterations=1000)
     has_end, generative = False, True
-
-    def __init__(self, *, alphabet: Any = None) -> None:
-        super().__init__(alphabet)
 
     def emission_weights(self, states: States) -> EmissionWeights:
         count = self._alphabet.other
@@ -215,14 +200,9 @@ class Window(SymbolKind):
     defaults = Hyperparameters(l2=10.0, ridge=30.0, tolerance=5e-5, iterations=1000)
 
     def __init__(
-        self,
-        *,
-        alphabet: Any = None,
-        radius: int = 8,
-        context: bool = True,
-        phases: int = 4,
+        self, *, alphabet: Any = None, radius: int = 8, context: bool = True, phases: int = 4
     ) -> None:
-        super().__init__(alphabet)
+        super().__init__(alphabet=alphabet)
         self.radius, self.context = check_count("radius", radius, 0), bool(context)
         self.phases = check_count("phases", phases)
         if radius > MAX_RADIUS:
@@ -281,13 +261,9 @@ class Window(SymbolKind):
 
     def emission_weights(self, states: States) -> EmissionWeights:
         templates = [pattern for pattern in self.patterns for _ in pattern.shifts]
-        penalty_scale = (
-            [p.penalty_scale for p in templates] + [0.02] * len(self.compositions) + [0.1]
-        )
-        phased = np.repeat(
-            [p.phased for p in templates] + [False] * (len(self.compositions) + 1),
-            self._group_sizes,
-        )
+        others = [0.02] * len(self.compositions) + [0.1]  # the compositions, and the numbers
+        penalty_scale = [p.penalty_scale for p in templates] + others
+        phased = np.repeat([p.phased for p in templates] + [False] * len(others), self._group_sizes)
         has = np.zeros((len(phased), len(states.labels), states.phases), bool)
         has[:, :, 0], has[phased] = True, True
         attributes, labels, phases = np.array(has.nonzero(), np.int32)

@@ -81,11 +81,7 @@ class FitMixin(BaseModel):
             for name, value in options.items():
                 if isinstance(value, Mapping):
                     options[name] = trained._vector(value, np.full(space.dimension, np.nan))
-            saved = (
-                None
-                if checkpoint is None
-                else trained._checkpoint(checkpoint, learner, space, options)
-            )
+            saved = trained._checkpoint(checkpoint, learner, space, options)
             shared = remote_space(space, workers, threads) if workers else space
             with serial_blas(), reporting(learner.name, progress, saved) as report:
                 result = learner.learn(shared, report, **options)
@@ -108,8 +104,10 @@ class FitMixin(BaseModel):
 
     def _checkpoint(
         self, path: Any, learner: Learner, space: Space, options: dict[str, Any]
-    ) -> Checkpoint:
+    ) -> Checkpoint | None:
         """Open a checkpoint that is valid for this kind, learner, examples and options alone."""
+        if path is None:
+            return None
         if not isinstance(space, SupportsCheckpoints):
             raise InputError("this kind of model cannot be checkpointed")
         settings, arrays = self._state()

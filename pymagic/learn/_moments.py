@@ -7,8 +7,9 @@ import numpy as np
 from scipy import linalg
 from scipy.sparse.linalg import aslinearoperator
 
+from pymagic.core.errors import InputError
 from pymagic.core.space import Floats, Rows, Space, dense_covariance
-from pymagic.learn._references import completion_weights
+from pymagic.learn import Fit, likelihood, require_linear
 from pymagic.learn._sampling import SampledMoments
 from pymagic.optim import conjugate_gradients
 from pymagic.optim.preconditioners import LinearMap, block_inverse, hessian, subsample
@@ -18,12 +19,11 @@ RIDGES = 10.0 ** np.arange(-3, 2.1, 0.5)
 """The ridges to try, as multiples of the matrix's mean diagonal."""
 LOSS_EXAMPLES = 1000
 
+type Factor = Floats | float
+
 
 class Solution(NamedTuple):
-    weights: Floats
-    converged: bool
-    steps: int
-    settings: dict[str, float]
+    fit: Fit
     multiply: LinearMap
     inverse: LinearMap
     """The matrix that was solved, with its ridge, and its inverse, which may be approximate."""
@@ -33,6 +33,12 @@ def training_loss(space: Space, theta: Floats) -> float:
     """Return the summed loss of the best outputs, on a subsample of a large batch."""
     part = subsample(space, LOSS_EXAMPLES)
     return float(part.sample_weight @ part.best(theta).loss)
+
+
+def complete(space: Space) -> bool:
+    """Whether all the outputs that agree with a reference have the same features."""
+    probe = np.random.default_rng(0).normal(size=space.dimension)
+    return np.allclose(space.features(probe) @ probe, space.features(-probe) @ probe)
 
 
 class MomentSystem:
@@ -45,10 +51,13 @@ class MomentSystem:
 
     Uniform moments are far from those near a good output, so the ridge matters even with many
     examples. Unless it is given, a dense system takes the one with the least training loss.
+
+    `space` keeps only the examples whose output is at least partly known.
     """
 
     def __init__(
         self,
+        method: str,
         space: Space,
         report: Report,
         l2: float | None,
@@ -57,13 +66,19 @@ class MomentSystem:
         samples: int | None = None,
         seed: int = 0,
     ) -> None:
+        require_linear(space, method)
+        if not len(known := np.flatnonzero(space.sizes() > 0)):
+            raise InputError(f"{method} needs references, and nothing is known of any output")
+        space = space if len(known) == len(space) else space.take(known)
         self.space, self.report, self.l2 = space, report, l2
         self.stopping = iterations, tolerance
         self.uniform = np.zeros(space.dimension)
         self.sampled = None if samples is None else SampledMoments(space, samples, seed)
         self.settings = {} if samples is None else {"samples": samples, "seed": seed}
         mean = aslinearoperator((self.sampled or space.expect(self.uniform)).mean)
-        self.completion_weights = completion_weights(space, report)
+        # A partial reference stands for its best completion. Under a zero prior all of those tie.
+        tied = not (space.prior.any() or complete(space))
+        self.completion_weights = likelihood.learn(space, report).weights if tied else space.prior
         self.margins: Rows = aslinearoperator(space.features(self.completion_weights)) - mean
         # The ridge is λ (I − u uᵀ), with u along the prior and just short of unit length.
         self.u = space.prior * np.sqrt(0.999 / (space.prior @ space.prior or 1.0))
@@ -74,17 +89,12 @@ class MomentSystem:
             return self.sampled.variances(theta)
         return np.asarray(self.space.covariance_times(self.uniform, theta).covariance @ theta)
 
-    def solve(self, c: Floats, o: Floats, r: Floats, shift: Floats | float = 0.0) -> Solution:
+    def solve(self, c: Factor, o: Factor, r: Factor, shift: Floats | float = 0.0) -> Solution:
         """Solve with c, o and r times the sample weights, and `shift` added on the right."""
         sample_weight = self.space.sample_weight
         solver = self._directly if self.space.defaults.full_covariance else self._iteratively
         target = self.margins.T @ (r * sample_weight) + shift
         return solver(c * sample_weight, o * sample_weight, target)
-
-    def _covariance_times(self, vector: Floats, scale: Floats) -> Floats:
-        if self.sampled:
-            return self.sampled.multiply(vector, scale)
-        return np.asarray(self.space.covariance_times(self.uniform, vector).covariance.T @ scale)
 
     def _directly(self, c: Floats, o: Floats, target: Floats) -> Solution:
         space, identity = self.space, np.eye(self.space.dimension)
@@ -105,12 +115,12 @@ class MomentSystem:
         def solution(ridge: float) -> Solution:
             whole = matrix + ridge * (identity - np.outer(self.u, self.u))
             inverse, settings = linalg.pinvh(whole), {"l2": float(ridge), **self.settings}
-            return Solution(inverse @ target, True, 1, settings, whole.dot, inverse.dot)
+            return Solution(Fit(inverse @ target, True, 1, settings), whole.dot, inverse.dot)
 
         if self.l2 is not None:
             return solution(self.l2)
         candidates = map(solution, RIDGES[::-1] * np.trace(matrix) / space.dimension)
-        return min(candidates, key=lambda x: training_loss(space, x.weights))
+        return min(candidates, key=lambda x: training_loss(space, x.fit.weights))
 
     def _iteratively(self, c: Floats, o: Floats, target: Floats) -> Solution:
         space, margins = self.space, self.margins
@@ -119,7 +129,10 @@ class MomentSystem:
         u *= np.sqrt(0.999 / (u @ space.prior or 1.0))
 
         def multiply(vector: Floats) -> Floats:
-            result = self._covariance_times(vector, c)
+            if self.sampled:
+                result = self.sampled.multiply(vector, c)
+            else:
+                result = space.covariance_times(self.uniform, vector).covariance.T @ c
             if o.any():
                 result = result + margins.T @ (o * (margins @ vector))
             return np.asarray(result + ridge * vector - u * (u @ vector))
@@ -129,4 +142,4 @@ class MomentSystem:
         else:
             inverse = partial(np.multiply, 1 / hessian(space, self.uniform, ridge))
         found = conjugate_gradients.solve(multiply, inverse, target, self.report, *self.stopping)
-        return Solution(*found, {"l2": float(ridge.min()), **self.settings}, multiply, inverse)
+        return Solution(Fit(*found, {"l2": float(ridge.min()), **self.settings}), multiply, inverse)

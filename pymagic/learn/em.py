@@ -10,7 +10,7 @@ import numpy as np
 from pymagic.core.errors import InputError
 from pymagic.core.space import IMPOSSIBLE, Space
 from pymagic.learn import Fit, Report, State
-from pymagic.learn._counts import log_frequencies, require_groups
+from pymagic.learn.generative import log_frequencies, require_groups
 
 DECODER = "best"
 NORMALISES = "groups"

@@ -5,12 +5,9 @@ The paper gives no equation. This minimises Σ E[(θ·φ(reference) − θ·φ(y
     (Σ(Cᵢ + bᵢbᵢᵀ) + λI) θ = Σ(E[δ] bᵢ − Cov[φ, δ])
 """
 
-import numpy as np
-
 from pymagic.core.space import Space
 from pymagic.learn import Fit, Report
 from pymagic.learn._moments import MomentSystem
-from pymagic.learn._references import labelled_examples
 
 DECODER = "best"
 
@@ -23,9 +20,8 @@ def learn(
     iterations: int = 1000,
     tolerance: float = 1e-3,
 ) -> Fit:
-    space = labelled_examples(space, "hamming")
-    system = MomentSystem(space, report, l2, iterations, tolerance)
-    ones, sizes = np.ones(len(space)), space.sizes()
+    system = MomentSystem("hamming", space, report, l2, iterations, tolerance)
+    space, sizes = system.space, system.space.sizes()
     accuracy, covariance = space.covariance_times(system.uniform, "accuracy")
     shift = covariance.T @ (sizes * space.sample_weight)  # δ = size · (1 − accuracy)
-    return Fit(*system.solve(ones, ones, sizes * (1 - accuracy), shift)[:4])
+    return system.solve(1, 1, sizes * (1 - accuracy), shift).fit

@@ -12,7 +12,7 @@ import numpy as np
 
 from pymagic.core.space import Floats, Objective, Space
 from pymagic.learn import Fit, Report, require_linear
-from pymagic.learn._references import complete
+from pymagic.learn._moments import complete
 from pymagic.learn.likelihood import penalised
 from pymagic.optim import adam
 from pymagic.optim.cutting_planes import MAX_FULL_BASIS, CuttingPlanes
@@ -49,10 +49,10 @@ def learn(
     small = space.dimension <= MAX_FULL_BASIS and len(space) <= _MAX_EXAMPLES_FOR_PLANES
     if epochs is None and small and l2 and complete(space):
         scale, prior = 2 * l2 * space.defaults.penalty_scale, space.prior
-        planes = CuttingPlanes(space, lambda v: scale * v, lambda v: v / scale, prior, 1.0, prior)
-        theta, converged = planes.minimize(1.0, report, iterations, tolerance)
-        settings = {"l2": l2, "constraints": planes.state.added}
-        return Fit(theta, converged, planes.state.rounds, settings)
+        solver = CuttingPlanes(space, lambda v: scale * v, lambda v: v / scale, prior, 1.0, prior)
+        theta, converged = solver.minimize(1.0, report, iterations, tolerance)
+        settings = {"l2": l2, "constraints": solver.state.added}
+        return Fit(theta, converged, solver.state.rounds, settings)
     if epochs is None:
         epochs = max(_MIN_STEPS // -(-len(space) // adam.BATCH_SIZE), _MIN_EPOCHS)
     theta = adam.minimize(partial(objective, l2=l2), space, space.prior, report, epochs)

@@ -1,6 +1,6 @@
 """A maximum-entropy classifier: each label is predicted from the input alone."""
 
-from pymagic.learn._local import learner
+from pymagic.learn.memm import learner
 
 DECODER = "posterior"
 NORMALISES = "position"

@@ -47,10 +47,10 @@ def learn(
     state = State(rng=np.random.default_rng(seed), theta=space.prior, mean=space.prior, updates=0)
     for epoch in report.steps(state, epochs):
         order = state.rng.permutation(len(space))
-        fast = isinstance(space, SupportsPerceptron) and space.perceptron_pass(
-            state.theta, order, rate
-        )
-        done = fast or sweep(space, state.theta, order, rate)
+        done = None
+        if isinstance(space, SupportsPerceptron):
+            done = space.perceptron_pass(state.theta, order, rate)
+        done = done or sweep(space, state.theta, order, rate)
         state.theta, state.mean = done.weights, state.mean + (done.mean - state.mean) / (epoch + 1)
         state.updates += done.mistakes
         report(f"pass {epoch + 1} of {epochs}, {done.mistakes:,} mistakes")

@@ -10,7 +10,6 @@ import numpy as np
 from pymagic.core.space import Space
 from pymagic.learn import Fit, Report
 from pymagic.learn._moments import MomentSystem
-from pymagic.learn._references import labelled_examples
 
 DECODER = "best"
 
@@ -26,17 +25,15 @@ def learn(
     iterations: int = 1000,
     tolerance: float = 1e-3,
 ) -> Fit:
-    space = labelled_examples(space, "soda")
-    system = MomentSystem(space, report, l2, iterations, tolerance, samples, seed)
-    scale = np.ones(len(space))
+    system = MomentSystem("soda", space, report, l2, iterations, tolerance, samples, seed)
+    scale = np.ones(len(system.space))
     if scaled:
-        theta = system.solve(scale, 0 * scale, scale).weights
+        theta = system.solve(1, 0, 1).fit.weights
         margin = system.margins @ theta
-        ahead = margin > 0
-        if ahead.any():
+        if (ahead := margin > 0).any():
             variances = system.variances(theta)
             scale = np.divide(margin, variances + margin**2, out=0 * scale, where=ahead)
             # Keep the summed variance, so that the ridge means the same in the second solve.
             scale /= np.sqrt(np.average(scale**2, weights=np.maximum(variances, 1e-300)))
-    theta, converged, steps, settings = system.solve(scale**2, scale**2, scale)[:4]
+    theta, converged, steps, settings = system.solve(scale**2, scale**2, scale).fit
     return Fit(theta, converged, steps, {**settings, "scaled": bool(scaled)})

@@ -3,12 +3,9 @@
 It maximises how many standard deviations the references score above the mean of all outputs.
 """
 
-import numpy as np
-
 from pymagic.core.space import Space
 from pymagic.learn import Fit, Report
 from pymagic.learn._moments import MomentSystem
-from pymagic.learn._references import labelled_examples
 
 DECODER = "best"
 
@@ -23,7 +20,5 @@ def learn(
     iterations: int = 1000,
     tolerance: float = 1e-3,
 ) -> Fit:
-    space = labelled_examples(space, "zscore")
-    ones = np.ones(len(space))
-    system = MomentSystem(space, report, l2, iterations, tolerance, samples, seed)
-    return Fit(*system.solve(ones, 0 * ones, ones)[:4])
+    system = MomentSystem("zscore", space, report, l2, iterations, tolerance, samples, seed)
+    return system.solve(1, 0, 1).fit

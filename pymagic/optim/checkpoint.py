@@ -64,10 +64,8 @@ class Checkpoint:
             stream.flush()
             os.fsync(stream.fileno())
         now = time.monotonic()
-        self._due, self._unsaved = (
-            now + max(MIN_INTERVAL_SECONDS, (now - start) / MAX_OVERHEAD),
-            False,
-        )
+        self._due = now + max(MIN_INTERVAL_SECONDS, (now - start) / MAX_OVERHEAD)
+        self._unsaved = False
 
     def _read(self) -> list[dict[str, Any]]:
         with open(self.path, "rb") as stream:

@@ -51,10 +51,8 @@ def _products(rows: Any, vector: Any, threads: int) -> Any:
     if len(vector) <= _LONG:
         return rows @ vector
     end = len(vector) // _BLOCK * _BLOCK
-    blocks, segments = (
-        rows[:, :end].reshape(len(rows), -1, _BLOCK),
-        vector[:end].reshape(-1, _BLOCK),
-    )
+    blocks = rows[:, :end].reshape(len(rows), -1, _BLOCK)
+    segments = vector[:end].reshape(-1, _BLOCK)
     sums = np.empty(blocks.shape[:2], np.float32)
 
     def work(part: slice) -> None:

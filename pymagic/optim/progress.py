@@ -79,9 +79,8 @@ def reporting(name: str, show: bool | None, checkpoint: Checkpoint | None) -> It
     """Show progress if asked, or by default in a terminal or a notebook; save at the end."""
     if show is None:
         show = sys.stderr.isatty() or "ipykernel" in sys.modules
-    with tqdm(
-        desc=name, bar_format="{desc}: step {n} [{elapsed}{postfix}]", disable=not show
-    ) as bar:
+    layout = "{desc}: step {n} [{elapsed}{postfix}]"
+    with tqdm(desc=name, bar_format=layout, disable=not show) as bar:
         yield Report(bar, checkpoint)
     if checkpoint:
         checkpoint.save()

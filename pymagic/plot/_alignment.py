@@ -78,9 +78,8 @@ def _compare(axes: Axes, scores: Floats, others: Floats, letters: str, title: st
     axes.set_title(f"Against {title} (r = {np.corrcoef(x, y)[0, 1]:.2f})")
     misfit, named = np.abs(y - slope * x - intercept), list[int]()
     for k in np.argsort(-misfit)[:14]:
-        close = (np.abs(x[named] - x[k]) < np.ptp(x) / 20) & (
-            np.abs(y[named] - y[k]) < np.ptp(y) / 40
-        )
+        close = abs(x[named] - x[k]) < np.ptp(x) / 20
+        close &= abs(y[named] - y[k]) < np.ptp(y) / 40
         if misfit[k] > 1e-6 * np.ptp(y) and not close.any():
             named.append(k)
             pair = plain_text(letters[i[k]] + letters[j[k]])

@@ -30,10 +30,9 @@ def tracks(
     """
     check_task(model, "label", "a picture of tracks")
     title = name_of(sequence, "")
-    if isinstance(sequence, Labeled):
-        reference = (sequence.labels or None) if reference is None else reference
     predicted = model.label(sequence, decoder=decoder)
     if isinstance(sequence, Labeled):
+        reference = (sequence.labels or None) if reference is None else reference
         sequence = sequence.sequence
     length = len(predicted)
     if not 0 < length <= MAX_POSITIONS:
@@ -61,15 +60,12 @@ def tracks(
     top.set_yticks(range(len(rows)), list(rows))
     top.set(title=title, ylim=(len(rows) - 0.5, -0.5), frame_on=False)
     top.tick_params(length=0)
+    edges = np.arange(length + 1) + 0.5
     for column, label in enumerate(model.labels):
         if label in shown:
             steps = np.append(table[:, column], table[-1, column])
-            bottom.step(
-                np.arange(length + 1) + 0.5, steps, where="post", color=colours[label], lw=1.2
-            )
-    bottom.set(
-        xlim=(0.5, length + 0.5), ylim=(-0.02, 1.02), xlabel="position", ylabel="probability"
-    )
+            bottom.step(edges, steps, where="post", color=colours[label], lw=1.2)
+    bottom.set(xlim=edges[[0, -1]], ylim=(-0.02, 1.02), xlabel="position", ylabel="probability")
     if length <= 70:
         letters = as_letters(sequence)
         words = letters or [x[0] if isinstance(x, tuple) else x for x in sequence]

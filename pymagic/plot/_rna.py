@@ -67,13 +67,7 @@ def structure(drawn: Structure, model: Folder | None = None) -> Figure:
         colour = "white" if dark[k] else INK
         (x, y), size = points[k], 44 * inches
         axes.text(
-            x,
-            y,
-            drawn.sequence[k],
-            size=size,
-            color=colour,
-            ha="center",
-            va="center_baseline",
+            x, y, drawn.sequence[k], size=size, color=colour, ha="center", va="center_baseline"
         )
     _number(axes, points, max(38 * inches, 6), 10 if length < 200 else 50 if length < 1000 else 200)
     return figure

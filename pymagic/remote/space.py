@@ -1,6 +1,6 @@
 """A `Space` whose operations run on workers, so that every learner trains on a cluster as it is.
 
-Each worker gets the whole batch once. After that it is told which run of examples to take, under
+Each worker gets the whole batch once. After that it is told which slice of examples to take, under
 which weights, and answers with sums, or with a number for each example.
 """
 
@@ -15,19 +15,11 @@ import numpy as np
 from scipy.sparse.linalg import LinearOperator
 
 from pymagic.core.errors import InputError
-from pymagic.core.space import (
-    CovarianceProduct,
-    Expectation,
-    Floats,
-    Indices,
-    Outputs,
-    Space,
-    SupportsCosts,
-    SupportsDropout,
-)
+from pymagic.core.space import Floats, Indices, Space, SupportsDropout
 from pymagic.remote.workers import Share, Workers
 
-_ROWS_FIELD = {Outputs: "features", Expectation: "mean", CovarianceProduct: "covariance"}
+_ROWS_FIELDS = {"features", "mean", "covariance"}
+"""The fields of a space's results that hold rows."""
 
 
 class View(NamedTuple):
@@ -75,7 +67,7 @@ class Server:
     ) -> tuple[Any, Floats]:
         """Return `rows @ vectors`; or else the rest of the call's result, and a sum of its rows."""
         rows, rest = self.result(view, threads, call), None
-        if field := _ROWS_FIELD.get(type(rows)):
+        for field in _ROWS_FIELDS.intersection(getattr(rows, "_fields", ())):
             rows, rest = getattr(rows, field), rows._replace(**{field: None})
         if vectors is not None:
             return None, rows @ vectors
@@ -138,16 +130,11 @@ class RemoteSpace(Space):
     """
 
     def __init__(self, whole: Space, workers: Workers, threads: int | None) -> None:
-        if not isinstance(whole, SupportsCosts):
-            raise InputError("this kind of model cannot be trained on a scheduler")
         for name in Space.__annotations__:
             setattr(self, name, getattr(whole, name))
         self.workers, self.server, self._worker_threads = workers, Server(whole), threads
-        self._indices, self._costs, self._sizes = (
-            np.arange(len(whole)),
-            whole.costs(),
-            whole.sizes(),
-        )
+        self._indices = np.arange(len(whole))
+        self._costs, self._sizes = whole.costs(), whole.sizes()
         self._dropout_rng: np.random.Generator | None = None
         self.last_coefficients: dict[str, Floats] = {}
 
@@ -176,7 +163,7 @@ class RemoteSpace(Space):
             )
             yield share, pickle.dumps(view)
 
-    # ---- The ways to run the method `name` ----
+    # ---- How each method in `_METHODS` runs; `name` is the method's ----
 
     def _rows(self, name: str, *arguments: Any, **options: Any) -> Any:
         return RemoteRows(self, name, methodcaller(name, *arguments, **options)).result()
@@ -193,10 +180,10 @@ class RemoteSpace(Space):
             return tuple(map(sum, zip(*parts, strict=True)))
         return None if parts[0] is None else sum(parts)
 
-    def _here(self, name: str, *arguments: Any) -> Any:
+    def _on_client(self, name: str, *arguments: Any) -> Any:
         return getattr(self.server.whole, name)(*arguments)
 
-    def _noisy(self, name: str, rng: np.random.Generator) -> Self:
+    def _with_dropout(self, name: str, rng: np.random.Generator) -> Self:
         noisy = copy.copy(self)
         noisy._dropout_rng = copy.deepcopy(rng)
         getattr(self.server.whole.take(self._indices), name)(rng)  # advance as the workers will
@@ -218,8 +205,8 @@ _METHODS: dict[Callable[..., Any], tuple[str, ...]] = {
         *("negative_log_likelihood", "expected_loss", "locally_normalised", "known_counts"),
         *("covariance", "covariance_block", "variances"),
     ),
-    RemoteSpace._here: ("weights_from_counts",),
-    RemoteSpace._noisy: ("with_dropout",),
+    RemoteSpace._on_client: ("weights_from_counts",),
+    RemoteSpace._with_dropout: ("with_dropout",),
     RemoteSpace._refuse: tuple(_REFUSALS),
 }
 

@@ -1,4 +1,4 @@
-"""From pair probabilities to a structure, and to the arrays that users with_network."""
+"""Posterior decoding, and the pair probabilities that `Folder.posterior` returns."""
 
 from typing import Any
 
@@ -21,9 +21,8 @@ def most_accurate(kind: Kind, problem: Problem, probabilities: Floats, gamma: fl
     """
     threshold = 1 / (1 + gamma)
     # A pair below the threshold can be wanted only where something forces a base to pair.
-    free = kind.exhaustive and (
-        problem.constraints is None or problem.constraints.min() >= UNPAIRED
-    )
+    forced = problem.constraints is not None and problem.constraints.min() < UNPAIRED
+    free = kind.exhaustive and not forced
     np.putmask(probabilities, probabilities <= (min(threshold, 0.99) if free else 0), -np.inf)
     probabilities -= threshold
     gains = Problem(problem.codes, problem.span, problem.constraints, pair_scores=probabilities)

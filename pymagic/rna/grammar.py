@@ -142,7 +142,7 @@ def _tied(text: str, symbols: list[str]) -> list[Weight]:
 
 
 class _Binarizer(Builder):
-    """Cuts alternatives into the kernels' rules, through tables whose names no user can write."""
+    """Rewrites alternatives as the kernels' binary rules, with nonterminals of its own."""
 
     line = 0
 
@@ -158,9 +158,8 @@ class _Binarizer(Builder):
         shared = {"part": self.part(*constants), "factors": factors, "line": self.line}
         before = next((k for k, s in enumerate(symbols) if not unpaired(s)), len(symbols))
         after = next((k for k, s in enumerate(reversed(symbols)) if not unpaired(s)), 0)
-        first = (
-            symbols.index(f"{symbols[0]}'") + 1 if symbols and f"{symbols[0]}'" in symbols else 1
-        )
+        opens_pair = bool(symbols) and f"{symbols[0]}'" in symbols
+        first = symbols.index(f"{symbols[0]}'") + 1 if opens_pair else 1
 
         if len(near) > 2 or (near and not (before or after) and first != len(symbols)):
             self.add(STEP, target, self._table(symbols, near[2:] + deeper, _AROUND), **shared)

@@ -43,9 +43,8 @@ _SPAN_KNOTS = (5, 12, 20, 30, 45, 70, 100, 150, 250, 400)
 
 def _ramps(name: str, knots: Sequence[int], size: int) -> dict[str, float]:
     """Return a piecewise-linear score of a size: each weight is its rise between two knots."""
-    return {
-        x: (size - a) / (b - a) if size < b else 1 for x, a, b in _steps(name, knots) if size > a
-    }
+    steps = _steps(name, knots)
+    return {x: (size - a) / (b - a) if size < b else 1 for x, a, b in steps if size > a}
 
 
 @cache
@@ -144,12 +143,8 @@ class _Loops(Builder):
 
     def hairpins(self) -> None:
         def triloop(a: str, b: str, c: str) -> list[str]:
-            return [
-                "hairpin.length[3]",
-                f"triloop[{a}{b}.]",
-                f"triloop[.{b}{c}]",
-                f"triloop[{a}{b}{c}]",
-            ]
+            motifs = (f"{a}{b}.", f".{b}{c}", f"{a}{b}{c}")
+            return ["hairpin.length[3]", *(f"triloop[{motif}]" for motif in motifs)]
 
         def tetraloop(a: str, b: str, c: str, d: str) -> list[str]:
             motifs = (f"{a}{b}..", f"..{c}{d}", f"{a}..{d}", f"{a}.{c}{d}", f"{a}{b}{c}{d}")

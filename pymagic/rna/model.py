@@ -12,8 +12,8 @@ from numpy.typing import ArrayLike, NDArray
 lazy from scipy.sparse import csr_array
 
 from pymagic.core.errors import InputError, check_count, check_list
-from pymagic.core.model import Moments, rough_length
-from pymagic.core.seeds import generator
+from pymagic.core.model import rough_length
+from pymagic.core.seeds import Seed, generator
 from pymagic.core.space import Floats, Space
 from pymagic.dp import parsing
 from pymagic.dp.parsing import UNPAIRED
@@ -26,7 +26,7 @@ from pymagic.rna.query import Query
 from pymagic.rna.references import MAX_TRAINING_LENGTH, prepare
 from pymagic.rna.space import Example, FoldingSpace
 from pymagic.rna.structure import Structure, as_references, unpack
-lazy from pymagic.selection.significance import ScoreDistribution
+from pymagic.selection.significance import ScoreDistribution
 
 DECODERS = ("posterior", "best", "centroid")
 
@@ -42,7 +42,7 @@ class Folder(Model):
     min_hairpin
         The fewest unpaired bases that a pair may enclose.
     context
-        Whether a small neural network also scores each pair from its surroundings. It needs
+        Whether a small neural network also scores each pair from its sequence context. It needs
         thousands of examples, and makes the score non-linear in the weights.
 
     Attributes
@@ -58,6 +58,7 @@ class Folder(Model):
     """
 
     task = "fold"
+    _decoders = DECODERS
 
     def __init__(
         self, kind: str | os.PathLike[str] = "loops", *, min_hairpin: int = 3, context: bool = False
@@ -99,7 +100,7 @@ class Folder(Model):
             The most bases from one side of a pair to the other, both included. With it, time and
             memory grow linearly with the length.
         constraint
-            A mark for each base: ``.`` free, ``x`` unpaired, ``|`` paired, ``<`` paired with a
+            A symbol for each base: ``.`` free, ``x`` unpaired, ``|`` paired, ``<`` paired with a
             later base, ``>`` with an earlier one, and ``( )`` paired with each other.
         reactivities
             A normalised reactivity for each base, with NaN or -999 where it is missing.
@@ -145,7 +146,8 @@ class Folder(Model):
         if max_span is not None:
             check_count("max_span", max_span)
         jobs = list(zip(records, *known, strict=True))
-        return self._batch(Folder._fold_run, jobs, cost, threads, scheduler, gamma, max_span, probe)
+        options = {"max_span": max_span, "probe": probe}
+        return self._batch(Folder._fold_run, jobs, cost, threads, scheduler, gamma, options)
 
     def posterior(self, sequence: Any, **options: Any) -> Floats | csr_array[np.float64]:
         """Return the symmetric matrix of the probability that base i pairs with base j.
@@ -168,12 +170,7 @@ class Folder(Model):
         return np.maximum(1.0 - np.bincount(i, p, n) - np.bincount(j, p, n), 0)
 
     def sample(
-        self,
-        sequence: Any,
-        count: int = 1,
-        *,
-        seed: int | np.random.Generator | None = None,
-        **options: Any,
+        self, sequence: Any, count: int = 1, *, seed: Seed = None, **options: Any
     ) -> list[Structure]:
         """Draw structures exactly from the model's distribution.
 
@@ -214,21 +211,6 @@ class Folder(Model):
         means = {name: float(values.mean()) for name, (values, _) in measures.items()}
         return {"sequences": len(measures["f1"][0]), **means}
 
-    def moments(self, *inputs: Any, weighted: bool = False) -> Moments:
-        """Return the mean and covariance of the feature counts over all structures of a sequence.
-
-        They are uniform over the structures, which needs no fit, or under the model if
-        `weighted`. A network's weights have no feature counts, and are left out.
-        """
-        if self._kind.network is None:
-            return super().moments(*inputs, weighted=weighted)
-        kind = replace(self._kind, network=None)
-        (example,) = self._input_space(*self._one_input("moments", inputs)).examples
-        if weighted:
-            example = replace(example, problem=self._predictor.with_network(example.problem))
-        space = FoldingSpace(kind, [example], 1, exact=True)
-        return Moments.of(space, self._fitted() if weighted else space.prior, kind.names)
-
     def check(
         self, sequence: Any, *, max_span: int | None = None, constraint: str | None = None
     ) -> None:
@@ -251,9 +233,6 @@ class Folder(Model):
     def _names(self) -> Sequence[str]:
         return self._kind.names
 
-    def _decoders(self) -> Sequence[str]:
-        return DECODERS
-
     def _training_space(self, examples: Iterable[Any], threads: int) -> Space:
         self.gamma = GAMMAS[0]  # until `_finish_fit` chooses
         usable, self._unused = prepare(self._kind, as_references(examples), threads)
@@ -266,6 +245,13 @@ class Folder(Model):
         query.required(parsing.trace(self._kind.uniform, query.problem))
         unknown = np.full(len(query.sequence), UNPAIRED, np.int32)
         return FoldingSpace(self._kind, [Example(query.problem, unknown)], 1, exact=True)
+
+    def _moment_space(self, inputs: tuple[Any, ...], weighted: bool) -> Space:
+        """The space of the grammar's weights. If `weighted`, a network's scores stay, fixed."""
+        (example,) = self._input_space(*inputs).examples
+        if weighted:
+            example = replace(example, problem=self._predictor.with_network(example.problem))
+        return FoldingSpace(replace(self._kind, network=None), [example], 1, exact=True)
 
     def _all_scores(self, inputs: Any, samples: int, rng: np.random.Generator) -> ScoreDistribution:
         if not (self._kind.exhaustive or self._kind.network):  # a structure may have many scores
@@ -292,9 +278,8 @@ class Folder(Model):
 
     @classmethod
     def _restore(cls, settings: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> Self:
-        program = kinds.compiled(
-            settings["grammar"], check_count("min_hairpin", settings["min_hairpin"], 0)
-        )
+        min_hairpin = check_count("min_hairpin", settings["min_hairpin"], 0)
+        program = kinds.compiled(settings["grammar"], min_hairpin)
         network = settings["network"] and Network(**settings["network"])
         folder = cls.__new__(cls)
         folder._start(kinds.Kind(settings["kind"], settings["grammar"], program, network))
@@ -323,16 +308,10 @@ class Folder(Model):
         return float(gamma)
 
     def _fold_run(
-        self,
-        threads: int | None,
-        jobs: list[Any],
-        first: int,
-        gamma: float | None,
-        max_span: int | None,
-        probe: str,
+        self, threads: int | None, jobs: list[Any], first: int, gamma: float | None, options: Any
     ) -> list[Structure]:
         queries = [
-            Query(self._kind, record, index, max_span, constraint, values, probe)
+            Query(self._kind, record, index, constraint=constraint, reactivities=values, **options)
             for index, (record, constraint, values) in enumerate(jobs, first)
         ]
         return self._predictor.fold_all(queries, gamma, threads)

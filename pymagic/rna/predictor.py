@@ -35,9 +35,8 @@ class Predictor:
         """Add any network's scores of pairs."""
         if self.network is None:
             return problem
-        return with_vectors(
-            problem, *self.network.forward([context_features(problem.codes)]).outputs
-        )
+        (outputs,) = self.network.forward([context_features(problem.codes)]).outputs
+        return with_vectors(problem, outputs)
 
     def fold(self, query: Query, gamma: float | None) -> Structure:
         problem = self.with_network(query.problem)

@@ -83,9 +83,7 @@ class Builder:
         """Add parts in a row and return the first. None is a part that no parse may use."""
         listed = list(each)
         parts = range(self._part_count, self._part_count + len(listed))
-        self._forbidden += [
-            part for part, terms in zip(parts, listed, strict=True) if terms is None
-        ]
+        self._forbidden += [k for k, terms in enumerate(listed, parts.start) if terms is None]
         self._blocks.append(self._entries(parts, [terms or () for terms in listed]))
         self._part_count = parts.stop
         return parts.start

@@ -74,20 +74,15 @@ class Query:
         ones = np.ones_like(self.probing)
         opening, closing = np.column_stack([self.probing, ones]), np.vstack([ones, self.probing])
         if problem.opening is not None and problem.closing is not None:
-            opening, closing = (
-                np.hstack([problem.opening, opening]),
-                np.vstack([problem.closing, closing]),
-            )
+            opening = np.hstack([problem.opening, opening])
+            closing = np.vstack([problem.closing, closing])
         return problem._replace(opening=opening, closing=closing)
 
     def required[Result](self, result: Result | None) -> Result:
         """Return what the kernels found, unless the sequence has no structure at all."""
         if result is None:
-            cause = (
-                "has a parse in the grammar"
-                if self.problem.constraints is None
-                else "meets the constraint"
-            )
+            free = self.problem.constraints is None
+            cause = "has a parse in the grammar" if free else "meets the constraint"
             raise InputError(f"{label(self.name, self.index)}: no structure {cause}")
         return result
 

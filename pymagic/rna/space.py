@@ -1,7 +1,7 @@
 """A batch of RNAs with their references, as the `Space` that learners work on."""
 
 import copy
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple, Self
@@ -23,7 +23,7 @@ from pymagic.core.space import (
 )
 from pymagic.dp import parsing
 from pymagic.dp.grammar import Ints
-from pymagic.dp.parsing import DOUBLE, DUAL, FREE, SINGLE, UNPAIRED, Parses, Problem, ScoredGrammar
+from pymagic.dp.parsing import DOUBLE, DUAL, FREE, SINGLE, UNPAIRED, Problem, ScoredGrammar
 from pymagic.nn import BoundNetwork, Job, NetworkBatch, Singles
 from pymagic.rna import loops
 from pymagic.rna._context import context_features
@@ -115,12 +115,11 @@ class FoldingSpace(Space):
         self._bound: tuple[Floats, tuple[ScoredGrammar, BoundNetwork | None]] | None = None
 
     def with_dropout(self, rng: np.random.Generator) -> Self:
-        """Ask the reference to win by a margin, and run any network under dropout."""
+        """Train by softmax-margin, and run any network under dropout."""
         noisy = copy.copy(self)
         if not self.defaults.full_covariance:
-            noisy._dropout_seeds = np.c_[
-                np.full(len(self), rng.integers(1 << 63)), np.arange(len(self))
-            ]
+            seed = rng.integers(1 << 63)
+            noisy._dropout_seeds = np.c_[np.full(len(self), seed), np.arange(len(self))]
         return noisy
 
     def take(self, indices: Indices) -> Self:
@@ -138,26 +137,13 @@ class FoldingSpace(Space):
             yield from (example.problem.codes, example.partners)
 
     def features(self, theta: Floats) -> Rows:
-        def parse(grammar: ScoredGrammar, problem: Problem, k: int, counts: Floats) -> Any:
-            agreeing = problem._replace(constraints=self.examples[k].partners)
-            return parsing.trace(grammar, agreeing, counts=counts)
-
-        return self._trace(theta, parse).features
+        return self._trace(theta, agree=True).features
 
     def best(self, theta: Floats, loss: float = 0.0) -> Outputs:
-        def parse(grammar: ScoredGrammar, problem: Problem, k: int, counts: Floats) -> Any:
-            added = loss * self.examples[k].errors()[1] if loss else None
-            return parsing.trace(grammar, problem._replace(pair_scores=added), counts=counts)
-
-        return self._trace(theta, parse)
+        return self._trace(theta, loss=loss)
 
     def sample(self, theta: Floats, rng: np.random.Generator) -> Outputs:
-        seeds = rng.integers(1 << 63, size=len(self)).tolist()
-
-        def parse(grammar: ScoredGrammar, problem: Problem, k: int, counts: Floats) -> Any:
-            return parsing.trace(grammar, problem, self._semiring(problem), 1, seeds[k], counts)
-
-        return self._trace(theta, parse)
+        return self._trace(theta, seeds=rng.integers(1 << 63, size=len(self)).tolist())
 
     def expect(self, theta: Floats, agree: bool = False) -> Expectation:
         return Expectation(*self._batch(theta).rows(self._log_partition(theta, agree)))
@@ -212,7 +198,7 @@ class FoldingSpace(Space):
         return (matrix + matrix.T) / 2
 
     def variances(self, theta: Floats) -> Floats | None:
-        """Counts of features vary about as much as their means."""
+        """Take each feature count as Poisson, whose variance is its mean."""
         if not self.linear:
             return None
         job = self._log_partition(theta, False)
@@ -247,11 +233,10 @@ class FoldingSpace(Space):
                 value, row, pairs = work(grammar, problem, k)
                 values.append(value)
                 features.append(row)
-                if outputs:  # the tiny constant drowns subnormal numbers, which are slow
+                if outputs:  # adding a tiny constant avoids subnormal numbers, which are slow
                     pairs = pairs.astype(np.float32) + np.float32(1e-20)
-                    gradients[place] += np.hstack(
-                        [pairs @ problem.closing.T, pairs.T @ problem.opening]
-                    )
+                    halves = pairs @ problem.closing.T, pairs.T @ problem.opening
+                    gradients[place] += np.hstack(halves)
             return np.array(values, float), np.array(features)
 
         return job
@@ -289,15 +274,22 @@ class FoldingSpace(Space):
         return _Gradient(expected, self.kind.program.features(counts), pairs)
 
     def _trace(
-        self, theta: Floats, parse: Callable[[ScoredGrammar, Problem, int, Floats], Parses]
+        self, theta: Floats, agree: bool = False, loss: float = 0.0, seeds: Sequence[int] = ()
     ) -> Outputs:
-        """An example is kept only if it has a parse, so `parse` always finds one."""
+        """Find each example's best parse or, given `seeds`, sample one."""
 
         def work(grammar: ScoredGrammar, problem: Problem, k: int) -> _Gradient:
-            counts = np.zeros(self.kind.program.part_count)
-            (partners,) = parse(grammar, problem, k, counts).partners
+            example, counts = self.examples[k], np.zeros(self.kind.program.part_count)
+            if agree:
+                problem = problem._replace(constraints=example.partners)
+            if loss:
+                problem = problem._replace(pair_scores=loss * example.errors()[1])
+            semiring = self._semiring(problem) if seeds else parsing.MAX_SINGLE
+            parses = parsing.trace(grammar, problem, semiring, 1, seeds[k] if seeds else 0, counts)
+            assert parses  # an example without a parse is not kept
+            (partners,) = parses.partners
             features = self.kind.program.features(counts)
-            return _Gradient(self.examples[k].loss(partners), features, self._indicator(partners))
+            return _Gradient(example.loss(partners), features, self._indicator(partners))
 
         losses, rows = self._batch(theta).rows(self._job(theta, work))
         return Outputs(rows, losses)

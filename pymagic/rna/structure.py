@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from pymagic.core.errors import InputError
+from pymagic.core.errors import InputError, check_list
 from pymagic.core.text import only
 from pymagic.dp.parsing import Codes
 from pymagic.rna._brackets import layers as layers
@@ -137,10 +137,8 @@ def label(name: str, index: int | None = None) -> str:
 
 def as_references(examples: Iterable[Any]) -> list[Structure]:
     """Check structures, or (sequence, dot-bracket or pairs) tuples."""
-    if isinstance(examples, str | bytes) or not isinstance(examples, Iterable):
-        raise InputError(f"expected structures, as read_structures returns, not {examples!r:.60}")
     references = []
-    for index, example in enumerate(examples):
+    for index, example in enumerate(check_list("an RNA model", "structures", examples)):
         name = ""
         try:
             if isinstance(example, Structure):

@@ -53,10 +53,8 @@ class BoundsMixin(BaseModel):
 
 def pac_bound(weights: int, limit: float, examples: int, delta: float) -> float:
     """Bound the risk of weights with no training error, on more than 2 features in 0..`limit`."""
-    d = weights
-    return float(
-        (d**2 * np.log(2 * limit) - (d - 2) * np.log(d - 2) + d - np.log(delta)) / examples
-    )
+    log_hypotheses = weights**2 * np.log(2 * limit) - (weights - 2) * np.log(weights - 2) + weights
+    return float((log_hypotheses - np.log(delta)) / examples)
 
 
 def bounds_of(
@@ -76,7 +74,7 @@ def bounds_of(
         raise InputError(f"bounds take at most {MAX_BOUND_WEIGHTS:,} weights; this model has {d:,}")
     identity, uniform, one = np.eye(d), np.zeros(d), np.ones(1)
     limit = max((space.best(unit).features @ unit).max() for unit in identity)
-    facts, counted = [], True
+    statistics, integral = [], True
     for index in range(count):
         part = space.take(np.array([index]))
         reference = part.features(theta).T @ one
@@ -85,20 +83,20 @@ def bounds_of(
         drawn = np.concatenate([rows @ identity for rows in draw(part, samples, rng)])
         if min(drawn.min(), reference.min()) < 0:
             raise InputError("the bounds are for features that are never negative")
-        counted &= np.array_equal(drawn, drawn.round())
+        integral &= np.array_equal(drawn, drawn.round())
         v = reference - drawn
         lengths, margins = (v**2).sum(axis=1), v @ theta
         exact = theta @ b, theta @ second @ theta, b @ b, (second**2).sum()
-        facts.append([*exact, *(x.mean() for x in (margins, margins**2, lengths, lengths**2))])
-    columns = np.transpose(facts)
-    margin, square, b2, frobenius, drawn_margin, drawn_square = columns[:6].mean(axis=1)
+        statistics.append([*exact, *(x.mean() for x in (margins, margins**2, lengths, lengths**2))])
+    *columns, v2, v4 = np.transpose(statistics)
+    margin, square, b2, frobenius, drawn_margin, drawn_square = np.mean(columns, axis=1)
     scale = max(margin, 0) / square if square else 0.0
     c = scale**2 * (theta @ theta)
-    r1 = 2 / np.sqrt(samples) * (c * np.sqrt(columns[7]) + 2 * np.sqrt(c * columns[6]) + 1)
+    r1 = 2 / np.sqrt(samples) * (c * np.sqrt(v4) + 2 * np.sqrt(c * v2) + 1)
     r2 = 2 / np.sqrt(count) * (c * np.sqrt(frobenius) + 2 * np.sqrt(c * b2) + 1)
     chance = np.sqrt(np.log([2 * count / delta, 2 / delta]) / [2 * samples, 2 * count]).sum()
     sampled = scale**2 * drawn_square - 2 * scale * drawn_margin + 1
     total = sampled + r1.mean() + r2 + 3 * (limit * np.sqrt(d * c) + 1) ** 2 * chance
-    applies = counted and d > 2 and limit >= 1 and not space.best(theta).loss.any()
+    applies = integral and d > 2 and limit >= 1 and not space.best(theta).loss.any()
     pac = pac_bound(d, limit, count, delta) if applies else None
     return Bounds(float(1 - scale * margin), float(total), pac)

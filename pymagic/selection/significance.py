@@ -7,7 +7,7 @@ import numpy as np
 
 from pymagic.core.errors import InputError, check_count
 from pymagic.core.model import BaseModel
-from pymagic.core.space import IMPOSSIBLE, Floats, Space
+from pymagic.core.space import IMPOSSIBLE, Floats
 lazy from pymagic.learn._sampling import draw
 
 
@@ -36,7 +36,7 @@ class ScoreDistribution(NamedTuple):
     variance: float
     draws: Floats
     matched: bool = True
-    """Whether `mean` and `variance` describe the very distribution that `draws` come from."""
+    """Whether `draws` are scored as in `mean` and `variance`. With two gap costs they are not."""
 
 
 class SignificanceMixin(BaseModel):
@@ -71,18 +71,12 @@ class SignificanceMixin(BaseModel):
         return self._all_scores(self._one_input(call, inputs), check_count("samples", samples), rng)
 
     def _all_scores(self, inputs: Any, samples: int, rng: np.random.Generator) -> ScoreDistribution:
-        """Describe the scores of all outputs of an input. Override it for a kind not linear."""
-        return score_distribution(self._input_space(*inputs), self._fitted(), samples, rng)
-
-
-def score_distribution(
-    space: Space, theta: Floats, samples: int, rng: np.random.Generator
-) -> ScoreDistribution:
-    """Return the scores of the one input of a linear space."""
-    mean, covariance = space.covariance_times(np.zeros(len(theta)), theta)
-    draws = np.concatenate([rows @ theta for rows in draw(space, samples, rng)])
-    best = space.best(theta).features @ theta
-    return ScoreDistribution(float(best[0]), float(mean[0]), float((covariance @ theta)[0]), draws)
+        """Describe the scores of all outputs of an input. A non-linear kind overrides it."""
+        space, theta = self._input_space(*inputs), self._fitted()
+        mean, covariance = space.covariance_times(np.zeros(len(theta)), theta)
+        draws = np.concatenate([rows @ theta for rows in draw(space, samples, rng)])
+        best, variance = (space.best(theta).features @ theta)[0], (covariance @ theta)[0]
+        return ScoreDistribution(float(best), float(mean[0]), float(variance), draws)
 
 
 def summarise(scores: ScoreDistribution, score: float | None) -> Significance:
