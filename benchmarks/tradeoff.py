@@ -15,13 +15,12 @@ import benchmarks.speed  # noqa: F401  (it keeps BLAS to one thread)
 # isort: split
 import numpy as np
 import parasail
-import pylinearfold
 import RNA
 from matplotlib.figure import Figure
 
 import pymagic as pm
 from benchmarks.exports import pairs_of, rows_from
-from benchmarks.speed.fold import vienna_sums
+from benchmarks.speed.fold import linear_time, vienna_sums
 from benchmarks.speed.harness import processor_time
 from benchmarks.timing import DATA, machine
 from pymagic.align.biopython import blosum62
@@ -87,8 +86,10 @@ def fold():
     tools = {
         "ViennaRNA MFE": lambda x: RNA.fold(x)[0],
         "ViennaRNA centroid": lambda x: vienna_sums(x).centroid()[0],
-        "LinearFold": lambda x: pylinearfold.fold(x)["structure"],
-        "LinearPartition": lambda x: pylinearfold.partition(x)["structure"],
+        **{
+            name: lambda x, tool=tool: tool(x)["structure"]
+            for name, tool in (linear_time("LinearFold") | linear_time("LinearPartition")).items()
+        },
         "pymagic best": lambda x: model.fold(x, decoder="best").dot_bracket,
         "pymagic posterior": lambda x: model.fold(x).dot_bracket,
     }

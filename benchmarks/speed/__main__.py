@@ -26,7 +26,7 @@ def main():
     arguments, results = parser.parse_args(), []
     warnings.simplefilter("ignore")
     print(machine(), file=sys.stderr)
-    titles = {f"{row.work} / {row.door} / {row.size} / {row.against}": row for row in ROWS}
+    titles = {f"{row.work} / {row.interface} / {row.size} / {row.against}": row for row in ROWS}
     try:
         chosen = [row for title, row in titles.items() if re.search(arguments.pattern, title)]
     except re.error as error:

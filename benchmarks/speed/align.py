@@ -66,37 +66,37 @@ def parasails(pairs, family):
     }
 
 
-def aligning(model, door, pairs):
-    return through(door, lambda pair: model.align(*pair), model.align_many, pairs)
+def aligning(model, interface, pairs):
+    return through(interface, lambda pair: model.align(*pair), model.align_many, pairs)
 
 
 @rows({f"align: best path, {x}": [x] for x in ("BLOSUM62", "protein-matrix")}, CALLS, 2)
-def best(name, door, size):
+def best(name, interface, size):
     pairs = inputs.protein_pairs(lengths(size))
-    return Race(aligning(pm.load(name), door, pairs), parasails(pairs, "nw_trace"), len(pairs))
+    return Race(aligning(pm.load(name), interface, pairs), parasails(pairs, "nw_trace"), len(pairs))
 
 
 @rows("align: best path, real weights", CALLS, 2)
-def real(door, size):
+def real(interface, size):
     """Of the peers, only Biopython takes weights that are not whole numbers."""
     pairs = inputs.protein_pairs(lengths(size))
-    return Race(aligning(model_of("real weights"), door, pairs), biopython(pairs), len(pairs))
+    return Race(aligning(model_of("real weights"), interface, pairs), biopython(pairs), len(pairs))
 
 
 @rows("align: local best path, BLOSUM62", CALLS, 2)
-def local(door, size):
+def local(interface, size):
     pairs, model = inputs.protein_pairs(lengths(size)), pm.load("BLOSUM62").with_mode("local")
-    return Race(aligning(model, door, pairs), parasails(pairs, "sw_trace"), len(pairs))
+    return Race(aligning(model, interface, pairs), parasails(pairs, "sw_trace"), len(pairs))
 
 
 @rows("align: posterior decoding, protein", CALLS, 2)
-def default(door, size):
+def default(interface, size):
     pairs = inputs.protein_pairs(lengths(size))
-    return Race(aligning(pm.load("protein"), door, pairs), biopython(pairs), len(pairs))
+    return Race(aligning(pm.load("protein"), interface, pairs), biopython(pairs), len(pairs))
 
 
 @rows("align: posterior decoding, protein-esm, sequences seen before", CALLS, 2)
-def embedded(door, size):
+def embedded(interface, size):
     """The vectors are made up, and alike where the two rows of a reference are."""
     gapped, model = inputs.homologues(lengths(size)), pm.load("protein-esm")
     rng, vectors = np.random.default_rng(0), {}
@@ -106,7 +106,7 @@ def embedded(door, size):
         for row in pair:
             vectors[row.replace("-", "")] = shared[np.array(list(row)) != "-"]
     model.embedder, pairs = vectors, inputs.protein_pairs(lengths(size))
-    return Race(aligning(model, door, pairs), biopython(pairs), len(pairs))
+    return Race(aligning(model, interface, pairs), biopython(pairs), len(pairs))
 
 
 @rows(
@@ -114,11 +114,13 @@ def embedded(door, size):
     [*BATCHES, ("batch", "skewed"), ("single", "usual")],
     2,
 )
-def scores(name, door, size):
+def scores(name, interface, size):
     """Both peers are fastest on targets sorted by length, and are given them so."""
     counts = {"tiny": 2000, "usual": 500, "tenfold": 32, "skewed": 2000}
     pairs, model = inputs.protein_pairs(lengths(size, counts)), pm.load(name)
-    queries = [a for a, _ in pairs[: 1 if door == "single" else 2 if size == "tenfold" else 20]]
+    queries = [
+        a for a, _ in pairs[: 1 if interface == "single" else 2 if size == "tenfold" else 20]
+    ]
     targets, matrix = sorted((b for _, b in pairs), key=len), blosum62().substitution_matrix
     classes, costs = np.zeros(256, np.uint8), np.zeros((32, 32), np.int8)
     classes[list(matrix.alphabet.encode())] = range(len(matrix.alphabet))
@@ -151,7 +153,7 @@ def scores(name, door, size):
     2,
     "yardstick",
 )
-def sums(name, method, door, size):
+def sums(name, method, interface, size):
     pairs, model = inputs.protein_pairs(lengths(size)[:10]), pm.load(name)
     return Race(each(lambda pair: method(model, *pair), pairs), biopython(pairs), len(pairs))
 
@@ -162,7 +164,7 @@ def fitting(count, kind="substitution-affine", **options):
 
 
 @rows("align: fit, a matrix", BATCHES, 1, "yardstick")
-def fit(door, size):
+def fit(interface, size):
     """The sizes are 5, 100 and 1,000 references, and an item is the whole set."""
     count = {"tiny": 5, "usual": 100, "tenfold": 1000}[size]
     pairs = inputs.protein_pairs(lengths("usual", {"usual": count}))
@@ -170,7 +172,7 @@ def fit(door, size):
 
 
 @rows("align: train a matrix", COMMANDS[1:], 1, "yardstick")
-def train(door, size):
+def train(interface, size):
     count = {"usual": 100, "tenfold": 1000}[size]
     gapped = chain.from_iterable(inputs.homologues(lengths("usual", {"usual": count})))
     options = "--pairs", "--kind", "substitution-affine", "-q", "-o", f"{SCRATCH.name}/trained"
@@ -185,7 +187,7 @@ def pairs_file(count, size="usual"):
 
 
 @rows("align: every pair of a file, BLOSUM62", COMMANDS[1:], 1)
-def every_pair(door, size):
+def every_pair(interface, size):
     """The sizes are 20,000 and 200,000 pairs."""
     path = pairs_file({"usual": 100, "tenfold": 316}[size])
     peers = {"a script with parasail": script("align", "parasail", "--all", path)}
@@ -196,7 +198,7 @@ def every_pair(door, size):
 
 
 @rows("align: the pairs of a file, protein", [*COMMANDS, ("command", "skewed")], 1)
-def default_command(door, size):
+def default_command(interface, size):
     """The sizes are 1, 500 and 5,000 usual pairs, and 5,000 skewed ones."""
     path = pairs_file(
         {"tiny": 1, "usual": 500}.get(size, 5000), size if size == "skewed" else "usual"
@@ -206,7 +208,7 @@ def default_command(door, size):
 
 
 @rows("align: start-up, one short pair", COMMANDS[:1], 0, "yardstick")
-def start_up(door, size):
+def start_up(interface, size):
     peer = Command(sys.executable, "-c", "import Bio.Align, Bio.SeqIO")
     return Race(pymagic("align", pairs_file(1, size)), {"importing Biopython": peer})
 
@@ -224,7 +226,7 @@ def start_up(door, size):
     0,
     "yardstick",
 )
-def rate(count, name, form, door, size):
+def rate(count, name, form, interface, size):
     path, model = pairs_file(count, size), pm.load(name)
     sequences = [record.sequence for record in pm.read_sequences(path)]
     pairs = list(zip(sequences[::2], sequences[1::2], strict=True))
@@ -241,21 +243,21 @@ def rate(count, name, form, door, size):
     0,
     "one thread",
 )
-def threads(name, copies, door, size):
+def threads(name, copies, interface, size):
     pairs = copies * inputs.protein_pairs(lengths(size, {size: 1000}))
     job = partial(pm.load(name).align_many, pairs)
     return two_threads(job, lambda found: [(x.score, x.coordinates.tobytes()) for x in found])
 
 
 @rows("align: score_matrix", [("batch", "usual")], 0, "one thread")
-def threads_in_scores(door, size):
+def threads_in_scores(interface, size):
     sequences = [a for a, _ in inputs.protein_pairs(lengths(size, {size: 500}))]
     job = partial(pm.load("BLOSUM62").score_matrix, sequences[:100], sequences)
     return two_threads(job, np.ndarray.tobytes)
 
 
 @rows("align: fit, a matrix, on two Dask workers", [("batch", "usual")], 0, "one thread")
-def workers_in_fit(door, size):
+def workers_in_fit(interface, size):
     return two_workers(fitting(3000))
 
 
@@ -268,5 +270,5 @@ def workers_in_fit(door, size):
     0,
     "one thread",
 )
-def threads_in_fit(options, door, size):
+def threads_in_fit(options, interface, size):
     return two_threads(fitting(**options), lambda model: model.weights)

@@ -24,7 +24,7 @@ def records(made, size):
 
 
 @rows("read: FASTA", BATCHES, 1)
-def fasta(door, size):
+def fasta(interface, size):
     path = text_file(
         f"{size}.fa", inputs.fasta((x for x, _ in records(inputs.topologies, size)), 60)
     )
@@ -37,7 +37,7 @@ def fasta(door, size):
 
 
 @rows("read: FASTQ", BATCHES, 1)
-def fastq(door, size):
+def fastq(interface, size):
     reads = records(inputs.rnas, size)
     lines = (f"@r{k}\n{x}\n+\n{'I' * len(x)}\n" for k, x in enumerate(reads))
     path = text_file(f"{size}.fq", lines)
@@ -46,7 +46,7 @@ def fastq(door, size):
 
 
 @rows({"read: aligned FASTA": ["fasta"], "read: Stockholm": ["stockholm"]}, BATCHES, 1)
-def alignments(form, door, size):
+def alignments(form, interface, size):
     gapped = [row for row, _ in records(inputs.homologues, size)]
     lines = ["# STOCKHOLM 1.0\n", *(f"s{k} {row}\n" for k, row in enumerate(gapped)), "//\n"]
     path = text_file(f"{size}.{form}", inputs.fasta(gapped, 60) if form == "fasta" else lines)
@@ -55,7 +55,7 @@ def alignments(form, door, size):
 
 
 @rows("read: dot-bracket", BATCHES, 1)
-def structures(door, size):
+def structures(interface, size):
     found = records(inputs.structured_rnas, size)
     path = text_file(f"{size}.dbn", inputs.three_lines(found))
 
@@ -72,7 +72,7 @@ def splitting(path):
 
 
 @rows({"read: CT": ["ct"], "read: BPSEQ": ["bpseq"]}, BATCHES, 1, "yardstick")
-def tables(form, door, size):
+def tables(form, interface, size):
     """These hold a twentieth as many records."""
     found = [Structure.from_dot_bracket(*x) for x in records(inputs.structured_rnas, size)[::20]]
     path = text_file(f"{size}.{form}", (formatted(x, form) for x in found))
@@ -80,19 +80,19 @@ def tables(form, door, size):
 
 
 @rows("read: three-line FASTA", BATCHES, 1, "yardstick")
-def three_lines(door, size):
+def three_lines(interface, size):
     path = text_file(f"{size}.3line", inputs.three_lines(records(inputs.topologies, size)))
     return Race(partial(pm.read_labels, path), splitting(path))
 
 
 @rows("read: CoNLL", BATCHES, 1, "yardstick")
-def labels(door, size):
+def labels(interface, size):
     path = Path(text_file(f"{size}.conll", inputs.columns(inputs.sentences([25] * RECORDS[size]))))
     return Race(partial(pm.read_labels, path), splitting(path))
 
 
 @rows({f"align: load {x}": [x] for x in ("BLOSUM62", "protein")}, SINGLES[1:2], 0, "yardstick")
-def load(name, door, size):
+def load(name, interface, size):
     """Loading includes the first prediction, since either side may leave work until then."""
 
     def biopython():

@@ -2,9 +2,10 @@
 
 import tempfile
 from functools import partial
+from importlib.util import find_spec
 
-import pylinearfold
 import RNA
+lazy import pylinearfold
 
 import pymagic as pm
 from pymagic.rna import kinds, loops, program
@@ -43,44 +44,49 @@ def vienna_sums(sequence, **settings):
     return compound
 
 
+def linear_time(name):
+    """Return LinearFold or LinearPartition by name, if installed: neither builds for 3.15 yet."""
+    if not find_spec("pylinearfold"):
+        return {}
+    return {name: pylinearfold.fold if name == "LinearFold" else pylinearfold.partition}
+
+
+def on_each(tools, sequences):
+    return {name: each(tool, sequences) for name, tool in tools.items()}
+
+
 def summing(sequences):
-    return {
-        "ViennaRNA": each(vienna_sums, sequences),
-        "LinearPartition": each(pylinearfold.partition, sequences),
-    }
+    return on_each({"ViennaRNA": vienna_sums} | linear_time("LinearPartition"), sequences)
 
 
 @rows({"fold: posterior decoding": ["posterior"], "fold: best structure": ["best"]}, CALLS, 3)
-def predict(decoder, door, size):
+def predict(decoder, interface, size):
     sequences, model = inputs.rnas(lengths(size)), pm.load("rna")
     calls = (partial(call, decoder=decoder) for call in (model.fold, model.fold_many))
-    peers = {
-        "ViennaRNA": each(RNA.fold, sequences),
-        "LinearFold": each(pylinearfold.fold, sequences),
-    }
+    peers = on_each({"ViennaRNA": RNA.fold} | linear_time("LinearFold"), sequences)
     if decoder == "posterior":
         peers = summing(sequences)
-    return Race(through(door, *calls, sequences), peers, len(sequences))
+    return Race(through(interface, *calls, sequences), peers, len(sequences))
 
 
 @rows("fold: posterior matrix", SINGLES, 3)
-def posterior(door, size):
+def posterior(interface, size):
     sequences = inputs.rnas(lengths(size))
     return Race(each(pm.load("rna").posterior, sequences), summing(sequences), len(sequences))
 
 
 @rows("fold: posterior decoding, max_span=200", SINGLES[1:], 1)
-def windows(door, size):
+def windows(interface, size):
     """The sizes are 1,000 and 10,000 bases."""
     (sequence,), model = inputs.rnas([{"usual": 1000, "tenfold": 10_000}[size]]), pm.load("rna")
     peers = {"RNAplfold": lambda: RNA.pfl_fold(sequence, 200, 200, 0.01)}
     if size == "usual":  # it takes minutes on the longer one
-        peers["LinearPartition"] = lambda: pylinearfold.partition(sequence)
+        peers |= on_each(linear_time("LinearPartition"), [sequence])
     return Race(lambda: model.fold(sequence, max_span=200), peers)
 
 
 @rows("fold: 100 samples", SINGLES, 3)
-def sample(door, size):
+def sample(interface, size):
     sequences, model = inputs.rnas(lengths(size)), pm.load("rna")
     peer = each(lambda x: vienna_sums(x, uniq_ML=1, compute_bpp=0).pbacktrack(100), sequences)
     ours = each(lambda x: [s.dot_bracket for s in model.sample(x, 100, seed=0)], sequences)
@@ -88,7 +94,7 @@ def sample(door, size):
 
 
 @rows("fold: moments, g6", SINGLES, 3, "yardstick")
-def moments(door, size):
+def moments(interface, size):
     sequences = inputs.rnas(lengths(size)[:10])
     peers = {"ViennaRNA's sums": each(vienna_sums, sequences)}
     return Race(each(pm.Folder("g6").moments, sequences), peers, len(sequences))
@@ -100,7 +106,7 @@ def fitting(count, **options):
 
 
 @rows("fold: fit, loops", BATCHES, 1, "yardstick")
-def fit(door, size):
+def fit(interface, size):
     """The sizes are 5, 40 and 400 references, and an item is the whole set."""
     references, job = fitting({"tiny": 5, "usual": 40, "tenfold": 400}[size])
     peers = {"ViennaRNA's sums, once": each(vienna_sums, [x for x, _ in references])}
@@ -108,7 +114,7 @@ def fit(door, size):
 
 
 @rows("fold: train, loops", COMMANDS[1:2], 1, "yardstick")
-def train(door, size):
+def train(interface, size):
     references, job = fitting(40)
     path = text_file("train.dbn", inputs.three_lines(references))
     ours = pymagic("train", "fold", path, "-q", "-o", f"{SCRATCH.name}/trained")
@@ -116,7 +122,7 @@ def train(door, size):
 
 
 @rows("fold: a file", [*COMMANDS, ("command", "skewed")], 1)
-def command(door, size):
+def command(interface, size):
     """The sizes are 1, 50 and 500 usual sequences, and 200 skewed ones."""
     sequences = inputs.rnas(lengths("usual", {"usual": {"tiny": 1, "usual": 50}.get(size, 500)}))
     if size == "skewed":
@@ -126,7 +132,7 @@ def command(door, size):
 
 
 @rows("fold: load the model", SINGLES[1:2], 0)
-def load(door, size):
+def load(interface, size):
     """Loading includes the first prediction, since either side may leave work until then."""
     with tempfile.NamedTemporaryFile(delete=False, dir=SCRATCH.name) as file:
         RNA.params_save(file.name)
@@ -141,13 +147,13 @@ def load(door, size):
 
 
 @rows("fold: rna", [("batch", "usual")], 0, "one thread")
-def threads(door, size):
+def threads(interface, size):
     job = partial(pm.load("rna").fold_many, inputs.rnas(lengths(size, {size: 500})))
     return two_threads(job, lambda found: [(x.score, x.pairs) for x in found])
 
 
 @rows("fold: rna, on two Dask workers", [("batch", "usual")], 0, "one thread")
-def workers(door, size):
+def workers(interface, size):
     job = partial(pm.load("rna").fold_many, inputs.rnas(lengths(size, {size: 2000})))
     return two_workers(job, list)
 
@@ -158,5 +164,5 @@ def workers(door, size):
     0,
     "one thread",
 )
-def threads_in_fit(options, door, size):
+def threads_in_fit(options, interface, size):
     return two_threads(fitting(60, **options)[1], lambda model: model.weights)

@@ -18,7 +18,9 @@ from typing import NamedTuple
 SIZES = ("tiny", "usual", "tenfold")
 CALLS = [*product(["single"], SIZES), *product(["batch"], [*SIZES, "skewed"])]
 """The usual interfaces and sizes of a feature that has a batch call."""
-SINGLES, BATCHES, COMMANDS = ([(door, x) for x in SIZES] for door in ("single", "batch", "command"))
+SINGLES, BATCHES, COMMANDS = (
+    [(interface, x) for x in SIZES] for interface in ("single", "batch", "command")
+)
 
 SCRATCH = tempfile.TemporaryDirectory()
 _OPEN = ExitStack()  # what a row holds until it is measured
@@ -38,7 +40,7 @@ class Race(NamedTuple):
 
 class Row(NamedTuple):
     work: str
-    door: str
+    interface: str
     size: str
     prepare: Callable[[], Race]
     order: int
@@ -52,7 +54,7 @@ ROWS: list[Row] = []
 
 
 def rows(works, cases, order, against="peer"):
-    """Add rows for `prepare(door, size)`. If `works` maps names to arguments, those come first."""
+    """Add rows for `prepare(interface, size)`. If `works` maps names to arguments, those come first."""
 
     def add(prepare):
         for work, extra in (works if isinstance(works, dict) else {works: ()}).items():
@@ -63,9 +65,9 @@ def rows(works, cases, order, against="peer"):
     return add
 
 
-def through(door, single, batch, inputs):
+def through(interface, single, batch, inputs):
     """Return the job that takes the inputs one call at a time, or in one call on one thread."""
-    if door == "single":
+    if interface == "single":
         return each(single, inputs)
     return lambda: batch(inputs, threads=1)
 

@@ -73,12 +73,12 @@ def both(name):
 
 
 @rows(both("predict"), CALLS, 1)
-def predict(symbols, door, size):
+def predict(symbols, interface, size):
     """CRFsuite gets its features from Python; pymagic's default kinds have more of them."""
     sequences = [x for x, _ in examples(symbols, size)]
     model, tagger = pm.load(our_file(symbols, KINDS[symbols])), tagger_in(their_file(symbols))
     peers = {"CRFsuite": each(lambda x: tagger.tag(FEATURES[symbols](x)), sequences)}
-    return Race(through(door, model.label, model.label_many, sequences), peers, len(sequences))
+    return Race(through(interface, model.label, model.label_many, sequences), peers, len(sequences))
 
 
 def given(size):
@@ -93,21 +93,21 @@ def marginals(tagger, sequence):
 
 
 @rows("label: predict, given features", CALLS, 1)
-def predict_given(door, size):
+def predict_given(interface, size):
     sequences, model, tagger = given(size)
-    ours = through(door, model.label, model.label_many, sequences)
+    ours = through(interface, model.label, model.label_many, sequences)
     return Race(ours, {"CRFsuite": each(tagger.tag, sequences)}, len(sequences))
 
 
 @rows("label: posterior, given features", CALLS, 1)
-def posterior(door, size):
+def posterior(interface, size):
     sequences, model, tagger = given(size)
-    ours = through(door, model.posterior, model.posterior_many, sequences)
+    ours = through(interface, model.posterior, model.posterior_many, sequences)
     return Race(ours, {"CRFsuite": each(partial(marginals, tagger), sequences)}, len(sequences))
 
 
 @rows("label: 100 samples, given features", SINGLES, 1, "yardstick")
-def sample(door, size):
+def sample(interface, size):
     sequences, model, tagger = given(size)
     ours = each(partial(model.sample, count=100, seed=0), sequences[:50])
     peers = {"CRFsuite's marginals": each(partial(marginals, tagger), sequences[:50])}
@@ -142,17 +142,17 @@ def symbols_of(size, counts=COUNTS):
     CALLS,
     1,
 )
-def hmm(states, mine, theirs, door, size):
+def hmm(states, mine, theirs, interface, size):
     sequences, joined, sizes = symbols_of(size, {x: count // 4 for x, count in COUNTS.items()})
     model, peer = (make() for make in hmms(states))
-    ours = through(door, getattr(model, mine), getattr(model, f"{mine}_many"), sequences)
+    ours = through(interface, getattr(model, mine), getattr(model, f"{mine}_many"), sequences)
     call = getattr(peer, theirs)
-    job = each(call, sequences) if door == "single" else partial(call, joined, sizes)
+    job = each(call, sequences) if interface == "single" else partial(call, joined, sizes)
     return Race(ours, {"hmmlearn": job}, len(sizes))
 
 
 @rows("label: moments, HMM of 9 states", SINGLES, 1, "yardstick")
-def moments(door, size):
+def moments(interface, size):
     sequences, (model, peer) = symbols_of(size)[0][:10], (make() for make in hmms(9))
     peers = {"hmmlearn's posterior": each(peer.predict_proba, sequences)}
     return Race(each(model.moments, sequences), peers, len(sequences))
@@ -162,7 +162,7 @@ SCALES = {"tiny": 0.02, "usual": 0.5, "tenfold": 5}
 
 
 @rows("label: a Baum-Welch step, HMM of 9 states", BATCHES, 1)
-def baum_welch(door, size):
+def baum_welch(interface, size):
     """The sizes are 8, 200 and 2,000 usual sequences, and an item is the whole set."""
     sequences, joined, sizes = symbols_of("usual", {"usual": round(400 * SCALES[size])})
     model, peer = hmms(9)
@@ -184,7 +184,7 @@ def baum_welch(door, size):
     [*BATCHES, ("batch", "skewed")],
     1,
 )
-def fit(symbols, method, door, size):
+def fit(symbols, method, interface, size):
     """The usual size is 500 sentences or 50 proteins, and an item is the whole set."""
     pairs = examples(symbols, size, {size: 500}) if size == "skewed" else None
     pairs = featured(symbols, pairs or training_set(symbols, SCALES[size]))
@@ -197,7 +197,7 @@ def fit(symbols, method, door, size):
 
 
 @rows("label: train, words", COMMANDS[1:2], 1)
-def train_command(door, size):
+def train_command(interface, size):
     """pymagic's default kind has twice the features that the script gives CRFsuite."""
     path, out = file_of("words", 2400), f"{SCRATCH.name}/trained"
     peer = script("label", "train", out, path)
@@ -211,7 +211,7 @@ def file_of(symbols, count):
 
 
 @rows(both("a file"), COMMANDS, 1)
-def command(symbols, door, size):
+def command(symbols, interface, size):
     """The sizes are one sequence, 60,000 positions and 600,000."""
     count = {"tiny": 0, "usual": 2400, "tenfold": 24_000}[size] // (1 if symbols == "words" else 12)
     path = file_of(symbols, count or 1)
@@ -221,7 +221,7 @@ def command(symbols, door, size):
 
 
 @rows("label: load the model, given features", SINGLES, 1)
-def load(door, size):
+def load(interface, size):
     """Loading includes the first prediction, since either side may leave work until then."""
     sequence = FEATURES["words"](["A", "short", "sentence"])
     ours, theirs = our_file("words", "given", SCALES[size]), their_file("words", SCALES[size])
@@ -235,12 +235,12 @@ def load(door, size):
 
 
 @rows(both("predict"), [("batch", "usual")], 0, "one thread")
-def threads(symbols, door, size):
+def threads(symbols, interface, size):
     sequences = [x for x, _ in training_set(symbols, 10)]
     return two_threads(partial(pm.load(our_file(symbols, KINDS[symbols])).label_many, sequences))
 
 
 @rows(both("fit"), [("batch", "usual")], 0, "one thread")
-def threads_in_fit(symbols, door, size):
+def threads_in_fit(symbols, interface, size):
     job = partial(pm.Labeler(KINDS[symbols]).fit, training_set(symbols, 4))
     return two_threads(job, lambda model: model._fitted().tobytes())

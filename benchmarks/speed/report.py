@@ -8,7 +8,7 @@ _SIZES = ("tiny", "usual", "tenfold", "skewed")
 
 class Result(NamedTuple):
     work: str
-    door: str
+    interface: str
     size: str
     order: int
     against: str
@@ -41,7 +41,7 @@ def _by_size(results):
     """A line for each work and interface, with a ratio for each size."""
     yield _line("work", "interface", "against", *_SIZES, "usual time", "growth", "MB")
     yield "|---|---|---|" + "--:|" * 7
-    for (work, door), group in groupby(results, lambda x: x[:2]):
+    for (work, interface), group in groupby(results, lambda x: x[:2]):
         found = {x.size: x for x in group}
         usual, tenfold = found.get("usual") or next(iter(found.values())), found.get("tenfold")
         growth, memory = "", f"{usual.megabytes:.0f}"
@@ -50,7 +50,7 @@ def _by_size(results):
             memory += f", {tenfold.megabytes:.0f}"
         peers = ", ".join(dict.fromkeys(x.peer.partition(",")[0] for x in found.values()))
         ratios = (number(found[size].ratio) if size in found else "" for size in _SIZES)
-        yield _line(work, door, peers, *ratios, duration(usual.seconds), growth, memory)
+        yield _line(work, interface, peers, *ratios, duration(usual.seconds), growth, memory)
 
 
 def _by_threads(results):
