@@ -21,7 +21,7 @@ PAIR_BUDGET = 4000
 LEAST_PAIR_CAP = 6
 
 _WITHOUT_GAPS = str.maketrans("", "", GAPS)
-_TWO_CASES = re.compile(r"[^a-z]{10,}+[^A-Z]{10,}+|[^A-Z]{10,}+[^a-z]{10,}+")
+_TWO_CASES = re.compile(r"[^a-z]{9,}+[^A-Z]{9,}+|[^A-Z]{9,}+[^a-z]{9,}+")
 
 
 @dataclass(frozen=True)
@@ -72,13 +72,12 @@ class Pair(NamedTuple):
 
 
 def interpret_case(references: list[Reference]) -> list[Reference]:
-    """Lower case means "not assessed", unless it is only the way a file or a row is written."""
+    """Lower case means "not assessed", unless it cannot be such a mark."""
     if all(row == row.upper() for reference in references for row in reference.rows):
         return references
     if all(row == row.lower() for reference in references for row in reference.rows):
         return list(map(_upper, references))
-    references = [_upper(x) if _has_case_by_row(x) else x for x in references]
-    # Soft masking, and genes joined end to end, use case too.
+    references = [_upper(x) if _has_case_as_annotation(x) else x for x in references]
     mixed = [x for x in references if not all(map(str.isupper, x.rows))]
     unclear = all(
         looks_nucleic(x.sequences[0]) or all(map(_TWO_CASES.fullmatch, x.rows)) for x in mixed
@@ -96,11 +95,23 @@ def _upper(reference: Reference) -> Reference:
     return replace(reference, rows=tuple(row.upper() for row in reference.rows))
 
 
-def _has_case_by_row(reference: Reference) -> bool:
-    """Whether some rows are all in upper case, and the others all in lower."""
-    upper = sum(map(str.isupper, reference.rows))
-    lower = sum(map(str.islower, reference.rows))
-    return bool(upper and lower) and upper + lower == len(reference.rows)
+def _has_case_as_annotation(reference: Reference) -> bool:
+    """Whether case sets whole rows apart; or in nucleotides, two genes or soft-masked repeats.
+
+    A mark of trust would hold for whole columns, and repeats do not.
+    """
+    rows = reference.rows
+    upper, lower = sum(map(str.isupper, rows)), sum(map(str.islower, rows))
+    if upper + lower == len(rows):
+        return bool(upper and lower)
+    if not looks_nucleic(reference.sequences[0]) or any("." in row for row in rows):  # A2M
+        return False
+    return all(map(_TWO_CASES.fullmatch, rows)) or has_mixed_column(rows)
+
+
+def has_mixed_column(rows: Iterable[str]) -> bool:
+    """Whether some column has letters in both cases."""
+    return any(x not in (x.upper(), x.lower()) for x in map("".join, zip(*rows, strict=True)))
 
 
 def _aligned_lower_case(reference: Reference) -> int:

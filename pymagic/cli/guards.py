@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from pymagic.core.errors import InputError
+from pymagic.core.text import list_files
 
 
 def guard(command: click.Command) -> click.Command:
@@ -43,15 +44,13 @@ def _check_output(path: str, flag: str, inputs: Iterator[tuple[str, bool]]) -> N
     """Refuse to write over an input, or where a later run would take the output for one."""
     exists, real = os.path.isfile(path), os.path.join(os.path.realpath(path), "")
     for source, whole in inputs:
-        if whole and os.path.isdir(source):
-            if real.startswith(os.path.join(os.path.realpath(source), "")):
-                raise InputError(
-                    f"{path}: is in the folder {source}, and so is also an input; "
-                    f"give {flag} a name outside it"
-                )
-        elif (
-            exists
-            and os.path.exists(file := 0 if source == "-" else source)
-            and os.path.samefile(file, path)
-        ):
+        folder = whole and os.path.isdir(source)
+        if folder and real.startswith(os.path.join(os.path.realpath(source), "")):
+            raise InputError(
+                f"{path}: is in the folder {source}, and so is also an input; "
+                f"give {flag} a name outside it"
+            )
+        # A folder may hold links to files elsewhere.
+        files: Any = list_files(source) if folder and exists else [0 if source == "-" else source]
+        if exists and any(os.path.exists(x) and os.path.samefile(x, path) for x in files):
             raise InputError(f"{path}: is also an input; give {flag} another name")

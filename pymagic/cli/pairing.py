@@ -157,7 +157,7 @@ class Pairing:
                 or isinstance(self.model.embedder, Mapping)
                 or self._fault(joined := "".join(sequences))
                 or joined.endswith(".")
-                or (self.only_protein and any(map(looks_nucleic, sequences)))
+                or (self.only_protein and any(looks_nucleic(x) for x in sequences if "L" not in x))
             ):
                 for place, record in enumerate(group):
                     if fault := self._fault(record.sequence):

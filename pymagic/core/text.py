@@ -1,5 +1,6 @@
 """Text in and out: files, folders and the standard streams."""
 
+import csv
 import io
 import os
 import sys
@@ -152,6 +153,14 @@ def gathered(pieces: Iterable[str], least: int) -> Iterator[str]:
 def whole(pieces: Iterable[str], limit: int = MAX_WHOLE) -> str:
     """Return all the text, for a format that cannot be read record by record."""
     return "".join(blocks(pieces, "\0", limit, "file"))
+
+
+def table_rows(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
+    """Yield the cells of each row, without the quotes that a spreadsheet adds."""
+    try:
+        yield from csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    except csv.Error as error:
+        raise InputError(f"not a table: {error}") from None
 
 
 def only(text: str, letters: bytes) -> bool:

@@ -1,11 +1,10 @@
 """Families that the user knows: from a list, a table, or a pattern on the names."""
 
-import csv
 import os
 import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from itertools import product
+from itertools import chain, product
 from pathlib import Path
 from typing import Any
 
@@ -13,13 +12,14 @@ from Bio.SeqRecord import SeqRecord
 
 from pymagic.align.references import Reference
 from pymagic.core.errors import InputError
-from pymagic.core.text import chunks, reading, whole
+from pymagic.core.text import chunks, reading, table_rows, whole
 
 type Groups = Iterable[Hashable] | Mapping[str, Hashable] | str | re.Pattern[str] | os.PathLike[str]
 type Families = list[set[Hashable]]
 """The families of each example; none where they are unknown."""
 
-RFAM_ACCESSION = re.compile(r"RF\d{5}")
+ACCESSION = re.compile(r"(?<![A-Za-z])[RP]F\d{5}(?!\d)")
+"""Of a family in Rfam or Pfam."""
 
 _TITLES = ("family", "group", "cluster")
 _UNKNOWN = (None, "", "NA", "-")
@@ -55,6 +55,12 @@ def known_families(
     return [a | b for a, b in zip(seeds, families_of(examples, groups, encoding), strict=True)]
 
 
+def with_accessions(examples: Sequence[Any], families: Families) -> Families:
+    """Add the accessions of Rfam and Pfam that the examples have in their names or headers."""
+    names = (" ".join(chain(*names_of(example))) for example in examples)
+    return [own | set(ACCESSION.findall(x)) for own, x in zip(families, names, strict=True)]
+
+
 def families_of(examples: Sequence[Any], groups: Groups, encoding: str | None = None) -> Families:
     """Return the families that `groups` gives each example. `cluster` describes its forms."""
     names = list(map(names_of, examples))
@@ -87,7 +93,7 @@ def _look_up(entries: Iterable[tuple[str, Hashable]], names: list[list[list[str]
     table: defaultdict[str, set[Hashable]] = defaultdict(set)
     for name, family in entries:
         if family == family and family not in _UNKNOWN:
-            table[name].add(family)
+            table[name].update(ACCESSION.findall(str(family)) or [family])  # UniProt lists several
     found = ([{x for name in some for x in table.get(name, ())} for some in own] for own in names)
     return [next(filter(None, choices), set()) for choices in found]
 
@@ -129,10 +135,5 @@ def _from_table(text: str, names: list[list[list[str]]]) -> Families:
 
 
 def _cells(line: str, separator: str) -> list[str]:
-    try:
-        row = next(
-            csv.reader([line.rstrip(f"{separator} ")], delimiter=separator, skipinitialspace=True)
-        )
-    except csv.Error as error:
-        raise InputError(f"not a table: {error}") from None
+    row = next(table_rows([line.rstrip(f"{separator} ")], separator), [])
     return [cell.strip().lstrip(">") for cell in row]

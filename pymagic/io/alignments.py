@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from string import ascii_lowercase, ascii_uppercase
 
-from pymagic.align.references import Reference, interpret_case
+from pymagic.align.references import Reference, has_mixed_column, interpret_case
 from pymagic.core.errors import InputError, InputWarning
 from pymagic.core.text import MAX_WHOLE, Source, blocks, list_files, only, reading, source_name
 from pymagic.io.balibase import parse_rsf, parse_xml
@@ -103,8 +103,7 @@ def is_a3m(rows: tuple[str, ...], source: str) -> bool:
         return False
     if ragged or re.search(r"(?i)\.a3m(\.\w+)?$", source):
         return True
-    columns = map("".join, zip(*rows, strict=True))
-    return "." not in letters and any(x not in (x.upper(), x.lower()) for x in columns)
+    return "." not in letters and has_mixed_column(rows)
 
 
 def _expand_a3m(rows: tuple[str, ...]) -> tuple[str, ...]:

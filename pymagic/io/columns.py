@@ -1,12 +1,12 @@
 """CoNLL columns: a token a line, the label last, and a blank line after each sentence."""
 
-import csv
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import chain, islice
 
 from pymagic.core.errors import InputError
+from pymagic.core.text import table_rows
 from pymagic.label.entities import marks_entities
 from pymagic.label.examples import UNKNOWN, Labeled
 
@@ -40,7 +40,7 @@ class Columns:
         self._lines: list[Sequence[int]] = []
         sentences = _without_numbering(self._table.sentences(text), inputs)
         if not (head := list(islice(sentences, _HEAD_SENTENCES))):
-            return
+            raise InputError("the file holds no sequences")
         first, width = head[0][0][0] + 1, len(head[0][1])
         if inputs is None and width == 1:
             raise InputError(f"line {first}: expected a token and then its label, in columns")
@@ -56,7 +56,7 @@ class Columns:
         labelled = inputs is None or (width > taken and not set(labels).isdisjoint(lasts))
         for number, (lines, columns) in enumerate(chain(head, sentences), 1):
             tokens = columns[0] if taken == 1 else list(zip(*columns[:taken], strict=True))
-            record = Labeled(tokens, columns[-1] if labelled else [])
+            record = tuple.__new__(Labeled, (tokens, columns[-1] if labelled else []))
             record.name = str(number)
             record.origin = f"{source}: the sentence at line {lines[0] + 1}"
             self.records.append(record)
@@ -64,19 +64,23 @@ class Columns:
 
     def with_labels(self, labelings: Sequence[Sequence[str] | None], spaced: bool) -> Iterator[str]:
         """Yield the file with these labels as one more column."""
-        lines, separator = self._text.split("\n"), self._table.separator
-        padding = " \t" + separator
-        if any(f"{sign}\n" in f"{self._text}\n" for sign in padding):
-            lines = [line.rstrip(padding) or line for line in lines]
-        added: list[Iterable[tuple[int, str]]] = [self._table.other_lines.items()]
+        text, separator = self._text.removesuffix("\n") + "\n", self._table.separator
+        if any(f"{sign}\n" in text for sign in {" ", "\t", separator}):
+            text = "\n".join([x.rstrip(" \t" + separator) or x for x in text.split("\n")])
+        added = ["\0"] * text.count("\n")  # the lines that keep this mark get no column
+        for number, label in self._table.other_lines.items():
+            added[number] = label
         for numbers, labels in zip(self._lines, labelings, strict=True):
             labels = [UNKNOWN] * len(numbers) if labels is None else labels
             if separator in ",;":
                 labels = [_quoted(label, separator) for label in labels]
-            added.append(zip(numbers, labels, strict=True))
-        for number, label in chain.from_iterable(added):
-            lines[number] = f"{lines[number]}{separator}{label}"
-        yield "\n".join(lines) + ("\n" if lines[-1] else "")
+            if isinstance(numbers, range):
+                added[numbers.start : numbers.stop] = labels
+                continue
+            for number, label in zip(numbers, labels, strict=True):
+                added[number] = label
+        template = text.replace("%", "%%").replace("\n", f"{separator}%s\n")
+        yield (template % tuple(added)).replace(f"{separator}\0", "")
 
 
 class _Table:
@@ -105,11 +109,7 @@ class _Table:
             fields = [x.strip(" ") for x in line.split("\t")]
             fields = [x[1:-1].replace('""', '"') if _QUOTED.fullmatch(x) else x for x in fields]
         else:
-            try:
-                cells = next(csv.reader([line], delimiter=self.separator), [])
-            except csv.Error as error:
-                raise InputError(f"not a table: {error}") from None
-            fields = [x.strip(" ") for x in cells]
+            fields = [x.strip(" ") for x in next(table_rows([line], self.separator), [])]
         return list(filter(None, fields))
 
     def _below_titles(self, rows: list[Row]) -> int:
@@ -157,7 +157,7 @@ class _Table:
             first += count + 1
             columns = [fields[k::step] for k in range(self.width)]
             if (
-                not any(sign in f"\n{block}\n" for sign in signs)
+                not (signs and any(sign in f"\n{block}\n" for sign in signs))
                 and lines[0] > self._start
                 and len(fields) == count * step - 1
                 and fields[self.width :: step].count("\n") == count - 1
@@ -221,6 +221,8 @@ def _is_header(row: Row) -> bool:
 
 
 def _check_order(header: Row) -> None:
+    if re.match("(?i)sent", header[0]):
+        raise InputError(f"drop the column {header[0]!r}, and put a blank line after each sentence")
     names = [name for name in _titles(header) if name not in ("id", "index", "position")]
     if header[0] != _DOCUMENT and (names[0] not in _TOKEN_TITLES or names[-1] not in _LABEL_TITLES):
         raise InputError(

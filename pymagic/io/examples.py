@@ -15,6 +15,7 @@ from pymagic.io.labels import is_fasta, read_labels
 from pymagic.io.pairtables import has_rows
 from pymagic.io.sequences import open_as_fasta, read_sequences
 from pymagic.io.structures import read_structures
+from pymagic.io.threeline import three_lines
 
 
 class Content(NamedTuple):
@@ -26,8 +27,7 @@ class Content(NamedTuple):
 def _labelled(example: Any) -> str:
     if not isinstance(example.sequence, str):
         raise InputError(f"{example.origin}: only proteins and nucleotides have homologues")
-    spaced = any(len(label) > 1 for label in example.labels)
-    return f">{example.name}\n{example.sequence}\n{(' ' * spaced).join(example.labels)}\n"
+    return three_lines(example, example.labels, any(len(label) > 1 for label in example.labels))
 
 
 def _aligned_fasta(reference: Any) -> str:
@@ -43,12 +43,8 @@ def _stockholm(reference: Any) -> str:
     return f"# STOCKHOLM 1.0\n{rows}//\n"
 
 
-def _sequence(record: Any) -> str:
-    return f">{record.header}\n{record.sequence}\n"
-
-
 CONTENTS = {
-    "sequences": Content(read_sequences, _sequence, "fa"),
+    "sequences": Content(read_sequences, ">{0.header}\n{0.sequence}\n".format, "fa"),
     "labels": Content(read_labels, _labelled, "3line"),
     "structures": Content(read_structures, "{}\n".format, "dbn"),
     "alignments": Content(read_alignments, _stockholm, "sto"),
@@ -59,7 +55,7 @@ CONTENTS = {
 def guess_content(source: Source, encoding: str | None) -> str:
     """Tell from the start of a file which of `CONTENTS` it holds."""
     with reading(source, encoding) as stream:
-        form, head, _ = open_as_fasta(stream, shortest=20)
+        form, head, _ = open_as_fasta(stream, shortest=20, allowed=ALIGNMENT_FORMATS)
     if form == "stockholm":
         nucleic = re.search(r"(?m)^[^#\s]\S*+[ \t]++(?i:[ACGTUN._~-]{10,}+)\s", head)
         return "structures" if nucleic and re.search(r"\sSS(_cons)?\s", head) else "alignments"

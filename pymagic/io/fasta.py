@@ -93,8 +93,8 @@ def parse_fasta(pieces: Iterable[str], *, aligned: bool = False) -> Iterator[lis
     """Yield the records of a text in groups."""
     done = 0
     for block in gathered(blocks(pieces, ">", MAX_RECORD, "record"), _LEAST_BLOCK):
-        if not aligned and "\n\n" in block and (word := _WORD_APART.search(block)):
-            raise InputError(f"{word[1]!r} may be a title or residues; start a title with '#'")
+        if not aligned:
+            refuse_word_apart(block)
         records = _plain_records(block, done, aligned)
         if records is None:
             found = sections(block)
@@ -106,6 +106,12 @@ def parse_fasta(pieces: Iterable[str], *, aligned: bool = False) -> Iterator[lis
         yield records
     if not done:
         raise InputError("not FASTA: no line starts with '>'")
+
+
+def refuse_word_apart(text: str) -> None:
+    """Refuse a short line of capitals after a blank line, which may be the next record's title."""
+    if "\n\n" in text and (word := _WORD_APART.search(text)):
+        raise InputError(f"{word[1]!r} may be a title or residues; start a title with '#'")
 
 
 def _plain_records(block: str, done: int, aligned: bool) -> list[Record] | None:
@@ -121,7 +127,7 @@ def _plain_records(block: str, done: int, aligned: bool) -> list[Record] | None:
         return None
     if not aligned:
         # Labels leave a line end in the middle of a record, or else show in the first records.
-        halved = [x for x in bodies if "\n" in x[len(x) // 2 - 1 : len(x) // 2 + 1]]
+        halved = [x for x in bodies if "\n" in x and "\n" in x[len(x) // 2 - 1 : len(x) // 2 + 1]]
         suspects = [*bodies[:3], *(x for x in halved if x.find("\n") not in WRAP_WIDTHS)]
         if any(labelled([x.split() for x in suspects if "\n" in x])):
             return None

@@ -10,14 +10,6 @@ from typing import TextIO
 from pymagic.core.errors import InputError
 from pymagic.core.text import MAX_WHOLE, chunks
 
-SEQUENCE_FORMATS = {
-    "fasta": "FASTA",
-    "fastq": "FASTQ",
-    "genbank": "GenBank",
-    "embl": "EMBL",
-    "swiss": "UniProt text",
-    "pir": "PIR",
-}
 ALIGNMENT_FORMATS = {
     "stockholm": "Stockholm",
     "clustal": "Clustal",
@@ -27,7 +19,8 @@ ALIGNMENT_FORMATS = {
     "nexus": "NEXUS",
     "xml": "BAliBASE XML",
 }
-TITLES = SEQUENCE_FORMATS | ALIGNMENT_FORMATS
+TITLES = ALIGNMENT_FORMATS | {"genbank": "GenBank", "swiss": "UniProt text"}
+TITLES |= {form: form.upper() for form in ("fasta", "fastq", "embl", "pir")}
 
 _HEAD = 20_000
 _SIGNATURE = re.compile(
@@ -44,7 +37,7 @@ _SIGNATURE = re.compile(
     r"|(?P<xml><(?:!DOCTYPE )?macsim|<\?xml(?=(?s:.){0,500}<macsim))"
     r"|(?P<msf>.{0,200}\bMSF:[ \t]++\d)"
     r"|(?P<phylip>(?!10 {5,}20\s)\d++[ \t]++\d++(?: +[IS])?[ \t]*+\n\s*+\S.{0,100}[A-Za-z?-]{4})"
-    r"|(?P<clustal>(?:CLUSTAL|PROBCONS|MUSCLE|MSAPROBS|Kalign|Biopython)\b"
+    r"|(?P<clustal>CLUSTAL\b|(?:PROBCONS|MUSCLE|MSAPROBS|Kalign|Biopython)\b"
     r".{0,200}(?:[Aa]lign|format|\d)))",
     re.MULTILINE,
 )

@@ -2,8 +2,9 @@
 
 import io
 import re
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import NamedTuple
 
 lazy from Bio import AlignIO
 
@@ -12,44 +13,69 @@ from pymagic.io.fasta import Record, make_records
 from pymagic.io.formats import TITLES, check_padded, parsing
 
 
-def parse_interleaved(text: str, form: str) -> Iterator[list[Record]]:
-    """Yield the rows of each alignment."""
+class Stockholm(NamedTuple):
+    """One family. Biopython's parsers refuse tabs and empty annotations, and drop the accession."""
+
+    rows: dict[str, str]
+    text: str
+
+    def structures(self) -> Iterator[str]:
+        """Yield each row's own structure, or else the consensus, or else an empty string."""
+        own = _joined(re.findall(r"#=GR[ \t]++(\S++)[ \t]++SS[ \t](.*)", self.text))
+        consensus = _joined(re.findall(r"#=GC[ \t]++(SS_cons)[ \t](.*)", self.text))
+        _check_lengths(own | consensus, len(next(iter(self.rows.values()))))
+        return (own.get(name, consensus.get("SS_cons", "")) for name in self.rows)
+
+    def family(self) -> str:
+        """Return the accession without its version, or else the ID, or else an empty string."""
+        names: dict[str, str] = dict(re.findall(r"#=GF\s+(AC|ID)[ \t]+(\S+)", self.text))
+        return names.get("AC", "").partition(".")[0] or names.get("ID", "")
+
+
+def parse_interleaved(text: str, form: str) -> list[list[Record]]:
+    """Return the rows of each alignment."""
     if form == "stockholm":
-        alignments = [alignment for alignment, _ in parse_stockholm(text, structures=False)]
+        found = [make_records(rows, rows.values()) for rows, _ in parse_stockholm(text)]
     else:
         text = "".join(f"{line.rstrip()}\n" for line in text.strip().split("\n"))
-        if form == "msf":
-            yield _msf(text)
-            return
-        if form == "clustal":  # editors trim the consensus lines, which are of no use here
-            text = re.sub(r"(?m)^[ \t][*:. \t]*$", "", text)
-        if "\n" not in text.strip():  # Biopython never returns from a title alone
-            alignments = []
-        else:
-            alignments = _phylip(text) if form == "phylip" else _parse(text, form, form)
-    if not alignments:
+        parse = {"msf": _msf, "clustal": _clustal, "phylip": _phylip}.get(form)
+        found = parse(text) if parse else _by_biopython(text, form, form)
+    if not found:
         raise InputError(f"the {TITLES[form]} file holds no sequences")
-    for alignment in alignments:
-        yield make_records((row.id for row in alignment), (str(row.seq) for row in alignment))
+    return found
 
 
-def _parse(text: str, form: str, dialect: str) -> list[Any]:
-    try:
-        with parsing(form):
-            return list(AlignIO.parse(io.StringIO(text), dialect))
-    except InputError:
-        if form in ("stockholm", "clustal"):  # Biopython's errors do not name a ragged row
-            rows = _rows(text.partition("\n")[2])
-            _check_lengths(rows, len(next(iter(rows.values()), "")))
-        raise
+def parse_stockholm(text: str) -> Iterator[Stockholm]:
+    *families, rest = re.split(r"\n[ \t]*//[ \t]*(?=\n|\Z)", text)
+    if rest.strip():
+        raise InputError("the Stockholm file does not end with '//', so it may be cut short")
+    for family in filter(str.strip, families):
+        if not re.match(r"(?i)\s*# ?STOCKHOLM", family):
+            raise InputError("after '//', each further alignment must start with # STOCKHOLM 1.0")
+        if rows := _joined(re.findall(r"\n[ \t]*+([^#\s]\S*+)(.*)", family)):
+            _check_lengths(rows, len(next(iter(rows.values()))))
+            yield Stockholm({name: row.replace(".", "-") for name, row in rows.items()}, family)
 
 
-def _rows(text: str) -> dict[str, str]:
-    """Join the lines of "name letters" that have one name."""
+def _by_biopython(text: str, form: str, dialect: str) -> list[list[Record]]:
+    if "\n" not in text.strip():  # Biopython never returns from a title alone
+        return []
+    with parsing(form):
+        found = list(AlignIO.parse(io.StringIO(text), dialect))
+    return [make_records((x.id for x in rows), (str(x.seq) for x in rows)) for rows in found]
+
+
+def _joined(lines: Iterable[tuple[str, str]]) -> dict[str, str]:
+    """Join the letters of the lines that have one name."""
     rows: dict[str, list[str]] = {}
-    for name, letters in re.findall(r"(?m)^ *+([^#\s]\S*+)[ \t]++([^\d\s][^\d\n]*)", text):
+    for name, letters in lines:
         rows.setdefault(name, []).extend(letters.split())
     return {name: "".join(parts) for name, parts in rows.items()}
+
+
+def _numbered_rows(text: str) -> dict[str, str]:
+    """Return the rows of Clustal or MSF, without their position numbers."""
+    return _joined(re.findall(r"\n *+([^#\s]\S*+)[ \t]++([^\d\s][^\d\n]*)", text))
 
 
 def _check_lengths(rows: dict[str, str], columns: int) -> None:
@@ -58,52 +84,38 @@ def _check_lengths(rows: dict[str, str], columns: int) -> None:
             raise InputError(f"record {name} has {len(row):,} columns, not {columns:,}")
 
 
-def parse_stockholm(text: str, *, structures: bool) -> Iterator[tuple[Any, str]]:
-    """Yield Biopython's alignment for each family, with its accession or else its ID.
-
-    Biopython is strict about annotations, so it sees none but the structures.
-    """
-    *families, rest = re.split(r"\n[ \t]*//[ \t]*(?=\n|\Z)", text)
-    if rest.strip():
-        raise InputError("the Stockholm file does not end with '//', so it may be cut short")
-    kept = re.compile(r"[^#]|#=GC\s+SS_cons\s|#=GR\s+\S+\s+SS\s" if structures else "[^#]")
-    for family in filter(str.strip, families):
-        first, *lines = map(str.strip, family.strip().replace("\t", " ").split("\n"))
-        if not re.match("(?i)# ?STOCKHOLM", first):
-            raise InputError("after '//', each further alignment must start with # STOCKHOLM 1.0")
-        names = dict(re.findall(r"#=GF\s+(AC|ID)[ \t]+(\S+)", family))
-        lines = [x if x[:1] != "#" else " ".join(x.split()) for x in lines if kept.match(x)]
-        body = "\n".join(["# STOCKHOLM 1.0", *lines, "//\n"])
-        for alignment in _parse(body, "stockholm", "stockholm"):
-            yield alignment, names.get("AC", "").partition(".")[0] or names.get("ID", "")
+def _clustal(text: str) -> list[list[Record]]:
+    text = re.sub(r"(?m)^[ \t][*:. \t]*$", "", text)  # editors trim the consensus lines
+    try:
+        return _by_biopython(text, "clustal", "clustal")
+    except InputError:  # which does not name a ragged row
+        rows = _numbered_rows(text)
+        _check_lengths(rows, len(next(iter(rows.values()), "")))
+        raise
 
 
-def _msf(text: str) -> list[Record]:
+def _msf(text: str) -> list[list[Record]]:
     """Read MSF. One of Biopython's parsers needs 50 columns a line, and the other needs dots."""
     header, _, body = text.partition("\n//")
     lengths = {x: int(n) for x, n in re.findall(r"Name:\s+(\S+).*?Len:\s+(\d{1,9})", header)}
     if not lengths:
-        raise InputError("the MSF file holds no sequences")
-    rows = _rows(body)
-    for name in lengths | rows:
+        return []
+    rows = dict.fromkeys(lengths, "") | _numbered_rows(body)
+    for name, row in rows.items():
         if name not in lengths:
             raise InputError(f"not valid MSF: its header does not name {name!r:.60}")
-        _check_lengths({name: rows.get(name, "")}, lengths[name])
-    columns = max(lengths.values())
-    check_padded(columns, len(rows))
-    padded = (re.sub("[.~]", "-", rows.get(name, "")).ljust(columns, "-") for name in lengths)
-    return make_records(lengths, padded)
+        _check_lengths({name: row}, lengths[name])
+    check_padded(columns := max(lengths.values()), len(rows))
+    return [make_records(rows, (re.sub("[.~]", "-", x).ljust(columns, "-") for x in rows.values()))]
 
 
-def _phylip(text: str) -> list[Any]:
+def _phylip(text: str) -> list[list[Record]]:
     """Try each dialect, since only the counts on the first line tell them apart."""
     text = re.sub(r"\A(\d+\s+\d+).*", r"\1", text)
     count, columns = text.split(None, 2)[:2]
     for dialect in ("phylip-relaxed", "phylip", "phylip-sequential"):
-        try:
-            alignments = _parse(text, "phylip", dialect)
-        except InputError:
-            continue
-        if alignments and str(alignments[0].get_alignment_length()) == columns:
-            return alignments
+        with suppress(InputError):
+            found = _by_biopython(text, "phylip", dialect)
+            if found and str(len(found[0][0].sequence)) == columns:
+                return found
     raise InputError(f"not valid PHYLIP: it does not hold {count} rows of {columns} columns")

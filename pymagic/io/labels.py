@@ -4,12 +4,10 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 from itertools import islice, pairwise
 
-from pymagic.core.errors import InputError
 from pymagic.core.text import Source, blocks, gathered, list_files, reading, source_name, whole
 from pymagic.io.columns import Columns
 from pymagic.io.fasta import MAX_RECORD, content_lines
-from pymagic.io.formats import ALIGNMENT_FORMATS
-from pymagic.io.sequences import not_sequences, open_as_fasta
+from pymagic.io.sequences import open_as_fasta
 from pymagic.io.threeline import ThreeLine
 from pymagic.label.examples import Labeled
 
@@ -60,14 +58,9 @@ def read_documents(
     them the model takes; 0 is the first of any number.
     """
     with reading(source, encoding) as stream:
-        (form, head, pieces), name = open_as_fasta(stream, shortest=20), source_name(source)
-        if form in ALIGNMENT_FORMATS:
-            raise not_sequences(form)
+        (_, head, pieces), name = open_as_fasta(stream, shortest=20), source_name(source)
         if not is_fasta(head):
-            document = Columns(whole(pieces), name, columns, labels or ())
-            if not document.records:
-                raise InputError("the file holds no sequences")
-            yield document
+            yield Columns(whole(pieces), name, columns, labels or ())
             return
         line = 1
         for text in gathered(blocks(pieces, ">", MAX_RECORD, "record"), PART):

@@ -1,8 +1,8 @@
 """Substitution matrices: NCBI-style tables, and those that Biopython has by name."""
 
-import io
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from os.path import isfile
 
 import numpy as np
@@ -12,33 +12,14 @@ lazy from scipy.optimize import brentq
 from pymagic.align.alphabet import Alphabet
 from pymagic.align.model import Aligner
 from pymagic.core.errors import InputError
+from pymagic.core.molecules import AMINO_ACIDS
 from pymagic.core.space import Floats
 from pymagic.core.text import Source, chunks, reading, whole
 
 MAX_CHARACTERS = 1_000_000
 
-BACKGROUND = {
-    "A": 0.082,
-    "C": 0.014,
-    "D": 0.059,
-    "E": 0.062,
-    "F": 0.041,
-    "G": 0.079,
-    "H": 0.023,
-    "I": 0.055,
-    "K": 0.058,
-    "L": 0.087,
-    "M": 0.021,
-    "N": 0.043,
-    "P": 0.047,
-    "Q": 0.037,
-    "R": 0.047,
-    "S": 0.064,
-    "T": 0.059,
-    "V": 0.073,
-    "W": 0.015,
-    "Y": 0.036,
-}
+_PER_MILLE = 82, 14, 59, 62, 41, 79, 23, 55, 58, 87, 21, 43, 47, 37, 47, 64, 59, 73, 15, 36
+BACKGROUND = {letter: count / 1000 for letter, count in zip(AMINO_ACIDS, _PER_MILLE, strict=True)}
 """The frequencies of the amino acids in the proteins that the shipped models learned from."""
 
 _GAPS = {"BLASTN": (-7.0, -2.0), "MEGABLAST": (-2.5, -2.5), "NUC.4.4": (-10.0, -0.5)}
@@ -82,21 +63,12 @@ def read_matrix(
         if source.upper() == "BLASTP":  # from A to Z, it would pass for a model of any molecule
             matrix = matrix.select("*" + matrix.alphabet[:-1])
         gaps = _GAPS.get(source.upper(), _USUAL_GAPS)
-        return _aligner(matrix, gaps, ends, gap_open, gap_extend)
-    with reading(source, encoding) as stream:
-        text = whole(chunks(stream), MAX_CHARACTERS).replace("\xa0", " ")
-        noted = {end: (_number(x), _number(y)) for end, x, y in _GAP_COMMENT.findall(text)}
-        gaps, ends = noted.get("", _USUAL_GAPS), noted.get("end ")
-        return _aligner(_table(text), gaps, ends, gap_open, gap_extend)
-
-
-def _aligner(
-    matrix: substitution_matrices.Array,
-    gaps: tuple[float, float],
-    ends: tuple[float, float] | None,
-    gap_open: float | None,
-    gap_extend: float | None,
-) -> Aligner:
+    else:
+        with reading(source, encoding) as stream:
+            text = whole(chunks(stream), MAX_CHARACTERS).replace("\xa0", " ")
+            noted = {end: (_number(x), _number(y)) for end, x, y in _GAP_COMMENT.findall(text)}
+            matrix, gaps, ends = _table(text), noted.get("", _USUAL_GAPS), noted.get("end ")
+            Alphabet(matrix.alphabet)  # checks the letters, while an error still names the file
     aligner = PairwiseAligner(substitution_matrix=matrix)
     aligner.open_gap_score = gaps[0] if gap_open is None else gap_open
     aligner.extend_gap_score = gaps[1] if gap_extend is None else gap_extend
@@ -106,16 +78,14 @@ def _aligner(
 
 
 def _number(word: str) -> float:
-    try:
+    with suppress(ValueError):
         if np.isfinite(value := float(word.replace("−", "-"))):
             return value
-    except ValueError:
-        pass
     raise InputError(f"{word!r:.30} is not a finite number")
 
 
 def _table(text: str) -> substitution_matrices.Array:
-    """Check that the table is complete, since Biopython fills a truncated one with zeros."""
+    """Read a complete table. Biopython's reader would fill a truncated one with zeros."""
     lines = [line.partition("#")[0] for line in text.split("\n")]
     lines = [line for line in lines if not line.startswith("frequency")]  # MAFFT's last
     rows = [words for line in lines if (words := _SEPARATORS.sub(" ", line).split())]
@@ -127,7 +97,7 @@ def _table(text: str) -> substitution_matrices.Array:
         raise InputError("the matrix lists a letter twice")
     if len(body) != len(letters):
         raise InputError(f"the matrix has {len(letters)} letters but {len(body)} rows")
-    table = [" ".join(letters)]
+    table = []
     for letter, row in zip(letters, body, strict=True):
         scores = row[1:] if len(row) > len(letters) or row[0] == letter else row
         if len(scores) != len(letters) or row[0] not in (letter, scores[0]):
@@ -135,10 +105,10 @@ def _table(text: str) -> substitution_matrices.Array:
                 f"expected row {letter} with {len(letters)} scores, not {' '.join(row)!r:.40}"
             )
         try:
-            table.append(" ".join([letter, *(repr(_number(word)) for word in scores)]))
+            table.append(list(map(_number, scores)))
         except InputError as error:
             raise InputError(f"row {letter}: {error}") from None
-    return substitution_matrices.read(io.StringIO("\n".join(table)))
+    return substitution_matrices.Array("".join(letters), 2, np.array(table))
 
 
 def pair_scores(matrix: substitution_matrices.Array, letters: str) -> Floats:

@@ -1,7 +1,6 @@
 """Open a shipped model or a model file."""
 
 import os
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +12,6 @@ lazy from pymagic.label.model import Labeler
 lazy from pymagic.rna.model import Folder
 
 _SHIPPED = Path(__file__).parents[1] / "pretrained"
-_CLASSES: dict[str, Callable[[], Any]] = {
-    "align": lambda: Aligner,
-    "fold": lambda: Folder,
-    "label": lambda: Labeler,
-}
-"""By task. Only the class that is asked for gets imported."""
 
 
 def shipped_models() -> list[str]:
@@ -44,7 +37,8 @@ def load(model: str | os.PathLike[str]) -> Any:
         )
     contents = modelfile.read(model)
     try:
-        cls = _CLASSES[check_choice("task", contents.task, _CLASSES)]()
+        task = check_choice("task", contents.task, ("align", "fold", "label"))
+        cls = Aligner if task == "align" else Folder if task == "fold" else Labeler
         return cls._from_contents(contents, {})
     except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
         raise InputError(f"{model}: not a usable model: {error!s:.300}") from error

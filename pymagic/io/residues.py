@@ -20,12 +20,16 @@ _LONGER_THAN_A_WORD = re.compile(r"[A-Za-z*.~?-]{20}")
 _NUCLEOTIDES = "ACGTUNacgtun*.~?-"
 _LETTER_CLASSES = [re.compile(x) for x in ("[a-z]", "[A-Z]", r"\s", r"[^\sA-Za-z*.~?-]")]
 _THREE_LETTERS = re.compile("([A-Z][a-z]{2}){5}")  # MetLysVal
+_NO_BASE = re.compile("[EFLQ]")
 _RARE_IN_PROTEINS = re.compile("(?i)[BJOUZ]")
 
 
 def is_plain(letters: str) -> bool:
     """Whether these are only the usual letters of proteins, or of nucleotides."""
-    return only(letters, b"ACDEFGHIKLMNPQRSTVWXY*.-") or only(letters, b"ACGTUNacgtun.-")
+    if only(letters, b"ACGTUNacgtun.-"):
+        return True
+    word_among_bases = only(letters[:20], b"ACGTN") and _NO_BASE.search(letters)
+    return not word_among_bases and only(letters, b"ACDEFGHIKLMNPQRSTVWXY*.-")
 
 
 def without_positions(line: str) -> str:
@@ -101,7 +105,8 @@ def join_lines(lines: list[str], aligned: bool = False) -> str:
     longest, above = _longest(lines), 0
     for line in lines:
         wrapped = (aligned or above in (*WRAP_WIDTHS, 100, 120)) and RESIDUES.fullmatch(line)
-        if not wrapped and _is_text(line, longest):
+        is_word = _NO_BASE.search(line) and only(longest, b"ACGTUN")
+        if (is_word or not wrapped) and _is_text(line, longest):
             cause = "has no line end before its '>'" if ">" in line else "is text, not residues"
             raise InputError(
                 f"the line {line!r:.60} {cause}; start a header's line with '>', "

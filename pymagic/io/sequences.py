@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from functools import partial
 from itertools import batched, chain
 from typing import TextIO
@@ -13,7 +13,7 @@ lazy from Bio.SeqIO.QualityIO import FastqGeneralIterator
 from pymagic.core.errors import InputError
 from pymagic.core.text import Source, blocks, list_files, reading, whole
 from pymagic.io.fasta import MAX_RECORD, Record, content_lines, make_records, parse_fasta
-from pymagic.io.formats import ALIGNMENT_FORMATS, TITLES, detect, parsing
+from pymagic.io.formats import TITLES, detect, parsing
 from pymagic.io.residues import WRAP_WIDTHS, ambiguous_wrapping, bare_sequences
 from pymagic.io.tables import find_layout, parse_table
 
@@ -65,21 +65,20 @@ def parse_groups(
         yield _bare(whole(pieces, MAX_RECORD))
 
 
-def open_as_fasta(stream: TextIO, shortest: int) -> tuple[str | None, str, Iterator[str]]:
+def open_as_fasta(
+    stream: TextIO, shortest: int, allowed: Container[str] = ()
+) -> tuple[str | None, str, Iterator[str]]:
     """Return what `detect` does, with FASTQ, GenBank, tables and the like turned into FASTA.
 
-    This lets a reader of FASTA with structures or labels take those formats too.
+    This lets a reader of FASTA with structures or labels take those formats too. Alignments are
+    refused, unless their format is `allowed`.
     """
     form, head, pieces = detect(stream)
-    if form in ALIGNMENT_FORMATS or (groups := parse_records(form, head, pieces, shortest)) is None:
+    if form in allowed or (groups := parse_records(form, head, pieces, shortest)) is None:
         return form, head, pieces
     pieces = ("".join(f">{x.header}\n{x.sequence}\n" for x in group) for group in groups)
     head = next(pieces)
     return "fasta", head, chain([head], pieces)
-
-
-def not_sequences(form: str) -> InputError:
-    return InputError(f"this is a {TITLES[form]} alignment; give unaligned sequences, as FASTA")
 
 
 def parse_records(
@@ -89,24 +88,28 @@ def parse_records(
 
     `shortest` is the length from which a table's untitled cells count as sequences.
     """
+    start = {"pir": ">", "genbank": "LOCUS", "embl": "ID   ", "swiss": "ID   "}.get(form or "", "")
+    texts = blocks(pieces, start, MAX_RECORD, "record" if start else "line")
     match form:
         case None | "fasta":
-            if not (layout := find_layout(head, shortest)):
-                return None
-            return _grouped(parse_table(blocks(pieces, "", MAX_RECORD, "line"), layout))
+            layout = find_layout(head, shortest)
+            return _grouped(parse_table(texts, layout)) if layout else None
         case "fastq":
-            return _grouped(_fastq(blocks(pieces, "", MAX_RECORD, "line")))
+            return _grouped(FastqGeneralIterator(_Lines(texts)), form)
         case "pir":
-            return _grouped(_pir(blocks(pieces, ">", MAX_RECORD, "record")))
+            return _grouped(_pir(texts), form)
         case "genbank" | "embl" | "swiss":
-            start = "LOCUS" if form == "genbank" else "ID   "
-            return _grouped(_flat_files(blocks(pieces, start, MAX_RECORD, "record"), form))
-    raise not_sequences(form)
+            return _grouped(_flat_files(texts, form), form)
+    raise InputError(f"this is a {TITLES[form]} alignment; give unaligned sequences, as FASTA")
 
 
-def _grouped(entries: Iterable[_Entry]) -> Iterator[list[Record]]:
-    done, any_letters = 0, False
-    for group in batched(entries, _GROUP, strict=False):
+def _grouped(entries: Iterable[_Entry], form: str = "fasta") -> Iterator[list[Record]]:
+    groups, done, any_letters = batched(entries, _GROUP, strict=False), 0, False
+    while True:
+        with parsing(form):
+            group = next(groups, None)
+        if group is None:
+            break
         headers, sequences, *more = zip(*group, strict=True)
         records = make_records(headers, sequences, done)
         for record, qualities in zip(records, chain(*more), strict=False):
@@ -138,8 +141,7 @@ def _bare(text: str) -> list[Record]:
 def _pir(texts: Iterable[str]) -> Iterator[_Entry]:
     for text in texts:
         lines = (x for x in map(str.strip, text.split("\n")) if not x.startswith(("C;", "R;", "#")))
-        with parsing("pir"):
-            records = list(SeqIO.parse(io.StringIO("\n".join(lines)), "pir"))
+        records = SeqIO.parse(io.StringIO("\n".join(lines)), "pir")
         # MODELLER and HOMSTRAD mark a break in the chain with "/".
         yield from ((x.id, "".join(str(x.seq).replace("/", "-").split())) for x in records)
 
@@ -153,16 +155,6 @@ class _Lines(io.TextIOBase):
 
     def read(self, size: int | None = -1) -> str:
         return ""
-
-
-def _fastq(texts: Iterable[str]) -> Iterator[_Entry]:
-    groups = batched(FastqGeneralIterator(_Lines(texts)), _GROUP, strict=False)
-    while True:
-        with parsing("fastq"):
-            group = next(groups, None)
-        if group is None:
-            return
-        yield from group
 
 
 def _flat_files(texts: Iterable[str], form: str) -> Iterator[_Entry]:
@@ -181,8 +173,7 @@ def _flat_file(text: str, form: str) -> _Entry:
     locus = re.match(r"LOCUS\s+(\S+)( (?:bp|aa)\b)?", first)
     first = f"LOCUS       {locus[1]}" if locus else first
     dialect = "imgt" if form == "embl" and first.count(";") == 5 else form
-    with parsing(form):
-        record = SeqIO.read(io.StringIO("\n".join([first, *lines, "//\n"])), dialect)
+    record = SeqIO.read(io.StringIO("\n".join([first, *lines, "//\n"])), dialect)
     sequence = str(record.seq) if record.seq.defined else ""
     name = record.id.removesuffix(str(len(sequence))) if locus and locus[2] else record.id
     return f"{name} {record.description}", sequence

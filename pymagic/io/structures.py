@@ -9,9 +9,8 @@ from pymagic.core.text import Source, blocks, list_files, reading, source_name, 
 from pymagic.io import dotbracket, pairtables
 from pymagic.io.dotbracket import Entry
 from pymagic.io.fasta import MAX_RECORD
-from pymagic.io.formats import ALIGNMENT_FORMATS
 from pymagic.io.interleaved import parse_stockholm
-from pymagic.io.sequences import not_sequences, open_as_fasta
+from pymagic.io.sequences import open_as_fasta
 from pymagic.rna.structure import Structure, as_references, label
 
 FORMATS = ("dbn", "ct", "bpseq")
@@ -70,11 +69,9 @@ def formatted(structure: Structure, format: str) -> str:
 def _entries(stream: TextIO, source: Source) -> Iterator[Entry | Structure]:
     """FASTA and dot-bracket stream; the other formats are read whole."""
     entries: Iterator[Entry | Structure]
-    form, head, pieces = open_as_fasta(stream, shortest=5)
+    form, head, pieces = open_as_fasta(stream, shortest=5, allowed=["stockholm"])
     if form == "stockholm":
         entries = _stockholm(whole(pieces), source_name(source))
-    elif form in ALIGNMENT_FORMATS:
-        raise not_sequences(form)
     elif pairtables.has_rows(head):
         entries = pairtables.read(whole(pieces).split("\n"))
     else:
@@ -87,13 +84,13 @@ def _entries(stream: TextIO, source: Source) -> Iterator[Entry | Structure]:
 
 def _stockholm(text: str, source: str) -> Iterator[Entry | Structure]:
     """Give each row its own structure, or else the consensus pairs whose bases it has."""
-    for number, (alignment, family) in enumerate(parse_stockholm(text, structures=True), 1):
-        consensus = alignment.column_annotations.get("secondary_structure", "")
-        for index, row in enumerate(alignment):
-            marks = row.letter_annotations.get("secondary_structure", consensus)
+    for number, alignment in enumerate(parse_stockholm(text), 1):
+        family = alignment.family() or f"{source}, alignment {number}"
+        rows = zip(alignment.rows.items(), alignment.structures(), strict=True)
+        for index, ((name, row), marks) in enumerate(rows):
             try:
-                structure = dotbracket.without_gaps(row.id, str(row.seq), marks)
+                structure = dotbracket.without_gaps(name, row, marks)
             except InputError as error:
-                raise InputError(f"{label(row.id, index)}: {error}") from None
-            structure.family = family or f"{source}, alignment {number}"
-            yield structure if marks else Entry(row.id, structure.sequence)
+                raise InputError(f"{label(name, index)}: {error}") from None
+            structure.family = family
+            yield structure if marks else Entry(name, structure.sequence)

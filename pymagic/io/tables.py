@@ -1,15 +1,16 @@
 """Tables with a row for each sequence: Biopython's `tab`, or a sheet saved as CSV."""
 
-import csv
 import re
 from collections.abc import Iterable, Iterator
 from itertools import islice, zip_longest
 from typing import NamedTuple
 
 from pymagic.core.errors import InputError
+from pymagic.core.text import table_rows
 from pymagic.io.fasta import content_lines
 from pymagic.io.residues import COLUMN_NAME, RESIDUES, counts_positions, join_lines, may_be_sequence
 
+_MISSING = ("NA", "N/A", "#N/A", "NaN", "nan", "None", "NULL", "null")
 _NAME_COLUMN = re.compile(r"(?i)(.*[ _.]|seq)?(id|name|accession|entry|header)")
 
 
@@ -23,13 +24,9 @@ class Layout(NamedTuple):
 
 
 def _rows(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
-    try:
-        if separator == " ":
-            yield from (line.rsplit(None, 1) for line in lines)
-        else:
-            yield from ([x.strip() for x in row] for row in csv.reader(lines, delimiter=separator))
-    except csv.Error as error:
-        raise InputError(f"not a table: {error}") from None
+    if separator == " ":
+        return (line.rsplit(None, 1) for line in lines)
+    return ([cell.strip() for cell in row] for row in table_rows(lines, separator))
 
 
 def find_layout(head: str, shortest: int) -> Layout | None:
@@ -81,4 +78,5 @@ def parse_table(texts: Iterable[str], layout: Layout) -> Iterator[tuple[str, str
             continue
         if len(row) <= max(layout.name, layout.sequence):
             raise InputError(f"the row {' '.join(row)!r:.60} lacks a name or a sequence")
-        yield row[layout.name].removeprefix(">"), join_lines([row[layout.sequence]])
+        cell = "" if row[layout.sequence] in _MISSING else row[layout.sequence]
+        yield row[layout.name].removeprefix(">"), join_lines([cell])

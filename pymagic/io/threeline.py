@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 
 from pymagic.core.errors import InputError
-from pymagic.io.fasta import Section, residues_of, sections
+from pymagic.io.fasta import Section, refuse_word_apart, residues_of, sections
 from pymagic.io.label_lines import Division, divisions, labelled
 from pymagic.label.examples import UNKNOWN, Labeled
 
@@ -18,6 +18,7 @@ class ThreeLine:
         if labels is None or _have_labels(found, {*labels, UNKNOWN}):
             pairs = _divide(found)
         else:
+            refuse_word_apart(text)
             pairs = [(sequence, UNKNOWN * len(sequence)) for sequence in map(residues_of, found)]
         self.records = [Labeled(*pair) for pair in pairs]
         for example, section in zip(self.records, found, strict=True):
@@ -26,9 +27,12 @@ class ThreeLine:
     def with_labels(self, labelings: Sequence[Sequence[str] | None], spaced: bool) -> Iterator[str]:
         """Yield the file with these labels, which replace any that it had."""
         for record, labels in zip(self.records, labelings, strict=True):
-            if labels is None:  # it was skipped
-                continue
-            yield f">{record.name}\n{record.sequence}\n{(' ' if spaced else '').join(labels)}\n"
+            if labels is not None:  # or else it was skipped
+                yield three_lines(record, labels, spaced)
+
+
+def three_lines(record: Labeled, labels: Sequence[str], spaced: bool) -> str:
+    return f">{record.name}\n{record.sequence}\n{(' ' * spaced).join(labels)}\n"
 
 
 def _place(section: Section) -> str:

@@ -18,14 +18,7 @@ lazy from scipy.stats import t
 from pymagic.core.errors import InputError, check_count
 from pymagic.core.space import Floats, Indices
 from pymagic.homology.clustering import cluster_with, connected
-from pymagic.homology.families import (
-    RFAM_ACCESSION,
-    Groups,
-    describe,
-    families_of,
-    known_families,
-    names_of,
-)
+from pymagic.homology.families import Groups, describe, families_of, known_families, with_accessions
 from pymagic.model import Model
 from pymagic.selection.splits import distribute, even_shares
 lazy from pymagic.align.references import as_references
@@ -244,9 +237,7 @@ def group_examples(
     elif (sequences := _sequences(model, part)) is None:
         numbers[testable] = np.arange(len(part)) * runs // len(part)
     else:
-        known = known_families(part)
-        for example, own in zip(part, known, strict=True):
-            own.update(RFAM_ACCESSION.findall(" ".join(names_of(example)[0])))
+        known = with_accessions(part, known_families(part))
         if not connected(known).any():  # a single family can only be tested within itself
             known = [set() for _ in part]
         shared: Any = {name: options.get(name) for name in ("threads", "progress")}

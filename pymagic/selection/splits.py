@@ -18,7 +18,7 @@ from pymagic.homology.clustering import (
     as_list,
     cluster_with,
 )
-from pymagic.homology.families import RFAM_ACCESSION, Groups, describe, known_families
+from pymagic.homology.families import ACCESSION, Groups, describe, known_families, with_accessions
 
 
 class SplitOptions(Options, total=False):
@@ -89,6 +89,8 @@ def assign(
     for index, (example, known) in enumerate(zip(examples, families, strict=True)):
         if not (by_sequence or known) and (groups is not None or _has_structure(example)):
             raise _no_family(describe(example, index), groups is not None)
+    if groups is None and not by_sequence:
+        families = with_accessions(examples, families)
     clusters = cluster_with(examples, families, **options)
     sizes, wanted = np.bincount(clusters), np.array(shares) * len(clusters)
     advice = "a higher identity, such as 80, gives more and smaller clusters"
@@ -140,7 +142,7 @@ def _has_structure(example: Any) -> bool:
 def _no_family(name: str, has_groups: bool) -> InputError:
     cause = "the groups give it no family. Complete them"
     if not has_groups:
-        pattern = f", such as '{RFAM_ACCESSION.pattern}'" * bool(RFAM_ACCESSION.search(name))
+        pattern = r", such as 'RF\d{5}'" * bool(ACCESSION.search(name))
         cause = (
             "its family is unknown, and sequence alone does not find RNA families. Give --groups "
             f"(groups=) a table of names and families, or a pattern on the names{pattern}"

@@ -79,6 +79,7 @@ def test_words_inside_fasta_are_refused(read, layout, line):
         f"first,second\n{A},{B}\n",
         f" 2 32\nOtter     {A[1:]}\nHeron     {B}\n",
         "LOCUS       x\nDEFINITION  Nothing.\nFEATURES             Location/Qualifiers\n//\n",
+        f"CLUSTAL W\n\nx   {A}\ny   {B}-\n",
         *(ALIGNMENTS[form] for form in ("clustal", "msf", "nexus", "phylip", "xml")),
     ],
 )
@@ -130,6 +131,7 @@ def test_ordinary_records(read, text, name, sequence):
         ("a\tSIINFEKL\nb\tGILGFVFTL\n", ["SIINFEKL", "GILGFVFTL"]),
         (f"NAME\tSEQUENCE\na\tPEPTIDE\nb\t{A}\nc\t{B}\n", ["PEPTIDE", A, B]),
         (f"name,probe,sequence,structure,reactivities\na,DMS,{A},(.),0.1\n", [A]),
+        (f"name,seq\nx,{A}\ny,NA\nz,{B}\n", [A, "", B]),
         (f"101\t{A}\n102\t{B}\n", [A, B]),
         (f"1\t{A}\n34\t{B}\n", [A + B]),
         (f"        10         20\n{A[:10]} {A[10:20]}\n\n        30\n{A[20:26]}\n", [A[:26]]),
@@ -139,9 +141,16 @@ def test_columns_of_sequences(tmp_path, text, sequences):
     assert [x.sequence for x in pm.read_sequences(written(tmp_path, text))] == sequences
 
 
-def test_a_word_in_capitals_after_a_blank_line_is_refused(tmp_path):
+@pytest.mark.parametrize("task", ["align", "label"])
+def test_a_word_in_capitals_after_a_blank_line_is_refused(tmp_path, task):
     with pytest.raises(pm.InputError, match="'ALPHA' may be a title"):
-        list(pm.read_sequences(written(tmp_path, f">a\n{A}\n\nALPHA\n>b\n{B}\n")))
+        list(READERS[task](written(tmp_path, f">a\n{A}\n\nALPHA\n>b\n{B}\n")))
+
+
+@pytest.mark.parametrize("bases", [BASES, BASES * 3])
+def test_a_word_in_capitals_among_bases_is_refused(read, bases):
+    with pytest.raises(pm.InputError, match="'REVERSE' is text"):
+        read(f">a\n{bases}\nREVERSE\n>b\n{bases}\n")
 
 
 def test_a_read_keeps_its_qualities(tmp_path):
@@ -171,11 +180,23 @@ def test_rows_of_references(tmp_path, text, rows):
     assert guess_content(path, None) == "alignments"
 
 
-@pytest.mark.parametrize("first", ["ATGGCGTTA", "MKVLAWDEFHIK"])
-def test_a_lower_case_gene_is_counted(tmp_path, first):
-    path = written(tmp_path, f">a\n{first}atgaaacccgggttt\n>b\n{first}atg---aagcccggg\n")
+@pytest.mark.parametrize(
+    "rows",
+    [
+        ("ATGGCGTTAatgaaacccgggtttaaaccc", "ATGGCGTTAatg---aagcccgggtttaaa"),  # two genes
+        ("ATGGCGTTAatgaaaCCCGGGTTTAAACCC", "ATGGCGTTAATG---AAGCCCGGGTTTAAA"),  # a masked repeat
+    ],
+)
+def test_case_that_cannot_be_a_mark_is_trusted(tmp_path, rows):
+    (reference,) = pm.read_alignments(written(tmp_path, ">a\n{}\n>b\n{}\n".format(*rows)))
+    assert reference.rows == tuple(map(str.upper, rows))
+
+
+@pytest.mark.parametrize(("first", "last"), [("ATGGCGTTA", "GGC"), ("MKVLAWDEFHIK", "")])
+def test_lower_case_that_may_be_no_mark_is_counted(tmp_path, first, last):
+    text = f">a\n{first}atgaaacccgggttt{last}\n>b\n{first}atg---aagcccggg{last}\n"
     with pytest.warns(pm.InputWarning, match="24 aligned letters are in lower case"):
-        pm.read_alignments(path)
+        pm.read_alignments(written(tmp_path, text))
 
 
 WORDS = ["Mara", "van", "Tull", "left", "Rovia"]
@@ -225,9 +246,23 @@ def test_odd_tokens_are_kept(tmp_path, text, tokens):
     assert [x for words, _ in pm.read_labels(written(tmp_path, text)) for x in words] == tokens
 
 
-def test_labels_before_tokens_are_refused(tmp_path):
-    with pytest.raises(pm.InputError, match="put the token first"):
-        pm.read_labels(written(tmp_path, "B-PER\tMara\nO\tleft\n"))
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("B-PER\tMara\nO\tleft\n", "put the token first"),
+        ("sentence_id,word,label\n1,We,O\n1,met,O\n2,Mara,B-PER\n", "drop the column"),
+    ],
+)
+def test_a_first_column_that_is_no_token_is_refused(tmp_path, text, cause):
+    with pytest.raises(pm.InputError, match=cause):
+        pm.read_labels(written(tmp_path, text))
+
+
+def test_a_column_is_added_to_tokens_alone(tmp_path):
+    text = "# 5% of it\n%s O \n100% O\n\n\nof O"
+    (document,) = read_documents(written(tmp_path, text), None, ["O"], columns=1)
+    (labelled,) = document.with_labels([["A", "%d"], None], spaced=True)
+    assert labelled == "# 5% of it\n%s O A\n100% O %d\n\n\nof O ?\n"
 
 
 @pytest.mark.parametrize(

@@ -72,7 +72,7 @@ def test_every_format_as_people_save_it(file, text, habit):
         (CT.replace("9 ENERGY", "10 ENERGY"), "announces 10 bases"),
         (STOCKHOLM + "b GGG\n//\n", "must start with # STOCKHOLM"),
         (STOCKHOLM[:-3], "cut short"),
-        (STOCKHOLM.replace("_>.>>", "_>.>"), "not valid Stockholm"),
+        (STOCKHOLM.replace("_>.>>", "_>.>"), "SS_cons has 10 columns, not 11"),
         ("# STOCKHOLM 1.0\na GGG\n//\n", "record 1 'a': it has no structure"),
     ],
 )
