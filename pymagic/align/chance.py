@@ -10,6 +10,7 @@ from functools import cache
 
 import numpy as np
 from Bio.Align import Alignment
+from Bio.Seq import reverse_complement
 
 from pymagic.align.model import Aligner
 
@@ -18,6 +19,7 @@ MAX_EXPECTED = 1e-3
 
 _LONGEST_QUERY, _LONGEST_TARGET = 1024, 2048
 _QUERIES, _TARGETS = 12, 16
+_WORD, _WORDS = 16, 4
 
 
 def _rounded_up(length: int) -> int:
@@ -43,6 +45,20 @@ class Chance:
         score = best.score / max(1, spans[0] / n, spans[1] / m)
         trials = strands * max(len(query) / n, 1) * max(searched / m, len(target) / m, 1)
         return bool(score > location + scale * math.log(trials / MAX_EXPECTED))
+
+    def repeat_score(self, best: Alignment, strands: int) -> float:
+        """Return the best score in the rest of the longer sequence, if a word of the hit recurs."""
+        side = int(len(best.sequences[0]) <= len(best.sequences[1]))
+        target, query = (best.sequences[k].upper().replace("U", "T") for k in (side, 1 - side))
+        start, end = best.coordinates[side, [0, -1]].tolist() if best.coordinates.size else (0, 0)
+        rest, step = target[:start] + target[end:], max(_WORD, (end - start) // _WORDS)
+        words = [target[k : k + _WORD] for k in range(start, max(end - _WORD, start) + 1, step)]
+        if strands > 1:
+            words += map(reverse_complement, words.copy())
+        if not any(word in rest for word in words):
+            return 0.0
+        queries = [query, reverse_complement(query)][:strands]
+        return float(self.model.score_matrix(queries, [rest], threads=self.threads).max())
 
     def _fit(self, n: int, m: int, gc: float) -> tuple[float, float]:
         """Return the location and the scale of the null, by the method of moments."""

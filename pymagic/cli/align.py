@@ -127,9 +127,9 @@ def predict(
         if confidence:
             _add_confidence(model, alignments, threads)
         found = []
-        for (first, second, flipped, score), alignment in zip(batch, alignments, strict=True):
-            if score is not None:
-                alignment.score = score
+        for (first, second, flipped, scores), alignment in zip(batch, alignments, strict=True):
+            if scores:
+                alignment.score, alignment.rival = scores
             nucleic = alphabet.is_nucleotide or (
                 not alphabet.only_protein and is_nucleic(first.sequence + second.sequence)
             )
@@ -138,10 +138,13 @@ def predict(
             return found
         if model.mode != "local" or decoder != "best":
             alignments = chance.model.align_many(sequences, decoder="best", threads=threads)
-        return [
-            x._replace(significant=chance.is_significant(best, searched, 1 + both_strands))
-            for x, best in zip(found, alignments, strict=True)
-        ]
+        for k, best in enumerate(alignments):
+            if not chance.is_significant(best, searched, 1 + both_strands):
+                found[k] = found[k]._replace(significant=False)
+                continue
+            hit, repeat = found[k].alignment, chance.repeat_score(best, 1 + both_strands)
+            hit.rival = max(getattr(hit, "rival", 0), hit.score - best.score + repeat)
+        return found
 
     with predicting(output, skip_bad, scheduler) as (stream, skipper, workers):
         work = "posterior" if confidence else decoder

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from os.path import realpath
 from typing import Any, TextIO
 
@@ -33,9 +34,9 @@ def options[Command: Callable[..., Any]](
 
 
 output_option = click.option("-o", "--output", metavar="FILE", help="[default: standard output]")
-threads_option = click.option(
-    "--threads", type=click.IntRange(min=1), metavar="N", help="[default: all cores]"
-)
+_threads = partial(click.option, "--threads", type=click.IntRange(min=1), metavar="N")
+threads_option = _threads(help="[default: all cores]")
+unused_threads_option = _threads(expose_value=False, help="Has no effect on this command.")
 encoding_option = click.option("--encoding", metavar="NAME", help="Of the input. [default: UTF-8]")
 input_options = options(output_option, threads_option, encoding_option)
 scheduler_option = click.option(
@@ -60,12 +61,8 @@ training_options = options(
     click.option("--iterations", type=int, help="The most optimiser steps."),
     click.option("--tolerance", type=float, help="Stop when a step gains less than this share."),
     click.option("--epochs", type=int, help="Passes of minibatch descent."),
-    click.option(
-        "--sharpness", type=float, help="For risk: how close to the best output it looks."
-    ),
-    click.option(
-        "--from", "start", metavar="MODEL", help="Fine-tune this model, keeping its kind."
-    ),
+    click.option("--sharpness", type=float, help="For risk: how near the best output it looks."),
+    click.option("--from", "start", metavar="MODEL", help="Fine-tune this model."),
     click.option("--scaled/--unscaled", default=None, help="For soda; unscaled is the paper's."),
     *training.METHOD_OPTIONS,
     click.option("-q", "--quiet", is_flag=True, help="Show no progress."),
@@ -98,9 +95,10 @@ def learns_probabilities(settings: dict[str, Any]) -> bool:
     return choose(settings["method"], settings["decoder"], {}).normalises == "groups"
 
 
-def _refuse_other_options(allowed: list[str]) -> None:
+def _refuse_model_options(given: dict[str, Any]) -> None:
     """Refuse an option that describes a new model, which `--from` would leave without effect."""
     context = click.get_current_context()
+    allowed = ["references", "output", "quiet", "start", "encoding", "pairs", *given]
     for parameter in context.command.params:
         source = context.get_parameter_source(parameter.name or "")
         if parameter.name not in allowed and source == click.core.ParameterSource.COMMANDLINE:
@@ -123,9 +121,7 @@ def fit_and_save(
         raise InputError("--checkpoint and -o need a file each")
     given = {name: value for name, value in settings.items() if value is not None}
     if start:
-        _refuse_other_options(
-            ["references", "output", "quiet", "start", "encoding", "pairs", *given]
-        )
+        _refuse_model_options(given)
         model = load_for(type(model), start)
         if given.setdefault("prior", weights := model.weights) is not weights:
             raise InputError("give either --from or --prior")
@@ -133,7 +129,5 @@ def fit_and_save(
             given["decoder"] = "best"
     training.train(model, read(), progress=not quiet, **given).save(output)
     if not quiet:
-        summary = f"{model.kind}, {model.training['method']}"
-        print(
-            f"wrote {output}: {summary}, {model.training['examples']:,} examples", file=sys.stderr
-        )
+        summary = "{method}, {examples:,} examples".format_map(model.training)
+        print(f"wrote {output}: {model.kind}, {summary}", file=sys.stderr)

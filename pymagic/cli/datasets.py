@@ -4,7 +4,7 @@ import click
 lazy import pooch
 
 from pymagic import datasets as sets
-from pymagic.cli.common import output_option, threads_option
+from pymagic.cli.common import output_option, unused_threads_option
 from pymagic.core.text import writing
 from pymagic.datasets.downloads import downloadable
 
@@ -14,13 +14,9 @@ from pymagic.datasets.downloads import downloadable
 @click.argument("folder", required=False)
 @click.option("--part", multiple=True, help="Such as RV11 or TestA. [default: all, or training]")
 @output_option
-@threads_option
+@unused_threads_option
 def datasets(
-    name: str | None,
-    folder: str | None,
-    part: tuple[str, ...],
-    output: str | None,
-    threads: int | None,
+    name: str | None, folder: str | None, part: tuple[str, ...], output: str | None
 ) -> None:
     """List the files of the benchmark set NAME under FOLDER, for `train` and `evaluate`.
 

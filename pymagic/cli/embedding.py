@@ -2,11 +2,10 @@
 
 import zipfile
 import zlib
-from collections.abc import Iterator, Mapping
 from typing import Any
 
 import click
-lazy import numpy as np
+from numpy.lib.npyio import NpzFile
 
 from pymagic.cli.common import options
 from pymagic.core.errors import InputError
@@ -26,7 +25,7 @@ def take_embedder(settings: dict[str, Any], current: Embedder | None) -> Embedde
     if path and (name or cache):
         raise InputError("--embeddings takes the place of --esm and --cache")
     if path:
-        return _archive(path)
+        return _Archive(path)
     if not name and not cache:
         return current
     if isinstance(current, ESM):
@@ -38,41 +37,26 @@ def take_embedder(settings: dict[str, Any], current: Embedder | None) -> Embedde
 
 def apply_embedder(settings: dict[str, Any], model: Any) -> None:
     embedder = take_embedder(settings, getattr(model, "embedder", None))
-    if embedder is not None and model.task != "align":
-        raise InputError("--embeddings and --esm are for aligners")
     if embedder is not None:
+        if model.task != "align":
+            raise InputError("--embeddings and --esm are for aligners")
         model.embedder = embedder
 
 
-class _Archive(Mapping[str, Any]):
+class _Archive(NpzFile):
     """A .npz file of vectors by sequence. Each is read on use, and an error names the file."""
 
-    def __init__(self, path: str, arrays: Mapping[str, Any]) -> None:
-        self.path, self.arrays, self.names = path, arrays, dict.fromkeys(arrays)
+    def __init__(self, path: str) -> None:
+        try:
+            super().__init__(path)  # type: ignore[arg-type]
+        except OSError as error:
+            raise InputError(f"{path}: {error.strerror}") from None
+        except zipfile.BadZipFile:
+            raise InputError(f"{path}: not a NumPy .npz archive") from None
+        self.path = path
 
     def __getitem__(self, sequence: str) -> Any:
         try:
-            return self.arrays[sequence]
+            return super().__getitem__(sequence)
         except (ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
             raise InputError(f"{self.path}: {error}") from None
-
-    def __contains__(self, sequence: object) -> bool:
-        return sequence in self.names
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self.names)
-
-    def __len__(self) -> int:
-        return len(self.names)
-
-
-def _archive(path: str) -> Embedder:
-    try:
-        archive = np.load(path)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
-    except ValueError, EOFError, zipfile.BadZipFile:
-        archive = None
-    if not isinstance(archive, Mapping):
-        raise InputError(f"{path}: not a NumPy .npz archive")
-    return _Archive(path, archive)

@@ -3,7 +3,7 @@
 import click
 
 from pymagic.cli.align import gap_options, load_aligner
-from pymagic.cli.common import output_option, threads_option
+from pymagic.cli.common import output_option, unused_threads_option
 from pymagic.cli.naming import model_argument
 from pymagic.io import export as exporting
 
@@ -20,14 +20,9 @@ from pymagic.io import export as exporting
 )
 @gap_options
 @output_option
-@threads_option
+@unused_threads_option
 def export(
-    name: str,
-    tool: str,
-    gap_open: float | None,
-    gap_extend: float | None,
-    output: str | None,
-    threads: int | None,
+    name: str, tool: str, gap_open: float | None, gap_extend: float | None, output: str | None
 ) -> None:
     """Write the matrix of MODEL for another aligner, and print how to run that aligner with it.
 

@@ -32,11 +32,7 @@ def _lines(facts: Mapping[str, Any], indent: str = "") -> Iterator[str]:
 @output_option
 @threads_option
 def info(
-    name: str | None,
-    weights: bool,
-    as_json: bool,
-    output: str | None,
-    threads: int | None,
+    name: str | None, weights: bool, as_json: bool, output: str | None, threads: int | None
 ) -> None:
     """Describe MODEL, a shipped model or a model file; without one, this installation."""
     if name:

@@ -19,8 +19,8 @@ from pymagic.io.pairwise import other_strand
 from pymagic.io.sequences import read_groups
 from pymagic.remote import Scheduler
 
-type Job = tuple[Record, Record, bool, float | None]
-"""Two records, whether to take the first's other strand, and any score they were ranked by."""
+type Job = tuple[Record, Record, bool, tuple[float, float] | None]
+"""Two records; whether to take the first's other strand; if ranked, their score and the next."""
 type Records = Callable[[], Iterable[Record]]
 """Goes through the records of a file, each time that it is called."""
 
@@ -114,7 +114,7 @@ class Pairing:
                 yield from ((query, target, False, None) for target in targets())
             return
         for group in _grouped(self._records(queries), BATCH_LETTERS, _TOP_QUERIES):
-            yield from chain.from_iterable(self._best(group, targets(), top))
+            yield from self._best(group, targets(), top)
 
     def batches(self, jobs: Iterable[Job]) -> Iterator[list[Job]]:
         batch, letters, largest = [], 0, 0
@@ -171,12 +171,12 @@ class Pairing:
     def _records(self, path: str, report: bool = True) -> Iterator[Record]:
         return (x for group in self._checked(path, report) for x in group if x.sequence)
 
-    def _best(self, queries: list[Record], targets: Iterable[Record], top: int) -> list[list[Job]]:
+    def _best(self, queries: list[Record], targets: Iterable[Record], top: int) -> Iterator[Job]:
         """Rank by best-path score. On a tie the earlier target wins, and the given strand."""
         strands = [[x.sequence for x in queries]]
         if self.both_strands:
             strands.append(list(map(other_strand, strands[0])))
-        hits: list[list[Job]] = [[] for _ in queries]
+        hits: list[list[tuple[float, Record, bool]]] = [[] for _ in queries]
         for group in _grouped(targets, BATCH_LETTERS, BATCH_LETTERS):
             longest = [max(side, key=lambda x: len(x.sequence)) for side in (queries, group)]
             n, m = (len(record.sequence) for record in longest)
@@ -187,11 +187,14 @@ class Pairing:
                 for x in strands
             ]
             scores, flipped = np.max(by_strand, axis=0), by_strand[-1] > by_strand[0]
-            order = np.argsort(-scores, axis=1, kind="stable")[:, :top].tolist()
-            for i, (query, kept) in enumerate(zip(queries, hits, strict=True)):
-                kept += [(query, group[j], flipped.item(i, j), scores.item(i, j)) for j in order[i]]
-                kept[:] = sorted(kept, key=lambda job: -(job[3] or 0))[:top]
-        return hits
+            order = np.argsort(-scores, axis=1, kind="stable")[:, : top + 1].tolist()
+            for i, kept in enumerate(hits):
+                kept += [(scores.item(i, j), group[j], flipped.item(i, j)) for j in order[i]]
+                kept[:] = sorted(kept, key=lambda hit: -hit[0])[: top + 1]
+        for query, kept in zip(queries, hits, strict=True):
+            next_scores = [*(hit[0] for hit in kept[1:]), 0.0]
+            for (score, target, flip), rival in zip(kept[:top], next_scores, strict=False):
+                yield query, target, flip, (score, rival)
 
     def _oriented(self, batch: list[Job]) -> list[Job]:
         """Take the strand with the higher best-path score, unless ranking has chosen it."""

@@ -2,6 +2,7 @@
 
 import os
 from contextlib import ExitStack
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -9,12 +10,13 @@ import click
 import numpy as np
 
 from pymagic.cli.common import encoding_option, threads_option
+from pymagic.cli.training import groups_option
 from pymagic.core.errors import InputError
 from pymagic.core.text import list_files, writing
 from pymagic.homology import clustering
 from pymagic.homology.families import names_of
 from pymagic.io._rows import as_cell
-from pymagic.io.examples import CONTENTS, Content, guess_content
+from pymagic.io.examples import CONTENTS, guess_content
 from pymagic.selection import splits
 
 
@@ -22,9 +24,7 @@ from pymagic.selection import splits
 @click.argument("files", nargs=-1, required=True)
 @click.option("--test", type=float, metavar="SHARE", help="Of a train-test split. [default: 0.2]")
 @click.option("--folds", type=int, metavar="K", help="Make K training and test sets.")
-@click.option(
-    "--nonredundant", is_flag=True, help="Keep only the longest of homologues, in a file."
-)
+@click.option("--nonredundant", is_flag=True, help="Keep the longest of homologues, in a file.")
 @click.option(
     "--identity",
     type=float,
@@ -32,15 +32,8 @@ from pymagic.selection import splits
     help="Homologues share this much of the shorter one. "
     "[default: a significant score, or 30 for proteins and 80 for nucleotides]",
 )
-@click.option(
-    "--groups",
-    metavar="TABLE|PATTERN",
-    help="Known families, which stay whole: a table of names and families, "
-    "or a regular expression that finds the family in each name.",
-)
-@click.option(
-    "--by-sequence", is_flag=True, help="Accept examples of unknown family, such as RNAs."
-)
+@groups_option("which stay whole")
+@click.option("--by-sequence", is_flag=True, help="Go by sequence where families are unknown.")
 @click.option(
     "--exhaustive/--sketches",
     default=True,
@@ -80,11 +73,8 @@ def split(
         raise InputError("give only one of --test, --folds and --nonredundant")
     if nonredundant and groups is not None:
         raise InputError("--groups is for sets; --nonredundant goes by sequence alone")
-    shares = (
-        splits.two_shares(0.2 if test is None else test)
-        if folds is None
-        else splits.even_shares(folds)
-    )
+    share = 0.2 if test is None else test
+    shares = splits.two_shares(share) if folds is None else splits.even_shares(folds)
     folder = None if output == "-" else output
     if folder and not nonredundant:
         _check_folder(folder)
@@ -107,10 +97,17 @@ def split(
         return
     clusters, sets = splits.assign(examples, shares, seed, groups, by_sequence, encoding, **options)
     titles = ["train", "test"] if folds is None else [f"fold{k + 1}" for k in range(folds)]
-    with ExitStack() as stack:
+    members = {"train": sets == 0, "test": sets == 1} if folds is None else {}
+    for number, title in enumerate(titles if folds else ()):
+        members |= {f"{title}.train": sets != number, f"{title}.test": sets == number}
+    with ExitStack() as stack:  # which renames the files once all are complete
         if folder:
+            texts = list(map(form.text_of, examples))
             os.makedirs(folder, exist_ok=True)
-            _write_sets(stack, folder, form, examples, sets, titles)
+            for name, chosen in members.items():
+                stream = stack.enter_context(writing(os.path.join(folder, f"{name}.{form.suffix}")))
+                stream.writelines(compress(texts, chosen))
+                stream.flush()
         stream = stack.enter_context(writing(folder and os.path.join(folder, "sets.tsv")))
         stream.write("name\tcluster\tset\n")
         for index, example in enumerate(examples):
@@ -129,24 +126,3 @@ def _check_folder(folder: str) -> None:
     above = next(x for x in (path, *path.parents) if os.path.exists(x))
     if not (above.is_dir() and os.access(above, os.W_OK)):
         raise InputError(f"{folder}: cannot write in {above}")
-
-
-def _write_sets(
-    stack: ExitStack,
-    folder: str,
-    form: Content,
-    examples: list[Any],
-    sets: Any,
-    titles: list[str],
-) -> None:
-    """Write the sets to temporary files, which `stack` renames once all are complete."""
-    texts = list(map(form.text_of, examples))
-    members = {"train": sets == 0, "test": sets == 1}
-    if titles[0] != "train":
-        members = {}
-        for number, title in enumerate(titles):
-            members |= {f"{title}.train": sets != number, f"{title}.test": sets == number}
-    for name, chosen in members.items():
-        stream = stack.enter_context(writing(os.path.join(folder, f"{name}.{form.suffix}")))
-        stream.writelines(texts[k] for k in np.flatnonzero(chosen))
-        stream.flush()

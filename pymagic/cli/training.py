@@ -1,6 +1,7 @@
 """The options of particular methods, and of cross-validation, that every `train` command takes."""
 
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import Any
 
 import click
@@ -20,9 +21,7 @@ def groups_option(use: str) -> Callable[[Any], Any]:
 
 
 METHOD_OPTIONS = (
-    click.option(
-        "--samples", type=int, help="For zscore and soda: draws in place of exact moments."
-    ),
+    click.option("--samples", type=int, help="For zscore and soda: draws, for the moments."),
     click.option("--cost", type=float, help="For constrained: the cost of slack."),
     click.option("--hamming", is_flag=True, default=None, help="For risk: count parts, not F1."),
     click.option("--strength", type=float, help="For entropy and expectation: their weight."),
@@ -33,9 +32,7 @@ METHOD_OPTIONS = (
         metavar="WEIGHT SHARE",
         help="For expectation: how often a feature holds where it can. May be repeated.",
     ),
-    click.option(
-        "--folds", type=int, metavar="N", help="Also cross-validate, and print the scores."
-    ),
+    click.option("--folds", type=int, metavar="N", help="Also print cross-validated scores."),
     click.option(
         "--choose",
         multiple=True,
@@ -61,10 +58,8 @@ def train(
         raise InputError("--expect and --method expectation go together")
     if expect:
         options["expectations"] = dict(expect)
-    if folds is None and not choose:
-        if groups:
-            raise InputError("--groups is for --folds or --choose")
-        return model.fit(examples, **options)
+    if groups and folds is None and not choose:
+        raise InputError("--groups is for --folds or --choose")
     examples, grid = list(examples), dict(map(_values, choose)) or None
     if len(grid or ()) < len(choose):
         raise InputError("--choose names an option twice; give its values together, as in l2=1,10")
@@ -73,9 +68,8 @@ def train(
         for fold, (score, chosen) in enumerate(zip(result.scores, result.chosen, strict=True), 1):
             settings = "".join(f"\t{name}={value}" for name, value in chosen.items())
             print(f"fold {fold}\t{result.measure}\t{score:.2f}{settings}")
-        print(
-            f"mean\t{result.measure}\t{result.mean:.2f}\tstandard error {result.standard_error:.2f}"
-        )
+        error = f"standard error {result.standard_error:.2f}"
+        print(f"mean\t{result.measure}\t{result.mean:.2f}\t{error}")
     if grid is None:
         return model.fit(examples, **options)
     return tune(model, examples, folds=folds or 5, groups=groups, choose=grid, **options)
@@ -83,11 +77,7 @@ def train(
 
 def _values(text: str) -> tuple[str, list[float]]:
     name, _, values = text.partition("=")
-    try:
-        return name.strip(), [
-            int(x) if x.strip().isdigit() else float(x) for x in values.split(",")
-        ]
-    except ValueError:
-        raise InputError(
-            f"--choose takes an option and numbers, as in l2=1,10, not {text!r}"
-        ) from None
+    with suppress(ValueError):
+        numbers = [int(x) if x.strip().isdigit() else float(x) for x in values.split(",")]
+        return name.strip(), numbers
+    raise InputError(f"--choose takes an option and numbers, as in l2=1,10, not {text!r}")

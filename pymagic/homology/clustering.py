@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Hashable, Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import compress, islice
 from numbers import Real
 from typing import Any, TypedDict, Unpack
 
@@ -82,11 +82,11 @@ def cluster_with(examples: list[Any], families: Families, **options: Unpack[Opti
         seen = np.arange(block[-1] + 1)
         sizes = np.bincount(labels[seen])
         later = (sizes[labels[seen]] > max(_BLOCK, len(seen) / 20)) & (labels[seen] != seen)
-        _link(search, labels, block, seen[~later])
+        _link(search, labels, search.candidates(block, seen[~later]))
         for label in np.unique(labels[seen[later]]):
             targets = seen[later & (labels[seen] == labels[label])]
             if len(queries := block[labels[block] != labels[label]]):
-                _link(search, labels, queries, targets)
+                _link(search, labels, search.candidates(queries, targets))
     return connected([labels[some].tolist() for some in members], families)
 
 
@@ -100,13 +100,14 @@ def nonredundant[Example](examples: Iterable[Example], **options: Unpack[Options
         raise InputError("redundancy is removed from sequences, not from alignments")
     members, search, blocks = _prepare(held, **options)
     kept = np.zeros(len(search.sequences), bool)
+    labels = np.arange(len(kept))  # those that are kept form the cluster -1, with their homologues
     for block in blocks:
-        left = block[
-            ~np.isin(block, _redundant(search, search.candidates(block, kept.nonzero()[0])))
-        ]
-        pairs = search.candidates(left, left) if len(left) else np.empty((0, 3), np.intp)
-        for query in left:
-            kept[query] = not _redundant(search, pairs[(pairs[:, 0] == query) & kept[pairs[:, 1]]])
+        _link(search, labels, search.candidates(block, np.flatnonzero(kept)))
+        if len(left := block[labels[block] >= 0]):
+            pairs = search.candidates(left, left)
+            for query in left:
+                _link(search, labels, pairs[(pairs[:, 0] == query) & kept[pairs[:, 1]]])
+                kept[query], labels[query] = labels[query] >= 0, -1
     sequences, first = np.unique([some[0] for some in members], return_index=True)
     return [held[index] for index in np.sort(first[kept[sequences]])]
 
@@ -141,25 +142,15 @@ def as_list(examples: Iterable[Any]) -> list[Any]:
     return held
 
 
-def _link(search: Search, labels: Indices, queries: Indices, targets: Indices) -> None:
+def _link(search: Search, labels: Indices, pairs: Indices) -> None:
     """Merge the clusters of homologues, testing the best pairs between two clusters first."""
-    pairs, count = search.candidates(queries, targets), 1
+    count = 1
     while len(pairs := pairs[labels[pairs[:, 0]] != labels[pairs[:, 1]]]):
         tested = _first_of_each(labels[pairs[:, :2]].max(axis=1), count)
         for linked in pairs[tested][search.are_homologues(pairs[tested]), :2]:
             low, high = sorted(labels[linked])
             labels[labels == high] = low
         pairs, count = pairs[~tested], 2 * count
-
-
-def _redundant(search: Search, pairs: Indices) -> list[int]:
-    """Return the queries that have a homologue, testing the best pairs of each first."""
-    found, count = list[int](), 1
-    while len(pairs := pairs[~np.isin(pairs[:, 0], found)]):
-        tested = _first_of_each(pairs[:, 0], count)
-        found += pairs[tested][search.are_homologues(pairs[tested]), 0].tolist()
-        pairs, count = pairs[~tested], 2 * count
-    return found
 
 
 def _first_of_each(keys: Indices, count: int) -> np.typing.NDArray[np.bool_]:
@@ -179,18 +170,11 @@ def are_alignments(examples: list[Any]) -> list[bool]:
 
     A tuple of two strings is a sequence and its labels, unless some tuple starts with a gapped row.
     """
-    plain = [
-        type(x) in (tuple, list) and len(x) > 1 and isinstance(x[0], str | Seq | SeqRecord)
-        for x in examples
-    ]
-    firsts = (
-        text_of(x[0], "a row") for x, is_plain in zip(examples, plain, strict=True) if is_plain
-    )
-    gapped = any(gap in first.removesuffix(".") for first in firsts for gap in GAPS)
-    return [
-        isinstance(x, _ALIGNMENTS) or (is_plain and (gapped or len(x) > 2))
-        for x, is_plain in zip(examples, plain, strict=True)
-    ]
+    rows = [x if type(x) in (tuple, list) and len(x) > 1 else [None] for x in examples]
+    counts = [len(x) * isinstance(x[0], str | Seq | SeqRecord) for x in rows]
+    firsts = (text_of(x[0], "a row").removesuffix(".") for x in compress(rows, counts))
+    least = 2 if any(gap in first for first in firsts for gap in GAPS) else 3
+    return [isinstance(x, _ALIGNMENTS) or n >= least for x, n in zip(examples, counts, strict=True)]
 
 
 def _sequences(example: Any, is_alignment: bool, name: str) -> list[str]:
@@ -223,16 +207,11 @@ def _prepare(
     same = str.maketrans("UX?IP", "TNNNN") if nucleic else {}
     given = [[x.upper().translate(same) for x in some] for some in given]
     alphabet = Alphabet("dna" if nucleic else "protein")
-    for some, name in zip(given, names, strict=True):
-        for sequence in some:
-            if not nucleic and looks_nucleic(sequence):
-                raise InputError(
-                    f"{name} looks like DNA or RNA; give proteins and nucleotides apart"
-                )
-            if (length := len(alphabet.encode(sequence, name))) > MAX_LETTERS:
-                raise InputError(
-                    f"{name}: {length:,} letters are past the limit of {MAX_LETTERS:,}"
-                )
+    for name, sequence in ((k, x) for k, some in zip(names, given, strict=True) for x in some):
+        if not nucleic and looks_nucleic(sequence):
+            raise InputError(f"{name} looks like DNA or RNA; give proteins and nucleotides apart")
+        if (length := len(alphabet.encode(sequence, name))) > MAX_LETTERS:
+            raise InputError(f"{name}: {length:,} letters are past the limit of {MAX_LETTERS:,}")
     if identity is None and not nucleic:
         given = [list(map(without_his_tags, some)) for some in given]
     distinct = sorted(dict.fromkeys(x for some in given for x in some), key=len, reverse=True)
@@ -245,11 +224,8 @@ def _blocks(search: Search, progress: bool | None) -> Iterator[Indices]:
     count, hidden = len(search.sequences), None if progress is None else not progress
     with tqdm(desc="comparing", total=count, unit=" sequences", disable=hidden, delay=1) as bar:
         if not bar.disable and search.sketches is None and search.lengths.sum() > LARGE_INPUT:
-            print(
-                "comparing all pairs; --sketches (exhaustive=False) is faster, but misses some "
-                "homologues under 40% identity",
-                file=sys.stderr,
-            )
+            offer = "--sketches (exhaustive=False) is faster, but misses some homologues under 40%"
+            print(f"comparing all pairs; {offer} identity", file=sys.stderr)
         for start in range(0, count, _BLOCK):
             yield (block := np.arange(start, min(start + _BLOCK, count)))
             bar.update(len(block))

@@ -50,9 +50,8 @@ def known_families(
 ) -> Families:
     """Return each example's groups, and the alignment that it is a row of, such as an Rfam seed."""
     seeds: Families = [{x.family} if getattr(x, "family", "") else set() for x in examples]
-    if groups is None:
-        return seeds
-    return [a | b for a, b in zip(seeds, families_of(examples, groups, encoding), strict=True)]
+    given = seeds if groups is None else families_of(examples, groups, encoding)
+    return [a | b for a, b in zip(seeds, given, strict=True)]
 
 
 def with_accessions(examples: Sequence[Any], families: Families) -> Families:

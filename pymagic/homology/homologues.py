@@ -52,10 +52,8 @@ def without_his_tags(protein: str) -> str:
 
 
 def _aligner(matrix: substitution_matrices.Array, gaps: tuple[int, int]) -> Aligner:
-    scores = PairwiseAligner(substitution_matrix=matrix)
-    scores.open_gap_score, scores.extend_gap_score = gaps
-    scores.end_gap_score = 0
-    return Aligner.from_biopython(scores)
+    costs = {"open_gap_score": gaps[0], "extend_gap_score": gaps[1], "end_gap_score": 0}
+    return Aligner.from_biopython(PairwiseAligner(substitution_matrix=matrix, **costs))
 
 
 class Search:
@@ -73,9 +71,7 @@ class Search:
         threads: int | None,
     ) -> None:
         self.sequences, self.identity, self.threads = sequences, identity, thread_count(threads)
-        self.strands = (
-            [sequences, [*map(reverse_complement, sequences)]] if nucleic else [sequences]
-        )
+        self.strands = [sequences, *([[*map(reverse_complement, sequences)]] if nucleic else [])]
         self.lengths = np.array([len(sequence) for sequence in sequences], float)
         self.sketches = None if exhaustive else sketches.sketch(self.strands, nucleic)
         self.scheme = _NUCLEIC if nucleic else _PROTEIN
@@ -85,9 +81,7 @@ class Search:
         matches = substitution_matrices.Array(matrix.alphabet, 2, np.eye(len(matrix)))
         self.common_subsequence = _aligner(matches, (0, 0))
         diagonal = {letter: matrix[letter, letter] for letter in matrix.alphabet}
-        own = [
-            sum(x.count(letter) * score for letter, score in diagonal.items()) for x in sequences
-        ]
+        own = [sum(x.count(y) * score for y, score in diagonal.items()) for x in sequences]
         self.near_copy_scores = NEAR_COPY * np.maximum(own, 0)
 
     def candidates(self, queries: Indices, targets: Indices) -> Indices:
@@ -144,9 +138,8 @@ class Search:
         if self.identity:  # it is at most the longest common subsequence, which needs no traceback
             rows, columns = (np.flatnonzero(passed.any(axis=(0, axis))) for axis in (2, 1))
             most = score(self.common_subsequence, queries[rows], targets[columns])
-            passed[:, rows[:, None], columns] &= (
-                100 * most / self.lengths[own[rows]] >= self.identity
-            )
+            enough = 100 * most / self.lengths[own[rows]] >= self.identity
+            passed[:, rows[:, None], columns] &= enough
         strands, rows, columns = np.nonzero(passed)
         return np.column_stack([queries[rows], targets[columns], strands]), scores[passed]
 

@@ -151,10 +151,6 @@ def _table(letters: str, pairs: Floats, notes: list[str], style: str = ".0f") ->
     return "\n".join([*(f"# {note}" for note in ["Written by pymagic", *notes]), *lines]) + "\n"
 
 
-def _command(start: str, flags: list[str], end: str) -> str:
-    return f"{start} {shlex.join(flags)} {end}"
-
-
 def _biopython(scores: _Scores, name: str) -> Export:
     gaps, ends = (0 - scores.gaps).tolist(), (0 - scores.ends).tolist()
     lines = [
@@ -164,9 +160,8 @@ def _biopython(scores: _Scores, name: str) -> Export:
         f"aligner.open_gap_score, aligner.extend_gap_score = {gaps[0]}, {gaps[1]}",
     ]
     if ends != gaps:
-        lines.append(
-            f"aligner.open_end_gap_score, aligner.extend_end_gap_score = {ends[0]}, {ends[1]}"
-        )
+        names = "aligner.open_end_gap_score, aligner.extend_end_gap_score"
+        lines.append(f"{names} = {ends[0]}, {ends[1]}")
     text = _table(scores.letters, scores.pairs, scores.comments(), "")
     return Export(text, lines, "\n".join(lines), 1.0, *scores.gaps.tolist())
 
@@ -181,7 +176,7 @@ def _emboss(scores: _Scores, name: str) -> Export:
     if scores.mode == "global" and scores.ends.any():
         flags += ["-endweight", "-endopen", ends[0], "-endextend", ends[1]]
     program = "needle" if scores.mode == "global" else "water"
-    usage = _command(f"{program} a.fa b.fa", flags, "-stdout -auto")
+    usage = f"{program} a.fa b.fa {shlex.join(flags)} -stdout -auto"
     text = _table(scores.letters, scores.pairs, scores.comments())
     return Export(text, flags, usage, scale, *scores.gaps.tolist())
 
@@ -226,7 +221,7 @@ def _mafft(scores: _Scores, name: str) -> Export:
     flags = ["--aamatrix", name, "--op", f"{opening:.3f}", "--ep", f"{offset:.3f}"]
     text = _table(_NCBI_ORDER, pairs, [], ".6f")
     text += "frequency " + " ".join(f"{share:.5f}" for share in shares) + "\n"
-    usage = _command("mafft --amino", flags, "seqs.fa")
+    usage = f"mafft --amino {shlex.join(flags)} seqs.fa"
     return Export(text, flags, usage, 1.0, round(opening, 3), round(offset, 3))
 
 
@@ -251,7 +246,7 @@ def _mmseqs2(scores: _Scores, name: str) -> Export:
     ]
     flags = ["--sub-mat", f"aa:{name},nucl:nucleotide.out"]
     flags += ["--gap-open", f"aa:{opening},nucl:5", "--gap-extend", f"aa:{extending},nucl:2"]
-    usage = _command("mmseqs easy-search queries.fa targets.fa hits.m8 tmp", flags, "").rstrip()
+    usage = f"mmseqs easy-search queries.fa targets.fa hits.m8 tmp {shlex.join(flags)}"
     text = _table(AMINO_ACIDS + "X", pairs, notes, ".4f")
     return Export(text, flags, usage, scale, opening, extending)
 

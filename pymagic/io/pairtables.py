@@ -52,9 +52,8 @@ def read(lines: list[str]) -> Iterator[Structure]:
 
 
 def _not_a_row(number: int, line: str) -> InputError:
-    return InputError(
-        f"line {number}: expected a row of CT (6 columns) or of BPSEQ (3), not {line!r:.60}"
-    )
+    expected = "a row of CT (6 columns) or of BPSEQ (3)"
+    return InputError(f"line {number}: expected {expected}, not {line!r:.60}")
 
 
 def _check_end(titles: list[tuple[int, str]], count: int, wide: bool, last: bool) -> None:

@@ -20,7 +20,7 @@ NOT_FOR_PROTEINS = (
     "or a format for proteins, such as tsv"
 )
 _UNMAPPED, _REVERSE, _SECONDARY = 4, 16, 256
-_NO_MAPPING_QUALITY = 255
+_BEST_QUALITY, _QUALITY_PER_BASE = 60, 6
 _LONGEST_NAME = 254
 _AS_DNA = str.maketrans("UXIP?*", "TNNNNN")
 
@@ -47,14 +47,16 @@ def write(
 
 def _lines(results: list[Result], first_is_query: bool, targets: Targets) -> Iterator[str]:
     """Yield one read's best hit as primary and its others as secondary, or the unmapped read."""
-    flag = 0
-    for result in sorted(results, key=lambda x: -x.alignment.score):
+    flag, results = 0, sorted(results, key=lambda x: -x.alignment.score)
+    for result in results:
         if not result.nucleic:
             raise InputError(f"{result.first.name} and {result.second.name}: {NOT_FOR_PROTEINS}")
         place = result.placement(first_is_query)
         target = targets.add(legal_name(place.target.name, "sam target"), place.target.sequence)
         if result.significant and place.coordinates.size:
-            yield _mapped(place, flag, target, result.alignment.score)
+            others = [] if flag else [x.alignment.score for x in results if x is not result]
+            rival = max([getattr(result.alignment, "rival", 0), *others])
+            yield _mapped(place, flag, target, result.alignment.score, rival)
             flag = _SECONDARY
     if not flag:
         name, letters, qualities = _read(place.query, reverse=False)
@@ -68,13 +70,16 @@ def _read(record: Record, reverse: bool) -> tuple[str, str, str]:
     return name, letters.upper().translate(_AS_DNA), qualities
 
 
-def _mapped(place: Placement, flag: int, target: str, score: float) -> str:
+def _mapped(place: Placement, flag: int, target: str, score: float, rival: float) -> str:
+    """The mapping quality grows with the lead over the `rival`, counted in matching bases."""
     name, letters, qualities = _read(place.query, place.reverse)
     top, _, cigar, same, _ = gapped_rows(place.target.sequence, letters, place.coordinates, True)
     ends = place.coordinates[1, 0], len(letters) - place.coordinates[1, -1]
     left, right = (f"{count}S" if count else "" for count in ends)
+    lead = 0 if flag or score <= max(rival, 0) else same * (score - rival) / score
+    quality = min(round(_QUALITY_PER_BASE * lead), _BEST_QUALITY)
     return (
         f"{name}\t{flag | _REVERSE * place.reverse}\t{target}\t{place.coordinates[0, 0] + 1}\t"
-        f"{_NO_MAPPING_QUALITY}\t{left}{cigar}{right}\t*\t0\t0\t{letters}\t{qualities}\t"
+        f"{quality}\t{left}{cigar}{right}\t*\t0\t0\t{letters}\t{qualities}\t"
         f"AS:i:{round(score)}\tNM:i:{len(top) - same}\n"
     )

@@ -64,9 +64,9 @@ class Validation(NamedTuple):
             raise InputError("a paired test takes results of one measure on the same folds")
         differences, k = self.scores - other.scores, len(self.scores)
         error = differences.std(ddof=1) * np.sqrt(1 / k + 1 / (k - 1))
-        return float(
-            2 * t.sf(abs(differences.mean()) / error, k - 1) if error else not differences.any()
-        )
+        if not error:
+            return float(not differences.any())
+        return float(2 * t.sf(abs(differences.mean()) / error, k - 1))
 
 
 def cross_validate(
@@ -94,7 +94,7 @@ def cross_validate(
     **options
         For `fit`.
     """
-    held, numbers = group_examples(model, examples, groups, _check_folds(folds), options)
+    held, numbers = group_examples(model, examples, groups, _check_fits("folds", folds), options)
     _check_groups(len(np.unique(numbers[numbers >= 0])), folds)
     fold_of, results, chosen, tested = numbers.copy(), [], [], []
     fold_of[numbers >= 0] = distribute(numbers[numbers >= 0], even_shares(folds))
@@ -130,7 +130,7 @@ def tune[SomeModel: Model](
     The arguments are those of `cross_validate`. `model.training["tried"]` lists each setting
     with its score; the best of those scores is optimistic.
     """
-    held, numbers = group_examples(model, examples, groups, _check_folds(folds), options)
+    held, numbers = group_examples(model, examples, groups, _check_fits("folds", folds), options)
     picked, tried = _choose(model, held, method, folds, numbers, choose, options)
     model.fit(held, method, **options, **picked)
     model.training["tried"] = tried
@@ -152,8 +152,7 @@ def standard_errors(
     It is the weight's standard deviation over fits to groups drawn with replacement. A weight
     that a fit lacks, such as that of a word that was not drawn, counts as 0 there.
     """
-    if check_count("resamples", resamples, least=2) > MAX_FITS:
-        raise InputError(f"resamples is limited to {MAX_FITS:,}")
+    _check_fits("resamples", resamples)
     held, numbers = group_examples(model, examples, groups, RUNS, options)
     members = [np.flatnonzero(numbers == number) for number in np.unique(numbers[numbers >= 0])]
     always = [held[k] for k in np.flatnonzero(numbers < 0)]
@@ -222,17 +221,15 @@ def group_examples(
         raise InputError(f"expected examples, as a reader returns them, not {examples!r:.60}")
     if not (held := list(examples)):
         raise InputError("there are no examples")
-    unlabelled = np.array(
-        model._unlabelled(held) if isinstance(model, Labeler) else [False] * len(held)
-    )
+    flags = model._unlabelled(held) if isinstance(model, Labeler) else [False] * len(held)
+    unlabelled = np.array(flags)
     testable, numbers = np.flatnonzero(unlabelled.all() | ~unlabelled), np.full(len(held), -1)
     part = [held[k] for k in testable]
     if groups is not None:
         families = families_of(held, groups)
-        if missing := [k for k in testable.tolist() if not families[k]]:
-            raise InputError(
-                f"{describe(held[missing[0]], missing[0])}: the groups give it no family"
-            )
+        for k in testable.tolist():
+            if not families[k]:
+                raise InputError(f"{describe(held[k], k)}: the groups give it no family")
         numbers[testable] = connected([families[k] for k in testable])
     elif (sequences := _sequences(model, part)) is None:
         numbers[testable] = np.arange(len(part)) * runs // len(part)
@@ -262,10 +259,10 @@ def _sequences(model: Model, examples: list[Any]) -> list[Any] | None:
     return examples if all(re.fullmatch(r"[A-Za-z*?]+\.?", x) for x in texts) else None
 
 
-def _check_folds(folds: int) -> int:
-    if check_count("folds", folds, least=2) > MAX_FITS:
-        raise InputError(f"folds is limited to {MAX_FITS:,}")
-    return folds
+def _check_fits(what: str, count: int) -> int:
+    if check_count(what, count, least=2) > MAX_FITS:
+        raise InputError(f"{what} is limited to {MAX_FITS:,}")
+    return count
 
 
 def _check_groups(count: int, needed: int) -> None:

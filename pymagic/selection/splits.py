@@ -85,22 +85,21 @@ def assign(
 ) -> tuple[Indices, Indices]:
     """Return the cluster and the set of each example."""
     rng = np.random.default_rng(check_count("seed", seed, least=0))
-    families = known_families(examples, groups, encoding)
-    for index, (example, known) in enumerate(zip(examples, families, strict=True)):
-        if not (by_sequence or known) and (groups is not None or _has_structure(example)):
+    known = known_families(examples, groups, encoding)
+    for index, (example, own) in enumerate(zip(examples, known, strict=True)):
+        if not (by_sequence or own) and (groups is not None or _has_structure(example)):
             raise _no_family(describe(example, index), groups is not None)
-    if groups is None and not by_sequence:
-        families = with_accessions(examples, families)
+    families = known if groups is not None or by_sequence else with_accessions(examples, known)
     clusters = cluster_with(examples, families, **options)
     sizes, wanted = np.bincount(clusters), np.array(shares) * len(clusters)
     advice = "a higher identity, such as 80, gives more and smaller clusters"
     if any(families) or any(are_alignments(examples)):
         advice = "the rows of one alignment stay together, and so do the members of a family"
+    if any(families) and not any(known):
+        advice = "names with one accession stay together, unless you pass --by-sequence"
     if len(sizes) < len(shares):
-        raise InputError(
-            f"the examples form {len(sizes):,} cluster{'s' * (len(sizes) > 1)} of homologues, too "
-            f"few for {len(shares):,} sets; {advice}"
-        )
+        count = f"{len(sizes):,} cluster{'s' * (len(sizes) > 1)} of homologues"
+        raise InputError(f"the examples form {count}, too few for {len(shares):,} sets; {advice}")
     sets = distribute(clusters, shares, rng)
     if (np.abs(np.bincount(sets) - wanted) > wanted / 2 + 1).any():
         cause = f"one cluster holds {sizes.max():,} of the {len(clusters):,} examples"
@@ -134,9 +133,8 @@ def _has_structure(example: Any) -> bool:
         return hasattr(example, "pairs")
     if isinstance(output := example[1], str):
         return bool(re.search(r"[(<]", output) and re.search(r"[)>]", output))
-    return isinstance(output, Iterable) and isinstance(
-        next(iter(output), 0), tuple | list | np.ndarray
-    )
+    first = next(iter(output), None) if isinstance(output, Iterable) else None
+    return isinstance(first, tuple | list | np.ndarray)
 
 
 def _no_family(name: str, has_groups: bool) -> InputError:

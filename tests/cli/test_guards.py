@@ -56,6 +56,14 @@ def test_no_new_file_goes_into_an_input_folder(run, tmp_path, monkeypatch, comma
     assert list(path.parent.iterdir()) == [path]
 
 
+def test_an_input_that_a_folder_links_to_is_kept(run, tmp_path):
+    path = written(tmp_path, text := ">a\nGGGAAACCC\n")
+    (tmp_path / "links").mkdir()
+    (tmp_path / "links" / "a.fa").symlink_to(path)
+    result = run("fold", tmp_path / "links", "-o", path)
+    assert (result.returncode, path.read_text()) == (2, text)
+
+
 def test_a_folder_that_is_named_as_the_model_is_no_input(run, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     out = written(tmp_path, "old", "rna/out.dbn")

@@ -93,7 +93,7 @@ def test_exact_reads_on_both_strands_get_their_gene_place_and_qualities(run, tmp
         letters, qualities = genes[gene][start:][:60], "".join(map(chr, rng.integers(35, 74, 60)))
         read = (reverse_complement(letters), qualities[::-1]) if k % 2 else (letters, qualities)
         lines.append(f"@r{k}\n{read[0]}\n+\n{read[1]}\n")
-        place = [f"r{k}", str(16 * (k % 2)), gene, str(start + 1), "255", "60M", "*", "0", "0"]
+        place = [f"r{k}", str(16 * (k % 2)), gene, str(start + 1), "60", "60M", "*", "0", "0"]
         expected.append([*place, letters, qualities, "AS:i:300", "NM:i:0"])
     files = written(tmp_path, "".join(lines), "reads"), fasta(tmp_path, "genes", genes)
     assert samtools(run("align", *files, *NUCLEIC, "--top", 1, "--format", "sam")) == expected
@@ -112,6 +112,23 @@ def test_a_read_has_one_primary_line_and_no_chance_hits(run, tmp_path, top):
         ["random", "4", "*", "0"],
     ]
     assert (lines[0][5], lines[1][-1], lines[2][9]) == ("5S60M", "NM:i:3", reads["random"])
+
+
+@pytest.mark.parametrize("top", [[], ["--top", 1], ["--top", 2]])
+def test_mapping_quality_falls_with_a_second_place(run, tmp_path, top):
+    parts = {name: dna(60, k) for k, name in enumerate(["one", "copy", "near", "twice", "turned"])}
+    near = parts["near"][:30] + reverse_complement(parts["near"][30]) + parts["near"][31:]
+    genes = {
+        "a": dna(30, 9).join(
+            [*parts.values(), parts["twice"], reverse_complement(parts["turned"])]
+        ),
+        "b": parts["copy"] + dna(40, 8) + near,
+    }
+    files = fasta(tmp_path, "reads", parts), fasta(tmp_path, "genes", genes)
+    lines = samtools(run("align", *files, *NUCLEIC, *top, "--format", "sam"))
+    primary = {line[0]: int(line[4]) for line in lines if not int(line[1]) & 256}
+    assert primary == {"one": 60, "copy": 0, "near": 11, "twice": 0, "turned": 0}
+    assert {line[4] for line in lines if int(line[1]) & 256} <= {"0"}
 
 
 def test_with_all_pairs_each_query_has_one_primary_line(run, tmp_path):

@@ -260,6 +260,23 @@ def test_the_command_asks_for_rna_families(run, tmp_path):
     assert "4 clusters" in done.stderr
 
 
+@pytest.mark.parametrize("header", ["RF0000{family}_{k}", "p{k} a kinase, PF0000{family}.3"])
+def test_accessions_in_names_are_families(header):
+    sequences, _ = families(12, 1, 0)
+    headers = [header.format(family=k % 2, k=k) for k in range(12)]
+    records = [pm.Record(x.split()[0], x, y) for x, y in zip(headers, sequences, strict=True)]
+    assert sorted(pm.split(records, 0.5)) == sorted([records[::2], records[1::2]])
+    assert len(pm.split(records[::2], 0.5, by_sequence=True)[1]) == 3
+    with pytest.raises(pm.InputError, match="unless you pass --by-sequence"):
+        pm.split(records[::2])
+
+
+def test_a_table_may_list_several_accessions_for_a_name():
+    table = {"a": "PF00001;", "b": "PF00002;PF00001;", "c": "PF00002;", "d": "PF00003;"}
+    records = [pm.Record(x, x, y) for x, y in zip(table, next(families(4, 1, 0)), strict=True)]
+    assert pm.cluster(records, groups=table).tolist() == [0, 0, 0, 1]
+
+
 def test_no_new_rfam_family_is_divided(data):
     sides = pm.split(pm.read_structures(data / "rna" / "newfam_dev.dbn"), groups=r"RF\d+")
     train, test = ({x.name[:7] for x in side} for side in sides)
