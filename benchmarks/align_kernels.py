@@ -2,8 +2,8 @@
 
 python -m benchmarks.align_kernels [CHECKOUT ...]
 
-Each checkout is a built copy of some release. They run in turn beside this one, several times, and the
-best time of each counts.
+Each checkout is a built copy of some release. They run in turn beside this one, several times,
+and the best time of each counts.
 """
 
 import json

@@ -54,7 +54,7 @@ ROWS: list[Row] = []
 
 
 def rows(works, cases, order, against="peer"):
-    """Add rows for `prepare(interface, size)`. If `works` maps names to arguments, those come first."""
+    """Add rows for `prepare(interface, size)`. Any arguments that `works` maps to come first."""
 
     def add(prepare):
         for work, extra in (works if isinstance(works, dict) else {works: ()}).items():

@@ -79,12 +79,15 @@ class Alphabet:
 
         `label` names it in an error. A protein may end in ".", which is read as the stop "*".
         """
-        given = text_of(sequence, label)
+        given = sequence if type(sequence) is str else text_of(sequence, label)
         text = given.translate(_WITHOUT_GAPS) if gapped else given
-        codes = text.encode("utf-8", "surrogatepass").translate(self._table)
-        if _UNKNOWN in codes and self.is_protein and text[-1] == "." and len(text) > 1:
+        codes = (
+            text.encode() if text.isascii() else text.encode("utf-8", "surrogatepass")
+        ).translate(self._table)
+        if (unknown := _UNKNOWN in codes) and self.is_protein and text[-1] == "." and text != ".":
             codes = codes[:-1] + b"*".translate(self._table)
-        if _UNKNOWN in codes:
+            unknown = _UNKNOWN in codes
+        if unknown:
             wrong = text[codes.index(_UNKNOWN)]
             cause = f"is not in the {self.name} alphabet"
             if wrong in GAPS:

@@ -167,7 +167,9 @@ class Aligner(Model):
         predictor = self._predictor
         pair = predictor.pair(a, b, decoder)
         path = _alignment.one_path(predictor.scoring, *pair, decoder, threshold)
-        return as_alignment(as_biopython(a), as_biopython(b), path, decoder)
+        if not (type(a) is type(b) is str):
+            a, b = as_biopython(a), as_biopython(b)
+        return as_alignment(a, b, path, decoder)
 
     def align_many(
         self,
