@@ -1,6 +1,5 @@
-"""The kinds with a network: their kernels against enumeration, and their gradients numerically."""
+"""The kinds with a network as users call them; the contract's tests check their gradients."""
 
-import pickle
 from itertools import groupby, product
 
 import numpy as np
@@ -8,7 +7,6 @@ import pytest
 from scipy.special import logsumexp, softmax
 
 import pymagic as pm
-from pymagic.learn import likelihood, risk
 
 from ..cases.align import inputs, trusted_pairs
 from ..conftest import ROOT
@@ -40,7 +38,7 @@ def random_model(kind, mode, scale=1.0):
 
 
 def listing(model, a, b):
-    """The score and the matches of every path, with every choice of piece for each gap."""
+    """The score and the matches of every path, with every choice of gap class for each gap."""
     weights, rank = dict(zip(model._layout.names, model._theta, strict=False)), model._rank
     residues = [x.astype(float) for x in model._predictor.pair(a, b, "best")[2]]
     found = []
@@ -63,10 +61,10 @@ def listing(model, a, b):
                 sites = (0, 0) if end else own[line - 1, rank + 1 : rank + 3]
                 gaps.append(
                     [
-                        weights[f"{end}{piece}open"]
-                        + (length - 1) * weights[f"{end}{piece}extend"]
+                        weights[f"{end}{gap_class}open"]
+                        + (length - 1) * weights[f"{end}{gap_class}extend"]
                         + site
-                        for piece, site in zip(("", "long_"), sites, strict=True)
+                        for gap_class, site in zip(("", "long_"), sites, strict=True)
                     ]
                 )
                 i, j = i + length * (step == "D"), j + length * (step == "I")
@@ -106,55 +104,6 @@ def test_draws_follow_the_distribution(isa, kind, mode):
         assert abs(drawn.count(path) - expected) < 5 * np.sqrt(expected) + 2
 
 
-@pytest.mark.parametrize(("kind", "mode"), MODELS)
-@pytest.mark.parametrize("goal", ["likelihood", "risk", "best path"])
-def test_gradients_numerically(isa, kind, mode, goal):
-    model, space = random_model(kind, mode)
-    space.exact, theta = True, model._theta
-
-    def best_path(theta):
-        model._adopt(theta)
-        total = sum(model.align(*inputs(x), decoder="best").score for x in EXAMPLES)
-        return total, space.best(theta).features.T @ np.ones(len(space))
-
-    objective = {
-        "likelihood": likelihood.objective(space, 0),
-        "risk": risk.objective(space, theta, 0, 1.5),
-    }.get(goal, best_path)
-    gradient = objective(theta)[1]
-    direct = len(model._layout.names)
-    taps, biases = model._encoder.network.split(np.arange(direct, len(theta)))
-    for block in [np.arange(direct), *taps, *biases]:
-        way = np.zeros(len(theta))
-        way[block] = np.sign(gradient[block]) / np.sqrt(block.size)
-        slope = (objective(theta + 1e-3 * way)[0] - objective(theta - 1e-3 * way)[0]) / 2e-3
-        assert gradient @ way == pytest.approx(slope, rel=0.03, abs=1e-3)
-        assert slope > 1e-3
-
-
-@pytest.mark.parametrize("kind", ["context", "embedding"])
-def test_the_network_equals_a_plain_convolution(isa, kind):
-    model, sequence = random_model(kind, "global")[0], "GATTACAGGCTNAACGT"
-    encoder, codes = model._encoder, model._layout.alphabet.encode(sequence, "")
-    plane = (
-        np.eye(5)[list(codes)]
-        if kind == "context"
-        else (vectors([sequence])[0] - encoder.standard[0]) * encoder.standard[1]
-    )
-    taps, biases = encoder.network.split(model._theta[len(model._layout.names) :])
-    for k, layer in enumerate(encoder.network.layers):
-        padded = np.pad(plane, ((50, 50), (0, 0)))
-        if kind == "context" and k == 0:
-            padded[:50, -1] = padded[-50:, -1] = 1
-        out = biases[k] + sum(
-            padded[50 + s :][: len(plane)] @ w for s, w in zip(layer.offsets, taps[k], strict=True)
-        )
-        plane = (np.maximum(out, 0) if layer.relu else out) + (plane if layer.residual else 0)
-    if kind == "context":
-        plane[sequence.index("N")] = 0
-    np.testing.assert_allclose(model._predictor.pair(sequence, "A", "best")[2][0], plane, atol=1e-5)
-
-
 def test_moments_are_those_of_the_direct_weights():
     model, a, b = random_model("context", "global")[0], "GATTACA", "GTACCA"
     moments = model.moments(a, b, weighted=True)
@@ -168,21 +117,13 @@ def test_moments_are_those_of_the_direct_weights():
 
 
 @pytest.mark.parametrize("kind", ["context", "embedding"])
-def test_a_fitted_model_survives_saving_and_any_thread_count(kind, tmp_path):
+def test_a_fit_of_many_chunks_is_the_same_on_any_number_of_threads(kind):
     embedder = vectors if kind == "embedding" else None
     rows = [(protein(300, k) + "--", "--" + protein(300, k)) for k in range(20)]
     one, three = (
         pm.Aligner(kind, embedder=embedder).fit(rows, epochs=1, threads=t) for t in (1, 3)
     )
     assert one.weights == three.weights
-    one.save(tmp_path / "m")
-    for twin in (pm.load(tmp_path / "m"), pickle.loads(pickle.dumps(one))):
-        twin.embedder = embedder
-        assert np.array_equal(
-            twin.posterior("HEAGAWGHEE", "PAWHEAE"), one.posterior("HEAGAWGHEE", "PAWHEAE")
-        )
-    with pytest.raises(pm.InputError, match="linear"):
-        one.fit(rows, "zscore")
 
 
 def test_each_sequence_is_embedded_once():

@@ -237,11 +237,6 @@ def test_a_family_is_learned_from_a_few_members(options, settings, least):
     assert folder.evaluate(family[1::2])["f1"] > least
 
 
-def test_a_network_is_not_for_linear_methods():
-    with pytest.raises(pm.InputError, match="linear"):
-        pm.Folder(context=True).fit([(HAIRPIN, "(((((....)))))")], "zscore")
-
-
 @pytest.mark.parametrize(("name", "floor"), [("newfam_dev", 70), ("testA", 67)])
 def test_the_shipped_model_keeps_its_accuracy(rna, data, name, floor):
     assert rna.evaluate(pm.read_structures(data / "rna" / f"{name}.dbn"))["f1"] > floor

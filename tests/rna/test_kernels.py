@@ -201,26 +201,3 @@ def test_a_stem_that_is_hopeless_until_a_rival_is_taken_away(isa):
     expected, _ = everything(folder._kind.program, theta_of(folder), problem, LOGS)
     found = np.triu(folder.posterior(sequence))
     np.testing.assert_allclose(found, expected["probabilities"], atol=1e-4)
-
-
-def test_the_networks_gradient_and_products_numerically():
-    examples = [("GGGCGCAAGCCUAUGC", "((((....))))...."), ("GCAAAGCA", "((...)).")]
-    space = pm.Folder("loops", context=True)._training_space(examples, 1)
-    rng = np.random.default_rng(0)
-    theta = space.prior + rng.normal(0, 0.05, space.dimension)
-    direction = rng.normal(0, 1, space.dimension) * [
-        name[:7] == "context" for name in space.kind.names
-    ]
-    step = 3e-3 / np.linalg.norm(direction)
-    for batch, agree in itertools.product([space, space.with_dropout(rng)], [False, True]):
-        ahead, behind = (
-            batch.expect(theta + s * direction, agree).log_partition for s in (step, -step)
-        )
-        derivative = batch.expect(theta, agree).mean @ direction
-        np.testing.assert_allclose(derivative, (ahead - behind) / (2 * step), rtol=0.03, atol=0.05)
-        assert np.abs(derivative).max() > 1
-    ahead, behind = (
-        space.covariance_times(theta + s * direction, "accuracy").expected for s in (step, -step)
-    )
-    derivative = space.covariance_times(theta, "accuracy").covariance @ direction
-    np.testing.assert_allclose(derivative, (ahead - behind) / (2 * step), rtol=0.03, atol=0.01)
