@@ -111,3 +111,11 @@ def test_only_dp_calls_the_recurrences_and_only_nn_the_convolution():
     }
     in_dp = {("dp", folder) for folder in ("align", "grammar", "chain", "multiple")}
     assert callers == {*in_dp, ("nn", "network")}
+
+
+def test_the_files_that_the_guide_names_exist():
+    guide = (ROOT / "docs" / "contributing.md").read_text("utf-8")
+    names = set(re.findall(r"`([\w/]+\.(?:py|pyx|c|h|sh))`", guide))
+    folders = [PACKAGE, C, ROOT / "tests", ROOT / "scripts"]
+    paths = [path.as_posix() for folder in folders for path in folder.rglob("*.*")]
+    assert names and not [x for x in names if not any(path.endswith(f"/{x}") for path in paths)]

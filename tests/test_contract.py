@@ -23,8 +23,8 @@ def prepared(case):
     return model, space, [case.enumerate(model, example) for example in examples]
 
 
-def weights(space, spread=0.7, seed=0):
-    return np.random.default_rng(seed).normal(0, spread, space.dimension)
+def weights(space, sigma=0.7, seed=0):
+    return np.random.default_rng(seed).normal(0, sigma, space.dimension)
 
 
 def dense(rows):
@@ -41,11 +41,11 @@ def close(actual, expected, tolerance):
     np.testing.assert_allclose(actual, expected, rtol=tolerance, atol=tolerance)
 
 
-@pytest.mark.parametrize("spread", [0, 0.7])
+@pytest.mark.parametrize("sigma", [0, 0.7])
 @pytest.mark.parametrize("agree", [False, True])
-def test_expect(case, isa, spread, agree):
+def test_expect(case, isa, sigma, agree):
     _, space, listings = prepared(case)
-    theta = weights(space, spread)
+    theta = weights(space, sigma)
     result = space.expect(theta, agree=agree)
     expected = [moments(x.features[x.agrees | (not agree)], theta) for x in listings]
     close(result.log_partition, [e[0] for e in expected], case.tolerance)
@@ -53,10 +53,10 @@ def test_expect(case, isa, spread, agree):
     close(result.mean @ theta, [e[1] @ theta for e in expected], case.tolerance)
 
 
-@pytest.mark.parametrize("spread", [0, 0.7])
-def test_covariance_and_its_products(case, isa, spread):
+@pytest.mark.parametrize("sigma", [0, 0.7])
+def test_covariance_and_its_products(case, isa, sigma):
     _, space, listings = prepared(case)
-    theta, vector = weights(space, spread), weights(space, seed=1)
+    theta, vector = weights(space, sigma), weights(space, seed=1)
     scale = np.arange(1.0, len(space) + 1)
     expected = [moments(x.features, theta) for x in listings]
     total = sum(s * e[2] for s, e in zip(scale, expected, strict=True))
@@ -125,8 +125,8 @@ def test_gradients_numerically(case, method):
     for seed in (1, 2, 3):
         way = weights(space, seed=seed)
         way /= np.linalg.norm(way)
-        slope = (goal(theta + step * way)[0] - goal(theta - step * way)[0]) / (2 * step)
-        close(goal(theta)[1] @ way, slope, 3 * step)
+        numerical = (goal(theta + step * way)[0] - goal(theta - step * way)[0]) / (2 * step)
+        close(goal(theta)[1] @ way, numerical, 3 * step)
 
 
 @pytest.mark.parametrize("method", ["zscore", "soda"])

@@ -128,8 +128,8 @@ def test_gradients_under_dropout_numerically(case, method):
     )
     gradient = goal(theta)[1]
     way = np.sign(gradient) / np.sqrt(len(theta))
-    slope = (goal(theta + STEP * way)[0] - goal(theta - STEP * way)[0]) / (2 * STEP)
-    assert gradient @ way == pytest.approx(slope, rel=0.03)
+    numerical = (goal(theta + STEP * way)[0] - goal(theta - STEP * way)[0]) / (2 * STEP)
+    assert gradient @ way == pytest.approx(numerical, rel=0.03)
 
 
 def test_a_fitted_model_survives_saving_and_pickling(case, tmp_path):

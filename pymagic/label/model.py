@@ -366,7 +366,7 @@ class Labeler(Model):
         return space
 
     def _unlabelled(self, examples: list[Any]) -> list[bool]:
-        """Say of each example whether all its labels are unknown."""
+        """Return, for each example, whether all its labels are unknown."""
         with locating_errors(examples):
             given = references.split_all(self._settings.unfitted, examples)[1]
             references.labels_in(given)  # refuses what is not a label

@@ -173,12 +173,12 @@ class Predictor:
         # Viterbi on the marginals finds the allowed path with the most positions right.
         marginals = self.layout.by_column(self.posterior(inputs, scores))
         marginals[marginals == 0] = -len(path)
-        rules = self._rules_alone, marginals, None
+        rules = self._rule_params, marginals, None
         _chain.run("best", self.chain, Inputs(inputs.starts), rules, path=path)
         return Batch(self, inputs, scores, self.states.labels_of(path))
 
     @cached_property
-    def _rules_alone(self) -> Floats:
+    def _rule_params(self) -> Floats:
         params = np.zeros(self.chain.size)
         params[self.chain.transitions :] = self._mask
         return params

@@ -27,7 +27,7 @@ from pymagic.label.examples import BadSequence
 from pymagic.label.expected_f1 import entity_f1, ranges
 from pymagic.label.layout import Layout
 from pymagic.label.predictor import Scores
-from pymagic.label.states import Codes
+from pymagic.label.states import Codes, Starts
 
 CHUNK_COST = 3e7
 """In multiply-adds: about 10 ms."""
@@ -46,9 +46,9 @@ class LazyRows(LinearOperator):  # type: ignore[misc]
         self._cached: tuple[Floats, Floats] | None = None
 
     def evaluate(self, **outputs: Any) -> Floats:
-        """Return the kernel's totals. The same pass computes the likeliest next product.
+        """Return the kernel's totals, and cache `rows.T @ coefficients` from the same pass.
 
-        Learners tend to multiply by the same coefficients at every step.
+        The coefficients are the last ones used, since learners tend to repeat them at every step.
         """
         last = self.space.last_coefficients
         coefficients = self.space.sample_weight if last is None else last
@@ -117,6 +117,7 @@ class LabelingSpace(Space):
         starts, chain = self.inputs.starts, self.layout.chain
         self._indices, self.sample_weight = indices, sample_weight
         self._origins = starts[indices]
+        self._starts: Starts
         cut: Any = (starts, slice(None)) if self._whole is self else ranges(starts, indices)
         self._starts, self._positions = cut
         lengths = np.diff(self._starts)

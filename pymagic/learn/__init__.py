@@ -1,9 +1,10 @@
 """The learners. Each is one module here, written against `core.space` and `optim`.
 
 A module's name is its method's name. It defines `DECODER`, the decoder that it trains for, and
-`learn(space, report, *, options...) -> Fit`. If its probabilities do not sum to 1 over whole
-outputs, `NORMALISES` says over what. `OTHER_DECODERS` maps any further decoder that it can train
-for to the defaults of its options there. Modules whose names start with "_" are shared parts.
+`learn(space, report, *, options...) -> Fit`. `NORMALISES` says where its probabilities sum to 1:
+over whole outputs (the default, as in a CRF), within groups of weights (an HMM), at each step (an
+MEMM) or at each position. `OTHER_DECODERS` maps any further decoder that it can train for to the
+defaults of its options there. Modules whose names start with "_" are shared parts.
 
 A learner that loops over `report.steps` can be checkpointed.
 """

@@ -13,10 +13,10 @@ from pymagic.learn import Fit, Report, State, require_linear
 DECODER = "best"
 
 _WEIGHTS_PER_EXAMPLE = 20_000
-"""A step touches every weight, so a wide model decodes several examples in each."""
+"""An update costs a pass over all weights, so a large model updates after several examples."""
 
 
-def sweep(space: Space, theta: Floats, order: Indices, rate: float) -> PerceptronPass:
+def generic_pass(space: Space, theta: Floats, order: Indices, rate: float) -> PerceptronPass:
     """Make one pass, as `perceptron_pass` does, through the common operations."""
     size = min(-(-space.dimension // _WEIGHTS_PER_EXAMPLE), -(-len(space) // 50))
     theta, total, mistakes = theta.copy(), np.zeros(len(theta)), 0
@@ -42,7 +42,7 @@ def learn(
     require_linear(space, "perceptron")
     if epochs is None:
         epochs = min(max(3000 // len(space), 10), 100)
-    if rate is None:  # small steps, so that they do not drown a prior
+    if rate is None:  # steps that are small beside the prior
         rate = 0.002 * float(np.abs(space.prior).mean()) or 1.0
     state = State(rng=np.random.default_rng(seed), theta=space.prior, mean=space.prior, updates=0)
     for epoch in report.steps(state, epochs):
@@ -50,7 +50,7 @@ def learn(
         done = None
         if isinstance(space, SupportsPerceptron):
             done = space.perceptron_pass(state.theta, order, rate)
-        done = done or sweep(space, state.theta, order, rate)
+        done = done or generic_pass(space, state.theta, order, rate)
         state.theta, state.mean = done.weights, state.mean + (done.mean - state.mean) / (epoch + 1)
         state.updates += done.mistakes
         report(f"pass {epoch + 1} of {epochs}, {done.mistakes:,} mistakes")

@@ -16,7 +16,7 @@ PRECONDITION_AT = (0, 3, 8, 16, 32, 80, 200)
 SMALL_BLOCK = 180
 """With a block this small, steps are so cheap that the preconditioner is updated half as often."""
 PATIENCE = 4
-"""The gain of one step is erratic, so it is averaged over this many."""
+"""The stopping test averages the decrease of the objective over this many steps."""
 
 
 def minimize(
@@ -36,7 +36,7 @@ def minimize(
     value, gradient = objective(start)
     state = State(theta=start, gradient=gradient, values=[value], max_step=1.0, accepted=0)
     start_history(state, len(start))
-    state.scaled_at, inverse = None, None
+    state.preconditioned_at, inverse = None, None
 
     def line_search(theta: Floats, subgradient: Floats, direction: Floats) -> bool:
         """Make a backtracking line search; return whether it found a lower point."""
@@ -70,9 +70,12 @@ def minimize(
     for step in report.steps(state, limit):
         theta, gradient = state.theta, state.gradient
         if step in PRECONDITION_AT[:: 1 if space.defaults.block_size > SMALL_BLOCK else 2]:
-            state.scaled_at, inverse = (theta, theta != start if l1 else gradient != 0), None
+            state.preconditioned_at, inverse = (
+                (theta, theta != start if l1 else gradient != 0),
+                None,
+            )
         if inverse is None:
-            centre, free = state.scaled_at
+            centre, free = state.preconditioned_at
             inverse = block_inverse(space, centre, 2 * l2 * space.defaults.penalty_scale, free)
         subgradient = _pseudo_gradient(gradient, theta - start, l1) if l1 else gradient
         direction = newton_step(state, subgradient, inverse, space.threads)

@@ -1,7 +1,7 @@
 """A `Space` whose operations run on workers, so that every learner trains on a cluster as it is.
 
-Each worker gets the whole batch once. After that it is told which slice of examples to take, under
-which weights, and answers with sums, or with a number for each example.
+Each worker gets the whole batch once. After that it is told which examples to take, under which
+weights, and answers with sums, or with a number for each example.
 """
 
 import copy
@@ -108,9 +108,6 @@ class RemoteRows(LinearOperator):  # type: ignore[misc]
     def _matmat(self, vectors: Floats) -> Floats:
         _, products = self._ask(None, vectors)
         return np.concatenate(products)
-
-    def _matvec(self, vector: Floats) -> Floats:
-        return self._matmat(vector.ravel())
 
     def _rmatvec(self, coefficients: Floats) -> Floats:
         coefficients = self.space.last_coefficients[self.name] = coefficients.astype(float).ravel()

@@ -18,18 +18,18 @@ cdef bytes CLOSING = b")]}>" + ascii_lowercase.encode()
 
 cdef enum:
     KINDS = 30
-    NO_MARK = 2 * KINDS
-    UNPAIRED = NO_MARK + 1
+    INVALID = 2 * KINDS
+    UNPAIRED = INVALID + 1
     SHARED = 512  # a pair that ends before this position is one shared tuple, to save memory
 
 cdef PyObject *shared[SHARED][SHARED]
 
-cdef uint8_t meanings[128]  # the kind that a mark opens, or KINDS plus the kind that it closes
-memset(meanings, NO_MARK, 128)
-for _k, _mark in enumerate(OPENING + CLOSING):
-    meanings[<int> _mark] = _k
-for _mark in list(b".,:_-~"):
-    meanings[<int> _mark] = UNPAIRED
+cdef uint8_t meanings[128]  # the kind that a symbol opens, or KINDS plus the kind that it closes
+memset(meanings, INVALID, 128)
+for _k, _symbol in enumerate(OPENING + CLOSING):
+    meanings[<int> _symbol] = _k
+for _symbol in list(b".,:_-~"):
+    meanings[<int> _symbol] = UNPAIRED
 
 
 cdef inline cnp.ndarray integers(cnp.npy_intp count):
@@ -63,19 +63,19 @@ def read_brackets(str text not None):
     cdef int32_t *partner = <int32_t *> cnp.PyArray_DATA(partners)
     cdef int32_t innermost[KINDS]
     cdef Py_ssize_t i, place = 0
-    cdef Py_UCS4 mark
+    cdef Py_UCS4 symbol
     cdef int meaning
     memset(innermost, -1, sizeof(innermost))
-    for mark in text:
-        meaning = meanings[<int> mark] if mark < 128 else NO_MARK
+    for symbol in text:
+        meaning = meanings[<int> symbol] if symbol < 128 else INVALID
         partner[place] = -1
         if meaning < KINDS:
             partner[place], innermost[meaning] = innermost[meaning], place
-        elif meaning < NO_MARK and innermost[meaning - KINDS] >= 0:
+        elif meaning < INVALID and innermost[meaning - KINDS] >= 0:
             i = innermost[meaning - KINDS]
             innermost[meaning - KINDS], partner[i] = partner[i], place
         elif meaning != UNPAIRED:
-            cause = "closes no pair" if meaning < NO_MARK else "is no mark of a structure"
+            cause = "closes no pair" if meaning < INVALID else "is not dot-bracket notation"
             raise InputError(f"position {place + 1}: {text[place]!r} {cause}")
         place += 1
     left = [innermost[i] for i in range(KINDS) if innermost[i] >= 0]
@@ -122,14 +122,14 @@ def write_brackets(pairs, Py_ssize_t length):
     cdef cnp.ndarray assigned = assign_layers(listed)
     cdef const int32_t *sets = <int32_t *> cnp.PyArray_DATA(assigned)
     text = PyUnicode_New(length, 127)
-    cdef uint8_t *marks = PyUnicode_1BYTE_DATA(text)
+    cdef uint8_t *letters = PyUnicode_1BYTE_DATA(text)
     cdef Py_ssize_t k, i, j
-    memset(marks, c'.', length)
+    memset(letters, c'.', length)
     for k in range(len(listed)):
         i, j = listed[k]
         if sets[k] >= KINDS:
             raise InputError("too many pairs cross each other for dot-bracket; write CT or BPSEQ")
         if not (0 <= i < length and 0 <= j < length):
             raise InputError(f"the pair {(i, j)} lies outside the sequence")
-        marks[i], marks[j] = (<char *> OPENING)[sets[k]], (<char *> CLOSING)[sets[k]]
+        letters[i], letters[j] = (<char *> OPENING)[sets[k]], (<char *> CLOSING)[sets[k]]
     return text

@@ -10,7 +10,7 @@ from pymagic.dp.grammar import Ints
 from pymagic.dp.parsing import CLOSES, FREE, OPENS, PAIRED, UNPAIRED, Codes
 from pymagic.nn import Singles
 from pymagic.rna.program import BASES, PAIRS
-from pymagic.rna.structure import read_brackets
+from pymagic.rna.structure import check_marks, read_brackets
 
 PROBES = ("shape", "dms")
 MISSING = -500
@@ -28,8 +28,7 @@ def read_constraint(constraint: str, codes: Codes, min_hairpin: int, span: int) 
     if not isinstance(constraint, str):
         raise InputError(f"a constraint is dot-bracket text, not {constraint!r:.60}")
     constraint = constraint.strip().replace("X", "x")
-    if len(constraint) != len(codes):
-        raise InputError(f"the constraint has {len(constraint):,} marks for {len(codes):,} bases")
+    check_marks(codes, constraint, "constraint")
     if wrong := re.search(r"[^.x|<>()]", constraint):
         raise InputError(
             f"constraint, position {wrong.end()}: {wrong[0]!r} is none of . x | < > ( )"
@@ -38,7 +37,7 @@ def read_constraint(constraint: str, codes: Codes, min_hairpin: int, span: int) 
         pairs = read_brackets(re.sub(r"[^()]", ".", constraint))
     except InputError as error:
         raise InputError(f"constraint, {error}") from None
-    constraints = np.array([_CONSTRAINTS.get(mark, FREE) for mark in constraint], np.int32)
+    constraints = np.array([_CONSTRAINTS.get(symbol, FREE) for symbol in constraint], np.int32)
     for i, j in pairs:
         causes = {
             "only AU, GC and GU can pair": not can_pair(codes[i], codes[j]),

@@ -47,7 +47,7 @@ class Kind:
         return self.program.scored(np.zeros(len(self.program.names)))
 
     def groups(self) -> Indices | None:
-        """Number the weights by their nonterminal, if each is one production's own."""
+        """Number each weight by its nonterminal, if the grammar can be a stochastic one."""
         lines = (self.text or ":").splitlines()
         if self.network or any(":" in line.partition("#")[0] for line in lines):
             return None

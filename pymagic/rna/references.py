@@ -24,7 +24,7 @@ _CAUSES = {
 }
 
 
-def _project(kind: Kind, reference: Structure) -> tuple[Example | None, Counter[str]]:
+def _expressible(kind: Kind, reference: Structure) -> tuple[Example | None, Counter[str]]:
     """Keep as many of the pairs as one parse can hold; the bases of the rest are unknown."""
     codes, program = encode(reference.sequence), kind.program
     problem, letters = Problem(codes, len(codes)), codes.tolist()
@@ -68,8 +68,8 @@ def prepare(
             )
     keys = [(reference.sequence, tuple(reference.pairs)) for reference in references]
     distinct = dict(zip(keys, references, strict=True))
-    projected = thread_map(lambda each: _project(kind, each), list(distinct.values()), threads)
-    results = list(map(dict(zip(distinct, projected, strict=True)).__getitem__, keys))
+    kept = thread_map(lambda each: _expressible(kind, each), list(distinct.values()), threads)
+    results = list(map(dict(zip(distinct, kept, strict=True)).__getitem__, keys))
     lost = sum((counts for _, counts in results), Counter[str]())
     notes = []
     if causes := [f"{lost[key]:,} {cause}" for key, cause in _CAUSES.items() if lost[key]]:

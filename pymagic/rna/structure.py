@@ -1,7 +1,7 @@
 """An RNA sequence with its base pairs."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sized
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -39,9 +39,10 @@ def check_sequence(sequence: str) -> None:
         raise InputError("most letters are not A, C, G, T or U; is this a protein?")
 
 
-def check_marks(sequence: str, marks: str) -> None:
-    if len(marks) != len(sequence):
-        raise InputError(f"the structure has {len(marks):,} marks for {len(sequence):,} bases")
+def check_marks(sequence: Sized, text: str, what: str = "structure") -> None:
+    """Refuse a line of dot-bracket or constraint symbols that is not as long as its sequence."""
+    if len(text) != len(sequence):
+        raise InputError(f"the {what} has {len(text):,} characters for {len(sequence):,} bases")
 
 
 def encode(sequence: str) -> Codes:

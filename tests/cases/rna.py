@@ -25,7 +25,7 @@ TIGHT = [("GGCAGCUC", "(()(()))"), ("GACUNGC", "(.(..))"), ("GUAC", "....")]
 
 
 def usable(examples):
-    return [Structure.from_dot_bracket(sequence, marks) for sequence, marks in examples]
+    return [Structure.from_dot_bracket(sequence, brackets) for sequence, brackets in examples]
 
 
 def partners(pairs, length):

@@ -61,7 +61,7 @@ def test_every_format_as_people_save_it(file, text, habit):
         ("", "no sequences"),
         (">a\nGGGAAACCC\n", "line 1, record 1 'a': it has no structure"),
         (">a\n>b\nGAAAC\n(...)\n", "record 1 'a': the sequence is empty"),
-        (">a\nGGGAAACCC\n((....))\n>b\nGAAAC\n(...)\n", "record 1 'a'.* 8 marks for 9 bases"),
+        (">a\nGGGAAACCC\n((....))\n>b\nGAAAC\n(...)\n", "record 1 'a'.* 8 characters for 9 bases"),
         (">a\nGGGAAACCC\n(((....))\n", "position 1: .* never closed"),
         (">a\nGGGAAACCC\n(......))\n", "position 9: .* closes no pair"),
         (">a\nGGG1AACCC\n((.....))\n", "position 4: '1'"),
@@ -115,8 +115,8 @@ def test_a_header_after_a_structure_starts_a_record(file, first, name):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (">a\nGGGAAACCC\n(((...\n>b\nGGGAAAUCC\n(((...)))\n", "'a'.* 6 marks for 9 bases"),
-        ("GGGAAACCC\nGGGGAAAACCCC\n((((....))))\n", "12 marks for 21 bases"),
+        (">a\nGGGAAACCC\n(((...\n>b\nGGGAAAUCC\n(((...)))\n", "'a'.* 6 characters for 9 bases"),
+        ("GGGAAACCC\nGGGGAAAACCCC\n((((....))))\n", "12 characters for 21 bases"),
         (">a\nGGGAAACCC\nGG-------\nGGGAAACCC\n", "position 12: .* remove the gaps"),
     ],
 )
@@ -143,7 +143,7 @@ def test_a_title_above_the_first_header_is_no_sequence(file, title):
 def test_a_title_of_nucleotide_letters_is_not_folded(run, file, text):
     result = run("fold", file(text))
     assert (result.returncode, result.stdout) == (2, "")
-    assert re.search("is not plainly a sequence|is text|12 marks for 15 bases", result.stderr)
+    assert re.search("is not plainly a sequence|is text|12 characters for 15 bases", result.stderr)
 
 
 @pytest.mark.parametrize(

@@ -23,28 +23,28 @@ class Reference(NamedTuple):
 def reference(theta, symbols, count):
     """Forward, backward and Viterbi on logarithms, for the weights of the kind hmm."""
     table = theta.reshape(-1, count)
-    moves, start, emissions = table[:count], table[count], table[count + 1 :][symbols]
+    transitions, start, emissions = table[:count], table[count], table[count + 1 :][symbols]
     forward, backward = np.zeros((2, len(symbols), count))
     forward[0] = best = start + emissions[0]
     add = np.logaddexp.reduce
     for t in range(1, len(symbols)):
-        forward[t] = add(forward[t - 1][:, None] + moves, axis=0) + emissions[t]
-        backward[-t - 1] = add(moves + emissions[-t] + backward[-t], axis=1)
-        best = (best[:, None] + moves).max(axis=0) + emissions[t]
+        forward[t] = add(forward[t - 1][:, None] + transitions, axis=0) + emissions[t]
+        backward[-t - 1] = add(transitions + emissions[-t] + backward[-t], axis=1)
+        best = (best[:, None] + transitions).max(axis=0) + emissions[t]
     total = logsumexp(forward[-1])
     posterior, counts = np.exp(forward + backward - total), np.zeros_like(table)
     for t in range(1, len(symbols)):
         counts[:count] += np.exp(
-            forward[t - 1][:, None] + moves + emissions[t] + backward[t] - total
+            forward[t - 1][:, None] + transitions + emissions[t] + backward[t] - total
         )
     counts[count] = posterior[0]
     np.add.at(counts, count + 1 + symbols, posterior)
     return Reference(total, posterior, counts.ravel(), best.max())
 
 
-def random_model(count, spread, seed=0):
+def random_model(count, sigma, seed=0):
     model = pm.Labeler("hmm", labels=[f"s{k}" for k in range(count)], alphabet=range(4))
-    theta = np.random.default_rng(seed).normal(0, spread, len(model._names()))
+    theta = np.random.default_rng(seed).normal(0, sigma, len(model._names()))
     model.weights = dict(zip(model._names(), theta, strict=True))
     return model, theta
 
@@ -61,9 +61,9 @@ def check(model, theta, symbols, expected, tolerance=1e-8):
 
 
 @pytest.mark.parametrize("count", [1, 2, 3, 4, 5, 9, 13, 17, 24, 33, 45, 53, 130])
-@pytest.mark.parametrize("spread", [1, 400])
-def test_any_number_of_labels_at_mild_and_wild_weights(isa, count, spread):
-    model, theta = random_model(count, spread)
+@pytest.mark.parametrize("sigma", [1, 400])
+def test_any_number_of_labels_at_mild_and_wild_weights(isa, count, sigma):
+    model, theta = random_model(count, sigma)
     for length in (1, 2, 19):
         symbols = np.random.default_rng(length).integers(4, size=length)
         expected = reference(theta, symbols, count)
@@ -75,15 +75,15 @@ def test_any_number_of_labels_at_mild_and_wild_weights(isa, count, spread):
         ahead, behind = (reference(theta + s * way, symbols, count) for s in (step, -step))
         mean, covariance = model._input_space(symbols).covariance_times(theta, way)
         assert mean[0] == pytest.approx(expected.counts @ way, abs=1e-7)
-        slope = (ahead.counts - behind.counts) / (2 * step)
-        np.testing.assert_allclose(covariance.T @ np.ones(1), slope, atol=2e-5)
+        numerical = (ahead.counts - behind.counts) / (2 * step)
+        np.testing.assert_allclose(covariance.T @ np.ones(1), numerical, atol=2e-5)
 
 
 @pytest.mark.parametrize(
-    ("count", "length", "spread"), [(3, 8200, 1), (45, 1400, 1), (45, 700, 400)]
+    ("count", "length", "sigma"), [(3, 8200, 1), (45, 1400, 1), (45, 700, 400)]
 )
-def test_a_sequence_of_several_blocks(count, length, spread):
-    model, theta = random_model(count, spread)
+def test_a_sequence_of_several_blocks(count, length, sigma):
+    model, theta = random_model(count, sigma)
     symbols = np.random.default_rng(0).integers(4, size=length)
     check(model, theta, symbols, reference(theta, symbols, count), 1e-6)
 

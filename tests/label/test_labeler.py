@@ -23,8 +23,8 @@ SENTENCES = [
 ]
 
 
-def with_random_weights(model, spread=1.0):
-    theta = np.random.default_rng(0).normal(0, spread, len(model._names()))
+def with_random_weights(model, sigma=1.0):
+    theta = np.random.default_rng(0).normal(0, sigma, len(model._names()))
     model.weights = dict(zip(model._names(), theta, strict=True))
     return model, theta
 
@@ -196,14 +196,14 @@ def test_locally_normalised_objectives_and_their_gradients(isa, memory):
     )
     assert objective(theta)[0] == pytest.approx(expected)
     units = 1e-6 * np.eye(len(theta))
-    slopes = [(objective(theta + u)[0] - objective(theta - u)[0]) / 2e-6 for u in units]
-    np.testing.assert_allclose(objective(theta)[1], slopes, atol=1e-7)
+    numerical = [(objective(theta + u)[0] - objective(theta - u)[0]) / 2e-6 for u in units]
+    np.testing.assert_allclose(objective(theta)[1], numerical, atol=1e-7)
 
 
-@pytest.mark.parametrize("spread", [1, 900])
-def test_a_memm_multiplies_the_probabilities_of_its_steps(spread):
+@pytest.mark.parametrize("sigma", [1, 900])
+def test_a_memm_multiplies_the_probabilities_of_its_steps(sigma):
     model = pm.Labeler("hmm", forbid=[("i", "o")]).fit(PROTEINS, "memm")
-    model, _ = with_random_weights(model, spread)
+    model, _ = with_random_weights(model, sigma)
     w, sequence = model.weights, "MKLV"
 
     def step(before, label, residue):

@@ -37,8 +37,8 @@ def check_gradient(goal, space, tolerance):
     for seed in (1, 2):
         way = weights(space, seed=seed)
         way /= np.linalg.norm(way)
-        slope = (goal(theta + step * way)[0] - goal(theta - step * way)[0]) / (2 * step)
-        close(goal(theta)[1] @ way, slope, 3 * step)
+        numerical = (goal(theta + step * way)[0] - goal(theta - step * way)[0]) / (2 * step)
+        close(goal(theta)[1] @ way, numerical, 3 * step)
 
 
 def uniform_moments(space, listings):

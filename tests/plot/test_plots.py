@@ -52,9 +52,9 @@ def test_rna_is_drawn_with_even_rungs_and_without_collisions():
         assert min(np.linalg.norm(x - y) for x, y in combinations(points, 2)) > 0.9
 
 
-@pytest.mark.parametrize("marks", [".", "()", "....", "((..[[..))..]]", "(())((...))"])
-def test_any_structure_can_be_drawn_and_a_name_stays_text(marks):
-    drawn = Structure.from_dot_bracket("A" * len(marks), marks, r"$\bad{$ <b>")
+@pytest.mark.parametrize("brackets", [".", "()", "....", "((..[[..))..]]", "(())((...))"])
+def test_any_structure_can_be_drawn_and_a_name_stays_text(brackets):
+    drawn = Structure.from_dot_bracket("A" * len(brackets), brackets, r"$\bad{$ <b>")
     figure = pm.plot.structure(drawn)
     assert figure._repr_png_().startswith(b"\x89PNG")
     assert sum(len(x.get_segments()) for x in figure.axes[0].collections[:2]) == len(drawn.pairs)

@@ -200,8 +200,8 @@ def listing(folder, sequence):
     return [sorted(pairs) for pairs, _ in parses], rows
 
 
-def randomized(folder, seed=0, spread=0.5):
+def randomized(folder, seed=0, sigma=0.5):
     names = folder._names()
-    values = np.random.default_rng(seed).normal(0, spread, len(names))
+    values = np.random.default_rng(seed).normal(0, sigma, len(names))
     folder.weights = dict(zip(names, values, strict=True))
     return folder

@@ -124,7 +124,7 @@ def test_a_forced_pair_is_certain(rna):
         ("......|.......", "no structure meets the constraint"),
         ("((...........)", r"position 1: '\(' is never closed"),
         ("..?...........", "position 3"),
-        ("...", "3 marks for 14 bases"),
+        ("...", "3 characters for 14 bases"),
     ],
 )
 @pytest.mark.parametrize("decoder", DECODERS)
@@ -139,8 +139,8 @@ def test_probing_data_choose_between_rival_stems_despite_gaps(rna, decoder):
     for reactive, quiet in ((slice(0, 6), slice(20, 26)), (slice(20, 26), slice(0, 6))):
         values = np.full(26, np.nan)
         values[reactive], values[quiet], values[6:10] = 2, 0, -999
-        marks = rna.fold(sequence, reactivities=values, decoder=decoder).dot_bracket
-        assert marks[reactive] == "......" and "." not in marks[quiet]
+        brackets = rna.fold(sequence, reactivities=values, decoder=decoder).dot_bracket
+        assert brackets[reactive] == "......" and "." not in brackets[quiet]
     for missing in (np.nan, -999, None):
         found = rna.fold(sequence, reactivities=[missing] * 26, decoder=decoder)
         assert found == rna.fold(sequence, decoder=decoder)

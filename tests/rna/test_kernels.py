@@ -71,13 +71,13 @@ def test_the_bases_of_a_pair_that_cannot_be_made_are_summed_over(kind):
 
 
 def meets(pairs, constraint, span):
-    marks = dict.fromkeys(range(len(constraint)), ".")
+    brackets = dict.fromkeys(range(len(constraint)), ".")
     for i, j in pairs:
-        marks[i], marks[j] = "(", ")"
+        brackets[i], brackets[j] = "(", ")"
     allowed = {".": ".()", "x": ".", "|": "()", "<": "(", ">": ")", "(": "(", ")": ")"}
     forced = (constraint.find("("), constraint.find(")"))
     return (
-        all(marks[k] in allowed[mark] for k, mark in enumerate(constraint))
+        all(brackets[k] in allowed[mark] for k, mark in enumerate(constraint))
         and (forced[0] < 0 or forced in pairs)
         and all(j - i < span for i, j in pairs)
     )
@@ -124,11 +124,11 @@ def test_every_shape_of_interior_loop_has_its_weights(isa):
     for left, right in itertools.product(sides, repeat=2):
         a, b = brute.random_rna(left, left, "ACGUN"), brute.random_rna(right, right)
         sequence = f"AGC{a}GUGCGAAAUCGCAC{b}GU"
-        marks = f".(({'.' * left}(((((....))))){'.' * right}))"
-        counts = brute.loop_features(sequence, read_brackets(marks))
+        brackets = f".(({'.' * left}(((((....))))){'.' * right}))"
+        counts = brute.loop_features(sequence, read_brackets(brackets))
         weights = folder.weights
         expected = sum(weights[name] * count for name, count in counts.items() if count)
-        assert folder.score(sequence, marks) == pytest.approx(expected, abs=1e-9)
+        assert folder.score(sequence, brackets) == pytest.approx(expected, abs=1e-9)
 
 
 @pytest.mark.parametrize("kind", kinds.KINDS)
@@ -182,8 +182,8 @@ def test_sums_widen_by_themselves(kind, isa):
     program = pm.Folder(kind)._kind.program
     sequence = "G" * 25 + "AAAA" + "GU" * 8 + "AAAA" + "AC" * 8 + "C" * 25
     problem, used = Problem(encode(sequence), len(sequence)), set()
-    for seed, spread in enumerate([0.1, 1, 2, 4, 8, 16, 40, 1000]):
-        theta = np.random.default_rng(seed).normal(0, spread, len(program.names))
+    for seed, sigma in enumerate([0.1, 1, 2, 4, 8, 16, 40, 1000]):
+        theta = np.random.default_rng(seed).normal(0, sigma, len(program.names))
         expected, _ = everything(program, theta, problem, LOGS)
         found, last = everything(program, theta, problem, SINGLE)
         used.add(last)

@@ -105,10 +105,10 @@ def test_residues_are_part_of_the_score():
     for each in residues:
         each[:, rank + 2] = each[:, rank + 1]
     a, b = (layout.alphabet.encode(x, "") for x in ("ACGTTGCA", "AGTTCA"))
-    spread = temperature.score_distribution(layout, theta, rank, (a, b, residues), 20_000, rng)
-    assert spread.best >= spread.draws.max() - 1e-4
-    assert spread.mean == pytest.approx(spread.draws.mean(), abs=0.03 * spread.draws.std())
-    assert spread.variance == pytest.approx(spread.draws.var(), rel=0.05)
+    summary = temperature.score_distribution(layout, theta, rank, (a, b, residues), 20_000, rng)
+    assert summary.best >= summary.draws.max() - 1e-4
+    assert summary.mean == pytest.approx(summary.draws.mean(), abs=0.03 * summary.draws.std())
+    assert summary.variance == pytest.approx(summary.draws.var(), rel=0.05)
 
 
 def test_differences_of_log_z_give_three_digits():
@@ -119,11 +119,11 @@ def test_differences_of_log_z_give_three_digits():
     (pair,) = space.pairs
     for residues in space.residues:
         residues[:] = 0
-    spread = temperature.score_distribution(
+    summary = temperature.score_distribution(
         layout, theta, rank, (pair.a, pair.b, space.residues), 1, rng
     )
     mean, covariance = space.covariance_times(0 * theta, theta)
-    close([spread.mean, spread.variance], [mean[0], covariance[0] @ theta], 1e-3)
+    close([summary.mean, summary.variance], [mean[0], covariance[0] @ theta], 1e-3)
 
 
 def test_impossible_outputs_do_not_make_the_others_tie():
