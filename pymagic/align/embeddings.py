@@ -58,12 +58,12 @@ def _checked(text: str, vectors: Any, width: int | None) -> NDArray[Any]:
 
 
 def standardisation(arrays: Iterable[NDArray[Any]]) -> NDArray[np.float32]:
-    """Return the mean of each dimension, and the factor that gives it unit spread."""
+    """Return the mean of each dimension, and the factor that gives it unit variance."""
     count, sums = 0, np.zeros(1)
     for array in arrays:
         wide = array.astype(np.float64)
         count, sums = count + len(wide), sums + np.array([wide.sum(0), (wide**2).sum(0)])
     mean, square = sums / count
-    spread = np.sqrt(np.maximum(square - mean**2, 0))
-    varies = spread > 1e-6 * np.abs(mean) + 1e-30
-    return np.array([mean, varies / np.where(varies, spread, 1)], np.float32)
+    deviation = np.sqrt(np.maximum(square - mean**2, 0))
+    varies = deviation > 1e-6 * np.abs(mean) + 1e-30
+    return np.array([mean, varies / np.where(varies, deviation, 1)], np.float32)

@@ -103,7 +103,7 @@ class Layout:
 
     def scores(self, theta: Floats) -> Floats:
         """Return the score of each part."""
-        return np.append(theta[: len(self.names)], 0.0).take(self.weight_of)
+        return np.asarray(np.append(theta[: len(self.names)], 0.0)[self.weight_of])
 
     def scoring(
         self, theta: Floats, rank: int = 0, direction: Floats | None = None, **reference: float

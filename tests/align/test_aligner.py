@@ -130,7 +130,7 @@ def test_a_bad_sequence_is_named(model, sequence, message):
         (lambda m: pm.Aligner(mode="local", end_gaps="free"), "no end gaps"),
         (lambda m: m.to_biopython(), 'decoder="best"'),
         (lambda m: m.fit([]), "no examples"),
-        (lambda m: m.fit("refs.fa"), "as a reader returns"),
+        (lambda m: m.fit("refs.fa"), "as a list"),
         (lambda m: m.fit([("AC-", "AC")]), "example 1: record 2 has 2 columns"),
         (lambda m: m.fit([("Ac", "aC")]), "no upper-case letters are aligned"),
         (lambda m: m.fit([("A", "A")], "zscore", decoder="posterior"), "trains for the best"),
