@@ -17,6 +17,7 @@ import numpy as np
 import parasail
 import RNA
 from matplotlib.figure import Figure
+lazy import torch
 
 import pymagic as pm
 from benchmarks.exports import pairs_of, rows_from
@@ -67,8 +68,6 @@ def align():
         **{f"pymagic {x}": shipped(pm.load(x)) for x in ("BLOSUM62", "protein-matrix", "protein")},
     }
     results = {name: timed(tool, pairs) for name, tool in tools.items()}
-
-    import torch
 
     torch.set_num_threads(1)
     fresh, cached = pm.load("protein-esm"), pm.load("protein-esm")

@@ -19,6 +19,10 @@ from pathlib import Path
 import atheris
 
 from tests import samples
+lazy import pymagic as pm  # only inside `instrument_imports`
+lazy from pymagic.io.examples import guess_content
+lazy from pymagic.io.labels import read_records
+lazy from pymagic.io.reactivities import read_reactivities
 
 ROOT = Path(__file__).parent.parent
 SLOW_SECONDS = 2
@@ -43,25 +47,17 @@ def repacked(path):
 
 def targets():
     """Return each target's function of a path, and its seeds."""
-    import pymagic as pm
-
     models = sorted((ROOT / "tests" / "models").glob("*.model"))
     models = [path for path in models if len(unpacked(path)) < 20_000]
 
     def sequences(path):
-        from pymagic.io.examples import guess_content
-
         guess_content(path, None)
         list(pm.read_sequences(path))
 
     def labels(path):
-        from pymagic.io.labels import read_records
-
         read_records(path, None, *[(None, None), ("ioM", 1)][path.stat().st_size % 2])
 
     def reactivities(path):
-        from pymagic.io.reactivities import read_reactivities
-
         read_reactivities(path, "GGGAAACCC")
 
     def model(path):
@@ -104,13 +100,11 @@ def main(name, seconds=600):
     folder.mkdir(parents=True, exist_ok=True)
     path, failures, runs = Path(tempfile.mkdtemp()) / "input", set(), 0
     with atheris.instrument_imports(include=["pymagic"], enable_loader_override=False):
-        from pymagic import InputError
-
         read, seeds = targets()[name]
         for number, seed in enumerate(seeds):
             path.write_bytes(seed if isinstance(seed, bytes) else seed.encode())
             (folder / f"seed-{number}").write_bytes(path.read_bytes())
-            with contextlib.suppress(InputError):
+            with contextlib.suppress(pm.InputError):
                 read(path)  # imports what the target needs
 
     def one(data):
@@ -119,7 +113,7 @@ def main(name, seconds=600):
         start, place = time.process_time(), None
         try:
             read(path)
-        except InputError:
+        except pm.InputError:
             pass
         except Exception as error:
             place = f"{error!r:.200} at {traceback.extract_tb(error.__traceback__)[-1]}"

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from pymagic.core import _runtime
+lazy from pymagic.cli import main
 
 ROOT = Path(__file__).parent.parent
 
@@ -30,7 +31,6 @@ def data():
 @pytest.fixture
 def run(capfd):
     """Run the command in this process, or in a new one if it is given standard input."""
-    from pymagic.cli import main
 
     def run(*arguments, stdin=None):
         arguments = [str(argument) for argument in arguments]

@@ -2,6 +2,7 @@
 
 import pickle
 import tracemalloc
+from math import comb, log
 
 import numpy as np
 import pytest
@@ -61,8 +62,6 @@ def test_a_tie_breaks_one_way(blosum, isa):
 
 
 def test_counts_are_logarithms():
-    from math import comb, log
-
     paths = sum(comb(200, k) * comb(100, k) * 2**k for k in range(101))  # Delannoy's number
     assert pm.Aligner("simple").moments("A" * 200, "A" * 100).log_partition == pytest.approx(
         log(paths)

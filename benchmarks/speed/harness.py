@@ -15,6 +15,8 @@ from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
+lazy from distributed import Client, LocalCluster
+
 SIZES = ("tiny", "usual", "tenfold")
 CALLS = [*product(["single"], SIZES), *product(["batch"], [*SIZES, "skewed"])]
 """The usual interfaces and sizes of a feature that has a batch call."""
@@ -83,8 +85,6 @@ def two_threads(job, plain=list):
 
 def two_workers(job, plain=None):
     """Race `job` on a Dask cluster of two single threads against one thread here."""
-    from distributed import Client, LocalCluster
-
     cluster = LocalCluster(n_workers=2, threads_per_worker=1, dashboard_address="127.0.0.1:0")
     client = _OPEN.enter_context(Client(_OPEN.enter_context(cluster)))
     here = partial(job, threads=1)

@@ -26,12 +26,12 @@ type Sequence = str | Seq | MutableSeq | SeqRecord | Named
 
 MAX_LENGTH = 1_000_000
 GAPS = "-.~"
+WITHOUT_GAPS = str.maketrans("", "", GAPS)
 
 _NAMED = {"protein": AMINO_ACIDS, "dna": "ACGT", "rna": "ACGU"}
 _PROTEIN_ALIASES = {"B": "D", "Z": "E", "J": "L", "U": "C", "O": "K", "X": "", "*": ""}
 _NUCLEOTIDE_ALIASES = {"T": "U", "U": "T", **dict.fromkeys("NRYSWKMBDHVX", "")}
 _UNKNOWN = 255
-_WITHOUT_GAPS = str.maketrans("", "", GAPS)
 
 
 class Alphabet:
@@ -80,7 +80,7 @@ class Alphabet:
         `label` names it in an error. A protein may end in ".", which is read as the stop "*".
         """
         given = sequence if type(sequence) is str else text_of(sequence, label)
-        text = given.translate(_WITHOUT_GAPS) if gapped else given
+        text = given.translate(WITHOUT_GAPS) if gapped else given
         codes = (
             text.encode() if text.isascii() else text.encode("utf-8", "surrogatepass")
         ).translate(self._table)

@@ -11,7 +11,7 @@ import numpy as np
 from Bio.Align import Alignment, MultipleSeqAlignment
 from numpy.typing import NDArray
 
-from pymagic.align.alphabet import GAPS, Alphabet, text_of
+from pymagic.align.alphabet import GAPS, WITHOUT_GAPS, Alphabet, text_of
 from pymagic.align.limits import check_cells
 from pymagic.core.errors import InputError, InputWarning
 from pymagic.core.molecules import looks_nucleic
@@ -20,7 +20,6 @@ PAIR_BUDGET = 4000
 """Families share this many pairs evenly, but each may give at least `LEAST_PAIR_CAP`."""
 LEAST_PAIR_CAP = 6
 
-_WITHOUT_GAPS = str.maketrans("", "", GAPS)
 _TWO_CASES = re.compile(r"[^a-z]{9,}+[^A-Z]{9,}+|[^A-Z]{9,}+[^a-z]{9,}+")
 
 
@@ -55,7 +54,7 @@ class Reference:
     @property
     def sequences(self) -> tuple[str, ...]:
         """The rows without their gaps."""
-        return tuple(row.translate(_WITHOUT_GAPS) for row in self.rows)
+        return tuple(row.translate(WITHOUT_GAPS) for row in self.rows)
 
 
 class Pair(NamedTuple):

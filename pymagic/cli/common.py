@@ -10,7 +10,7 @@ from typing import Any, TextIO
 import click
 
 from pymagic.cli import training
-from pymagic.cli.skipping import Skipper, skip_option
+from pymagic.cli.skipping import Skipper
 from pymagic.core.errors import InputError
 from pymagic.core.modelfile import check_replaceable
 from pymagic.core.text import writing
@@ -50,7 +50,11 @@ def decoder_option[Command: Callable[..., Any]](
     return click.option("--decoder", type=click.Choice(decoders), help="[default: the model's own]")
 
 
-predicting_options = options(skip_option, input_options, scheduler_option)
+predicting_options = options(
+    click.option("--skip-bad", is_flag=True, help="List unusable records, and go on."),
+    input_options,
+    scheduler_option,
+)
 
 training_options = options(
     click.argument("references", nargs=-1, required=True),
@@ -86,8 +90,9 @@ def predicting(
     output: str | None, skip_bad: bool, scheduler: str | None
 ) -> Iterator[tuple[TextIO, Skipper, Scheduler]]:
     """Open what `predicting_options` ask for. With one connection, workers get the model once."""
-    with connected(scheduler) as workers, writing(output) as stream, Skipper(skip_bad) as skipper:
-        yield stream, skipper, workers
+    with connected(scheduler) as workers, writing(output) as stream:
+        yield stream, (skipper := Skipper(skip_bad)), workers
+        skipper.finish()
 
 
 def learns_probabilities(settings: dict[str, Any]) -> bool:

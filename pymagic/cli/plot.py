@@ -4,6 +4,7 @@ import io
 import os
 import sys
 from collections.abc import Callable, Iterable
+from contextlib import nullcontext
 from functools import wraps
 from itertools import islice
 from typing import Any
@@ -14,7 +15,7 @@ import pymagic
 from pymagic.cli.common import encoding_option, load_for, options, threads_option
 from pymagic.cli.naming import model_argument
 from pymagic.core.errors import InputError, check_choice
-from pymagic.core.files import check_writable, replacing
+from pymagic.core.files import replacing
 from pymagic.core.text import source_name
 lazy from pymagic.io.labels import read_records
 lazy from pymagic.io.structures import read_sequences
@@ -61,16 +62,10 @@ def _picture(draw: Callable[..., Any]) -> click.Command:
     def command(output: str, form: str | None, threads: int | None, **settings: Any) -> None:
         form = form or os.path.splitext(output)[1][1:].lower() or "png"
         check_choice("picture format", form, _FORMATS)
-        if output != "-":
-            check_writable(output)
-        data = io.BytesIO()
-        draw(**settings).savefig(data, format=form, dpi=150)
-        if output == "-":
-            sys.stdout.buffer.write(data.getvalue())
-            sys.stdout.flush()
-            return
-        with replacing(output) as stream:
-            stream.write(data.getvalue())
+        with nullcontext(sys.stdout.buffer) if output == "-" else replacing(output) as stream:
+            draw(**settings).savefig(picture := io.BytesIO(), format=form, dpi=150)
+            stream.write(picture.getvalue())
+            stream.flush()
 
     return command
 

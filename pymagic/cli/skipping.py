@@ -2,22 +2,12 @@
 
 import sys
 from collections.abc import Callable
-from typing import Self
-
-import click
 
 from pymagic.core.errors import InputError
 
-skip_option = click.option(
-    "--skip-bad", is_flag=True, help="Skip records that cannot be used, and list them."
-)
-
 
 class Skipper:
-    """Call it with the error of each bad record: it raises that, or lists it on standard error.
-
-    If no work has been counted in `used` by the end, the run fails, which keeps an older output.
-    """
+    """Call it with the error of each bad record: it raises that, or lists it on standard error."""
 
     def __init__(self, skips: bool) -> None:
         self.skips, self.count, self.used = skips, 0, 0
@@ -44,12 +34,9 @@ class Skipper:
         half = len(items) // 2
         return self.results(work, items[:half]) + self.results(work, items[half:])
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, failure: object, *_: object) -> None:
-        if failure or not self.count:
-            return
-        if not self.used:
+    def finish(self) -> None:
+        """Fail if no work was counted in `used`, which keeps an older output."""
+        if self.count and not self.used:
             raise InputError(f"nothing is left to work on, with {self.count:,} skipped in all")
-        print(f"pymagic: {self.count:,} skipped in all", file=sys.stderr)
+        if self.count:
+            print(f"pymagic: {self.count:,} skipped in all", file=sys.stderr)

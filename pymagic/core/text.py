@@ -39,12 +39,8 @@ def list_files(sources: Source | Iterable[Source]) -> list[Source]:
         if source == "-" or not os.path.isdir(source):
             found.append(source)
             continue
-        inside = [
-            path
-            for path in sorted(Path(source).rglob("*"))
-            if not path.is_dir()
-            and not any(part.startswith(".") for part in path.relative_to(source).parts)
-        ]
+        files = [path for path in sorted(Path(source).rglob("*")) if not path.is_dir()]
+        inside = [x for x in files if not any(y[0] == "." for y in x.relative_to(source).parts)]
         if not inside:
             raise InputError(f"{source}: the folder holds no files")
         found += inside

@@ -118,8 +118,8 @@ def _plain_records(block: str, done: int, aligned: bool) -> list[Record] | None:
     """Read a block in bulk, or return None if some line needs a closer look."""
     if not block.startswith(">"):
         return None
-    parts = [entry.partition("\n") for entry in block[1:].rstrip("\n").split("\n>")]
-    bodies = [part[2] for part in parts]
+    entries = block[1:].rstrip("\n").split("\n>")
+    headers, _, bodies = zip(*map(str.partition, entries, repeat("\n")), strict=True)
     sequences = [body.replace("\n", "") for body in bodies]
     letters = "".join(sequences)
     usual = is_plain(letters)
@@ -132,10 +132,10 @@ def _plain_records(block: str, done: int, aligned: bool) -> list[Record] | None:
         if any(labelled([x.split() for x in suspects if "\n" in x])):
             return None
     if not (usual or aligned):
-        for header, _, body in parts:
+        for header, body in zip(headers, bodies, strict=True):
             if "\n" in body or body[1:3].islower():  # it may have words, which this refuses
                 residues_of(Section(header, 0, body.split()))
-    return make_records([part[0] for part in parts], sequences, done)
+    return make_records(headers, sequences, done)
 
 
 def _refuse_labels(found: list[Section]) -> None:

@@ -54,11 +54,8 @@ def read_reactivities(source: Source, sequence: str, *, encoding: str | None = N
 
 
 def _fields(line: str, commas: bool) -> list[str]:
-    if commas:  # the ones outside quotes
-        fields = re.split(r',(?![^",]*"\s*(?:,|$))', line)
-    else:
-        fields = re.split(r" *; *| *\t *|[^\S\t]+", line)
-    return [field.strip().strip('"') for field in fields]
+    outside_quotes, others = r',(?![^",]*"\s*(?:,|$))', r" *; *| *\t *|[^\S\t]+"
+    return [x.strip().strip('"') for x in re.split(outside_quotes if commas else others, line)]
 
 
 def _has_commas(row: str) -> bool:

@@ -26,10 +26,10 @@ _RARE_IN_PROTEINS = re.compile("(?i)[BJOUZ]")
 
 def is_plain(letters: str) -> bool:
     """Whether these are only the usual letters of proteins, or of nucleotides."""
-    if only(letters, b"ACGTUNacgtun.-"):
-        return True
-    word_among_bases = only(letters[:20], b"ACGTN") and _NO_BASE.search(letters)
-    return not word_among_bases and only(letters, b"ACDEFGHIKLMNPQRSTVWXY*.-")
+    protein, nucleic = b"ACDEFGHIKLMNPQRSTVWXY*.-", b"ACGTUNacgtun.-"
+    if not only(letters[:20], nucleic):
+        return only(letters, protein)
+    return only(letters, nucleic) or (only(letters, protein) and not _NO_BASE.search(letters))
 
 
 def without_positions(line: str) -> str:

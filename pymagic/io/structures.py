@@ -32,8 +32,8 @@ def read_structures(
     structures = []
     for source in list_files(sources):
         with reading(source, encoding) as stream:
-            for index, entry in enumerate(_entries(stream, source)):
-                structures.append(entry if isinstance(entry, Structure) else entry.structure(index))
+            entries = enumerate(_entries(stream, source))
+            structures += [x if isinstance(x, Structure) else x.structure(k) for k, x in entries]
     return structures
 
 

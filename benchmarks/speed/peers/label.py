@@ -5,6 +5,8 @@ import sys
 from functools import lru_cache
 from pathlib import Path
 
+lazy from pycrfsuite import Tagger, Trainer
+
 
 @lru_cache(1 << 16)
 def shape(word):
@@ -49,8 +51,6 @@ FEATURES = {"words": of_words, "residues": of_residues}
 
 def train(examples, path, algorithm="lbfgs", **settings):
     """Train, write the model unless `path` is empty, and return the last loss."""
-    from pycrfsuite import Trainer  # the features above are also used where it has no wheel
-
     trainer = Trainer(algorithm, verbose=False)
     for x, y in examples:
         trainer.append(x, y)
@@ -61,8 +61,6 @@ def train(examples, path, algorithm="lbfgs", **settings):
 
 
 def tagger_in(path):
-    from pycrfsuite import Tagger
-
     tagger = Tagger()
     tagger.open(path)
     return tagger
