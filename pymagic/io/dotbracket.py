@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from pymagic.core.errors import InputError
 from pymagic.io import residues
-from pymagic.io.fasta import COMMENTS, tidy
+from pymagic.io.fasta import COMMENTS, refuse_word_apart, tidy
 from pymagic.rna.structure import Structure, check_sequence, label, read_brackets
 
 _NUMBER = r"\s*(?:score\s*=\s*)?[-+−]?(?:\d[\d.,]*|inf)"
@@ -93,7 +93,7 @@ class _Record:
 
 def read(texts: Iterable[str]) -> Iterator[Entry]:
     """Give an entry for each structure, and one for each sequence that has none."""
-    lines = (line for text in texts for line in text.removesuffix("\n").split("\n"))
+    lines = (line for text in texts for line in _lines(text))
     record, annotated = _Record(), False
     for number, line in enumerate(map(tidy, lines), 1):
         after = bool(record.structures) and record.missing <= 0 and not line.startswith(">")
@@ -131,6 +131,11 @@ def read(texts: Iterable[str]) -> Iterator[Entry]:
             record.sequence.append((number, line))
             record.length += len("".join(residues.without_positions(line).split()))
     yield from record.entries()
+
+
+def _lines(text: str) -> list[str]:
+    refuse_word_apart(text)
+    return text.removesuffix("\n").split("\n")
 
 
 def _is_structure(text: str, record: _Record) -> bool:

@@ -36,7 +36,8 @@ _SIGNATURE = re.compile(
     r"|(?P<rsf>!!RICH_SEQUENCE)"
     r"|(?P<xml><(?:!DOCTYPE )?macsim|<\?xml(?=(?s:.){0,500}<macsim))"
     r"|(?P<msf>.{0,200}\bMSF:[ \t]++\d)"
-    r"|(?P<phylip>(?!10 {5,}20\s)\d++[ \t]++\d++(?: +[IS])?[ \t]*+\n\s*+\S.{0,100}[A-Za-z?-]{4})"
+    r"|(?P<phylip>(?!10 {5,}20\s)\d++[ \t]++\d++(?: +[IS])?[ \t]*+\n"
+    r"\s*+\S.{0,100}\n?[A-Za-z?-]{4})"
     r"|(?P<clustal>CLUSTAL\b|(?:PROBCONS|MUSCLE|MSAPROBS|Kalign|Biopython)\b"
     r".{0,200}(?:[Aa]lign|format|\d)))",
     re.MULTILINE,

@@ -112,10 +112,20 @@ def _msf(text: str) -> list[list[Record]]:
 def _phylip(text: str) -> list[list[Record]]:
     """Try each dialect, since only the counts on the first line tell them apart."""
     text = re.sub(r"\A(\d+\s+\d+).*", r"\1", text)
-    count, columns = text.split(None, 2)[:2]
+    count, columns, *words = text.split()
     for dialect in ("phylip-relaxed", "phylip", "phylip-sequential"):
         with suppress(InputError):
             found = _by_biopython(text, "phylip", dialect)
             if found and str(len(found[0][0].sequence)) == columns:
                 return found
-    raise InputError(f"not valid PHYLIP: it does not hold {count} rows of {columns} columns")
+    names, letters, length = list[str](), list[tuple[str, str]](), 0
+    for word in words:  # as PAML has it: a name of any length, and then all of its letters
+        if names and str(length) != columns:
+            letters.append((str(len(names)), word))
+            length += len(word)
+        else:
+            names.append(word)
+            length = 0
+    if (str(len(names)), str(length)) != (count, columns) or not length:
+        raise InputError(f"not valid PHYLIP: it does not hold {count} rows of {columns} columns")
+    return [make_records(names, _joined(letters).values())]

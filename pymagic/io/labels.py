@@ -57,8 +57,11 @@ def read_documents(
     FASTA need not if a model's `labels` are given. Columns need not if `columns` says how many of
     them the model takes; 0 is the first of any number.
     """
+    # A second column may hold peptides, unless it could be a model's input or its labels.
+    short_labels = labels and max(map(len, labels)) < 5
+    shortest = 5 if short_labels and columns in (0, 1) else 20
     with reading(source, encoding) as stream:
-        (_, head, pieces), name = open_as_fasta(stream, shortest=20), source_name(source)
+        (_, head, pieces), name = open_as_fasta(stream, shortest), source_name(source)
         if not is_fasta(head):
             yield Columns(whole(pieces), name, columns, labels or ())
             return

@@ -5,6 +5,7 @@ around it. A stray sign inside a sequence is left for the alphabet, which names 
 """
 
 import re
+from itertools import pairwise
 
 from pymagic.core.errors import InputError
 from pymagic.core.text import only
@@ -27,9 +28,7 @@ _RARE_IN_PROTEINS = re.compile("(?i)[BJOUZ]")
 def is_plain(letters: str) -> bool:
     """Whether these are only the usual letters of proteins, or of nucleotides."""
     protein, nucleic = b"ACDEFGHIKLMNPQRSTVWXY*.-", b"ACGTUNacgtun.-"
-    if not only(letters[:20], nucleic):
-        return only(letters, protein)
-    return only(letters, nucleic) or (only(letters, protein) and not _NO_BASE.search(letters))
+    return only(letters, nucleic if only(letters[:20], nucleic) else protein)
 
 
 def without_positions(line: str) -> str:
@@ -103,8 +102,10 @@ def join_lines(lines: list[str], aligned: bool = False) -> str:
     if not joined.isalpha():
         lines = list(filter(None, map(without_positions, lines)))
     longest, above = _longest(lines), 0
+    repeated = (len(x) for x, y in pairwise(lines[:3]) if len(x) == len(y) >= 20)
+    widths = {*WRAP_WIDTHS, 75, 76, 100, 120, *repeated}
     for line in lines:
-        wrapped = (aligned or above in (*WRAP_WIDTHS, 100, 120)) and RESIDUES.fullmatch(line)
+        wrapped = (aligned or above in widths) and RESIDUES.fullmatch(line)
         is_word = _NO_BASE.search(line) and only(longest, b"ACGTUN")
         if (is_word or not wrapped) and _is_text(line, longest):
             cause = "has no line end before its '>'" if ">" in line else "is text, not residues"

@@ -1,7 +1,7 @@
 """Labels that mark entities: B-X begins one, I-X continues it, and O lies outside.
 
 M-X continues one too, E-X or L-X ends one, and S-X, U-X or W-X is one of a single token. The role
-may be in lower case, may follow the type as in X-B, and may be joined to it by "_" or ".".
+may be in lower case, may follow the type as in X-B, and may be joined to it by "_", "." or ":".
 """
 
 import re
@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 _ROLES = dict(zip("BIMELSUW", "BIIEESSS", strict=True))
-_PREFIXED = re.compile(r"(?P<role>[BIMELSUW])[-_.](?P<type>.+)", re.IGNORECASE | re.ASCII)
-_SUFFIXED = re.compile(r"(?P<type>.+)[-_.](?P<role>[BIMELSUW])")
+_PREFIXED = re.compile(r"(?P<role>[BIMELSUW])[-_.:](?P<type>.+)", re.IGNORECASE | re.ASCII)
+_SUFFIXED = re.compile(r"(?P<type>.+)[-_.:](?P<role>[BIMELSUW])")
 
 
 def parse(label: str) -> tuple[str, str]:

@@ -114,6 +114,7 @@ BASES = "GGGCGCAAAAGCGCCCATAT"
         (f">P1;x\nkinase\n{A}*\n", "x", A),
         (f">a\n???{A}.\n", "a", f"???{A}."),
         (">a\nCCAGACUIGCAAPCUGG\n", "a", "CCAGACUIGCAAPCUGG"),
+        (f">a\n{BASES}\n{BASES}\nARY\n", "a", f"{BASES * 2}ARY"),
         (f">a\n{BASES}\nacgtnn\n", "a", f"{BASES}acgtnn"),
         (f">a\n{(A * 2)[:60]}\nKaal\n", "a", f"{(A * 2)[:60]}Kaal"),
         (f">a\n{A}\nGGGGS\n{B}\nHHHHHH\n", "a", f"{A}GGGGS{B}HHHHHH"),
@@ -141,16 +142,21 @@ def test_columns_of_sequences(tmp_path, text, sequences):
     assert [x.sequence for x in pm.read_sequences(written(tmp_path, text))] == sequences
 
 
-@pytest.mark.parametrize("task", ["align", "label"])
-def test_a_word_in_capitals_after_a_blank_line_is_refused(tmp_path, task):
+def test_a_word_in_capitals_after_a_blank_line_is_refused(read):
     with pytest.raises(pm.InputError, match="'ALPHA' may be a title"):
-        list(READERS[task](written(tmp_path, f">a\n{A}\n\nALPHA\n>b\n{B}\n")))
+        read(f">a\n{A}\n\nALPHA\n>b\n{B}\n")
 
 
-@pytest.mark.parametrize("bases", [BASES, BASES * 3])
-def test_a_word_in_capitals_among_bases_is_refused(read, bases):
-    with pytest.raises(pm.InputError, match="'REVERSE' is text"):
-        read(f">a\n{bases}\nREVERSE\n>b\n{bases}\n")
+@pytest.mark.parametrize(("bases", "word"), [(BASES, "DATA"), (BASES * 3, "REVERSE")])
+def test_a_word_in_capitals_among_bases_is_refused(read, bases, word):
+    with pytest.raises(pm.InputError, match=f"'{word}' is text"):
+        read(f">a\n{bases}\n{word}\n>b\n{bases}\n")
+
+
+def test_a_table_of_peptides_is_labelled_by_residue(tmp_path):
+    path = written(tmp_path, "a\tSIINFEKL\nc\tGILGFVFTL\n")
+    records = read_records(path, None, "HEC", columns=1)
+    assert [x.sequence for x in records] == ["SIINFEKL", "GILGFVFTL"]
 
 
 def test_a_read_keeps_its_qualities(tmp_path):
@@ -166,6 +172,7 @@ def test_a_read_keeps_its_qualities(tmp_path):
         (">a\nMKt-Y\n>b\nMK-tY\n", ("MKt-Y", "MK-tY")),
         (">a\nMK-TY\n>b\nmkwty\n", ("MK-TY", "MKWTY")),
         (" 2 6\nlong_name_1 MKV\nb MRV\n\nLA-\nLAW\n", ("MKVLA-", "MRVLAW")),
+        (" 2 6\nsp1\nMKVL\nA-\nsp2\nMRVLAW\n", ("MKVLA-", "MRVLAW")),
         (" 2 6\nOtter one MKV\nLA-\nHeron_two_MRV\nLAW\n", ("MKVLA-", "MRVLAW")),
         (
             "MSF: 60 Type: P Check: 1 ..\nName: a Len: 60\nName: b Len: 60\n//\n\n 1   60\n"
@@ -272,6 +279,7 @@ def test_a_column_is_added_to_tokens_alone(tmp_path):
         "B-PER I-PER L-PER O U-LOC",
         "PER-B PER-I PER-I O LOC-B",
         "PER_B PER_M PER_E O LOC_S",
+        "B:PER I:PER I:PER O B:LOC",
         "B_PER I_PER I_PER O B_LOC",
         "b-per i-per i-per o b-loc",
     ],
