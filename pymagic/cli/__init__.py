@@ -3,7 +3,6 @@
 Each task has one module here, named as its command and imported only when needed. It defines:
 
 - `predict` and `train`, the commands `pymagic TASK` and `pymagic train TASK`;
-- `read_references(model, paths, encoding, pairs)`, which reads what `evaluate` takes;
 - `report(result)`, which turns the result of the model's `evaluate` into text.
 """
 

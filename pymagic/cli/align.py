@@ -8,7 +8,6 @@ import click
 from pymagic.align.alphabet import Alphabet
 from pymagic.align.kinds import END_GAPS, KINDS, MODES
 from pymagic.align.model import Aligner
-from pymagic.align.references import Reference
 from pymagic.cli.common import (
     decoder_option,
     fit_and_save,
@@ -221,13 +220,9 @@ def train(
     )
     if prior:
         settings["prior"] = as_prior(read_matrix(prior), model)
-    fit_and_save(model, lambda: read_references(model, references, encoding, pairs), **settings)
-
-
-def read_references(
-    model: Aligner, paths: tuple[str, ...], encoding: str | None, pairs: bool
-) -> list[Reference]:
-    return read_alignments(paths, pairs=pairs, encoding=encoding)
+    fit_and_save(
+        model, lambda: read_alignments(references, pairs=pairs, encoding=encoding), **settings
+    )
 
 
 def report(result: dict[str, Any]) -> str:

@@ -1,11 +1,12 @@
 """`pymagic evaluate`."""
 
 import json
-from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import click
 
+import pymagic
 from pymagic.align.kinds import MODES
 from pymagic.cli.common import input_options
 from pymagic.cli.embedding import apply_embedder, embedding_options
@@ -18,11 +19,6 @@ lazy import pymagic.cli.fold as fold
 lazy import pymagic.cli.label as label
 lazy from pymagic.selection.comparison import compare
 
-_TASKS: dict[str, Callable[[], Any]] = {
-    "align": lambda: align,
-    "fold": lambda: fold,
-    "label": lambda: label,
-}
 _TITLES = {"q": "Q", "f1": "F1"}
 
 
@@ -68,15 +64,25 @@ def evaluate(
         apply_embedder(dict(embedding), model)
     if mode:
         models = [model.with_mode(mode) for model in models]
-    task = _TASKS[models[0].task]()
+    if pairs and models[0].task != "align":
+        raise InputError("--pairs is for alignments")
+    read, report = _reader_and_report(models[0].task, pairs)
     with writing(output) as stream:
-        examples = task.read_references(models[0], references, encoding, pairs)
+        examples = read(references, encoding=encoding)
         if len(models) == 1:
-            result, report = models[0].evaluate(examples, threads=threads, **options), task.report
+            result = models[0].evaluate(examples, threads=threads, **options)
         else:
             result = compare(models, examples, groups=groups, threads=threads, **options)
             result, report = result | {"models": names}, _report_comparison
         print(json.dumps(result, indent=1) if as_json else report(result), file=stream)
+
+
+def _reader_and_report(task: str, pairs: bool) -> tuple[Any, Any]:
+    if task == "align":
+        return partial(pymagic.read_alignments, pairs=pairs), align.report
+    if task == "fold":
+        return pymagic.read_structures, fold.report
+    return pymagic.read_labels, label.report
 
 
 def _report_comparison(result: dict[str, Any]) -> str:

@@ -154,15 +154,7 @@ def train(
     if kind is None:
         kind = "g6" if learns_probabilities(settings) else "loops"
     model = Folder(kind, min_hairpin=min_hairpin, context=context)
-    fit_and_save(model, lambda: read_references(model, references, encoding, False), **settings)
-
-
-def read_references(
-    model: Folder, paths: Sequence[str], encoding: str | None, pairs: bool
-) -> list[Structure]:
-    if pairs:
-        raise InputError("--pairs is for alignments, and this model folds RNA")
-    return read_structures(paths, encoding=encoding)
+    fit_and_save(model, lambda: read_structures(references, encoding=encoding), **settings)
 
 
 def report(result: dict[str, Any]) -> str:

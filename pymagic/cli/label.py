@@ -1,6 +1,6 @@
 """`pymagic label` and `pymagic train label`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
@@ -16,11 +16,10 @@ from pymagic.cli.common import (
     predicting_options,
     training_options,
 )
-from pymagic.core.errors import InputError
 from pymagic.core.text import list_files
 from pymagic.io._rows import as_cell
 from pymagic.io.columns import Columns
-from pymagic.io.labels import read_documents, read_labels, read_records
+from pymagic.io.labels import read_documents, read_records
 from pymagic.label.examples import Labeled
 from pymagic.label.model import Labeler
 from pymagic.label.predictor import Labeling
@@ -155,14 +154,6 @@ def train(
         kind, labels=names, forbid=forbid, min_length=dict(min_length), bio=bio, **features
     )
     fit_and_save(model, lambda: examples, **settings)
-
-
-def read_references(
-    model: Labeler, paths: Sequence[str], encoding: str | None, pairs: bool
-) -> list[Labeled]:
-    if pairs:
-        raise InputError("--pairs is for alignments")
-    return read_labels(paths, encoding=encoding)
 
 
 def report(result: dict[str, Any]) -> str:

@@ -89,7 +89,7 @@ def bounds_of(
         exact = theta @ b, theta @ second @ theta, b @ b, (second**2).sum()
         statistics.append([*exact, *(x.mean() for x in (margins, margins**2, lengths, lengths**2))])
     *columns, v2, v4 = np.transpose(statistics)
-    margin, square, b2, frobenius, drawn_margin, drawn_square = np.mean(columns, axis=1)
+    margin, square, b2, frobenius, drawn_margin, drawn_square = (x.mean() for x in columns)
     scale = max(margin, 0) / square if square else 0.0
     c = scale**2 * (theta @ theta)
     r1 = 2 / np.sqrt(samples) * (c * np.sqrt(v4) + 2 * np.sqrt(c * v2) + 1)
