@@ -23,15 +23,17 @@ def looks_nucleic(sequence: str) -> bool:
     """Whether a sequence is almost surely DNA or RNA. One of under 20 letters never is.
 
     All its letters must be nucleotide codes. Besides that, it has three of the bases and no
-    ambiguous letter but N, or all four bases, which then make up 70% of the known letters.
-    Repeats such as silk's GAGAGS and GGAGGN therefore count as proteins.
+    ambiguous letter but N, or all four bases, which then make up 70% of the known letters, or
+    85% beside an I or a P. Repeats such as silk's GAGAGS and GGAGGN, and glycine-rich antifreeze
+    proteins, therefore count as proteins.
     """
     if len(sequence) < _SHORTEST or not is_nucleic(sequence):
         return False
     letters = sequence.upper().replace("U", "T")
     counts = [letters.count(base) for base in "ACGT"]
     bases, known = sum(counts), len(letters) - sum(map(letters.count, "NX?"))
-    return counts.count(0) <= 1 if bases == known else all(counts) and bases >= 0.7 * known
+    least = 0.85 if any(base in letters for base in MODIFIED_BASES) else 0.7
+    return counts.count(0) <= 1 if bases == known else all(counts) and bases >= least * known
 
 
 def is_protein_alphabet(symbols: Iterable[str]) -> bool:

@@ -368,8 +368,8 @@ class Labeler(Model):
     def _unlabelled(self, examples: list[Any]) -> list[bool]:
         """Return, for each example, whether all its labels are unknown."""
         with locating_errors(examples):
-            given = references.split_all(self._settings.unfitted, examples)[1]
-            references.labels_in(given)  # refuses what is not a label
+            _, given, starts = references.split_all(self._settings.unfitted, examples)
+            references.encode_labels(given, starts, references.labels_in(given))  # checks them
         return [set(labels or ()) <= {None, UNKNOWN} for labels in given]
 
     def _all_scores(self, inputs: Any, samples: int, rng: np.random.Generator) -> ScoreDistribution:

@@ -105,3 +105,8 @@ def test_records_are_taken_wherever_a_sequence_is():
 def test_gap_costs_are_refused_as_scores(gaps):
     with pytest.raises(pm.InputError, match="as scores, not as costs"):
         pm.read_matrix("BLOSUM62", **gaps)
+
+
+def test_a_protein_rich_in_glycine_and_alanine_is_no_dna():
+    antifreeze = "CKGADGAHGVNGCPGTAGAAGSVGGPGCDGGHGGNGGNGNPGCAGGVGGAGGASGGTGVGGRGGKGGSGTPKGADGAPGAP"
+    assert pm.load("protein").align(antifreeze, antifreeze).counts().identities == len(antifreeze)
