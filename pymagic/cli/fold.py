@@ -23,7 +23,7 @@ from pymagic.io.reactivities import read_reactivities
 from pymagic.io.structures import FORMATS, formatted, read_sequences, read_structures
 from pymagic.rna.kinds import KINDS
 from pymagic.rna.model import DECODERS, Folder
-from pymagic.rna.structure import Structure, check_marks, label
+from pymagic.rna.structure import Structure, check_same_length, label
 
 BATCH = 5000
 
@@ -83,14 +83,14 @@ def predict(
     constrained = False
 
     def fold(jobs: list[_Job]) -> list[Structure]:
-        marks = [job.entry.marks if constraints else None for job in jobs]
+        brackets = [job.entry.brackets if constraints else None for job in jobs]
         records = [job.record for job in jobs]
         if len(jobs) > 1:
             return model.fold_many(
-                records, constraints=marks, threads=threads, scheduler=workers, **options
+                records, constraints=brackets, threads=threads, scheduler=workers, **options
             )
         try:
-            return [model.fold(records[0], constraint=marks[0], **options)]
+            return [model.fold(records[0], constraint=brackets[0], **options)]
         except InputError as error:
             raise InputError(jobs[0].fault(error)) from None
 
@@ -103,7 +103,7 @@ def predict(
             options["reactivities"] = read_reactivities(probed, sequence, encoding=encoding)
             options["probe"] = "shape" if shape else "dms"
         while batch := list(islice(jobs, BATCH)):
-            constrained = constrained or any(job.entry.marks for job in batch)
+            constrained = constrained or any(job.entry.brackets for job in batch)
             if constraints and not constrained:
                 raise InputError(
                     "--constraints was given, but no sequence is followed by a constraint"
@@ -124,10 +124,10 @@ def _checked(
         for index, entry in enumerate(read_sequences(source, encoding)):
             job = _Job(entry, f"{source_name(source)}: {entry.where(index)}")
             try:
-                marks = entry.marks if constraints else None
-                model.check(job.record, max_span=max_span, constraint=marks)
-                if entry.marks is not None:  # even unused, they can show a misread record
-                    check_marks(entry.sequence, entry.marks)
+                brackets = entry.brackets if constraints else None
+                model.check(job.record, max_span=max_span, constraint=brackets)
+                if entry.brackets is not None:  # even unused, they can show a misread record
+                    check_same_length(entry.sequence, entry.brackets)
             except InputError as error:
                 skipper(job.fault(error))
             else:

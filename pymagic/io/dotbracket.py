@@ -27,7 +27,7 @@ class Entry(NamedTuple):
 
     name: str
     sequence: str
-    marks: str | None = None
+    brackets: str | None = None
     line: int = 0
 
     def where(self, index: int) -> str:
@@ -35,10 +35,10 @@ class Entry(NamedTuple):
 
     def structure(self, index: int) -> Structure:
         try:
-            if self.marks is None:
+            if self.brackets is None:
                 check_sequence(self.sequence)
                 raise InputError("it has no structure")
-            return Structure.from_dot_bracket(self.sequence, self.marks, self.name)
+            return Structure.from_dot_bracket(self.sequence, self.brackets, self.name)
         except InputError as error:
             raise InputError(f"{self.where(index)}: {error}") from None
 
@@ -72,12 +72,12 @@ class _Record:
         line = self.line or self.sequence[0][0]
         try:
             sequence = residues.join_lines(lines)
-            for marks in map("".join, self.structures or [[]]):
-                if len(marks) == len(sequence) and any(gap in sequence for gap in _GAPS):
-                    structure = without_gaps(name, sequence, marks)
+            for brackets in map("".join, self.structures or [[]]):
+                if len(brackets) == len(sequence) and any(gap in sequence for gap in _GAPS):
+                    structure = without_gaps(name, sequence, brackets)
                     yield Entry(name, structure.sequence, structure.dot_bracket, line)
                 else:
-                    yield Entry(name, sequence, marks or None, line)
+                    yield Entry(name, sequence, brackets or None, line)
         except InputError as error:
             raise InputError(f"line {line}, {label(name)}: {error}") from None
 
@@ -97,7 +97,7 @@ def read(texts: Iterable[str]) -> Iterator[Entry]:
     record, annotated = _Record(), False
     for number, line in enumerate(map(tidy, lines), 1):
         after = bool(record.structures) and record.missing <= 0 and not line.startswith(">")
-        marks = (
+        brackets = (
             "".join(_ENERGY.sub("", line).split())
             if record.sequence and line.strip(_BRACKETS) and not line.isalpha()
             else line
@@ -111,12 +111,12 @@ def read(texts: Iterable[str]) -> Iterator[Entry]:
             or (after and (annotated or _SUMMARY.search(line)))
         ):
             continue
-        elif record.sequence and _is_structure(marks, record):
+        elif record.sequence and _is_structure(brackets, record):
             if record.missing <= 0:
                 record.structures.append([])
                 record.missing = record.length
-            record.structures[-1].append(marks)
-            record.missing -= len(marks)
+            record.structures[-1].append(brackets)
+            record.missing -= len(brackets)
         elif line[0] == ">":
             yield from record.entries(before_header=True)
             record, annotated = _Record(line[1:].strip(), number), False

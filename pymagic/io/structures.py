@@ -40,7 +40,7 @@ def read_structures(
 def read_sequences(source: Source, encoding: str | None = None) -> Iterator[Entry]:
     """Yield the sequences of FASTA, FASTQ, GenBank, plain lines or any file of structures.
 
-    An entry's `marks` are whatever dot-bracket line followed it, such as a constraint. Its letters
+    An entry's `brackets` are any dot-bracket line that followed it, such as a constraint. Its letters
     are checked when it is folded.
     """
     with reading(source, encoding) as stream:
@@ -87,10 +87,10 @@ def _stockholm(text: str, source: str) -> Iterator[Entry | Structure]:
     for number, alignment in enumerate(parse_stockholm(text), 1):
         family = alignment.family() or f"{source}, alignment {number}"
         rows = zip(alignment.rows.items(), alignment.structures(), strict=True)
-        for index, ((name, row), marks) in enumerate(rows):
+        for index, ((name, row), brackets) in enumerate(rows):
             try:
-                structure = dotbracket.without_gaps(name, row, marks)
+                structure = dotbracket.without_gaps(name, row, brackets)
             except InputError as error:
                 raise InputError(f"{label(name, index)}: {error}") from None
             structure.family = family
-            yield structure if marks else Entry(name, structure.sequence)
+            yield structure if brackets else Entry(name, structure.sequence)

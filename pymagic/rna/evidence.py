@@ -10,7 +10,7 @@ from pymagic.dp.grammar import Ints
 from pymagic.dp.parsing import CLOSES, FREE, OPENS, PAIRED, UNPAIRED, Codes
 from pymagic.nn import Singles
 from pymagic.rna.program import BASES, PAIRS
-from pymagic.rna.structure import check_marks, read_brackets
+from pymagic.rna.structure import check_same_length, read_brackets
 
 PROBES = ("shape", "dms")
 MISSING = -500
@@ -28,7 +28,7 @@ def read_constraint(constraint: str, codes: Codes, min_hairpin: int, span: int) 
     if not isinstance(constraint, str):
         raise InputError(f"a constraint is dot-bracket text, not {constraint!r:.60}")
     constraint = constraint.strip().replace("X", "x")
-    check_marks(codes, constraint, "constraint")
+    check_same_length(codes, constraint, "constraint")
     if wrong := re.search(r"[^.x|<>()]", constraint):
         raise InputError(
             f"constraint, position {wrong.end()}: {wrong[0]!r} is none of . x | < > ( )"

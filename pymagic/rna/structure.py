@@ -39,7 +39,7 @@ def check_sequence(sequence: str) -> None:
         raise InputError("most letters are not A, C, G, T or U; is this a protein?")
 
 
-def check_marks(sequence: Sized, text: str, what: str = "structure") -> None:
+def check_same_length(sequence: Sized, text: str, what: str = "structure") -> None:
     """Refuse a line of dot-bracket or constraint symbols that is not as long as its sequence."""
     if len(text) != len(sequence):
         raise InputError(f"the {what} has {len(text):,} characters for {len(sequence):,} bases")
@@ -99,7 +99,7 @@ class Structure:
     def from_dot_bracket(cls, sequence: str, dot_bracket: str, name: str = "") -> Self:
         """Build a structure from dot-bracket or WUSS notation, with any pseudoknots."""
         check_sequence(sequence)
-        check_marks(sequence, dot_bracket)
+        check_same_length(sequence, dot_bracket)
         return cls(sequence, read_brackets(dot_bracket), name)
 
     @classmethod
