@@ -40,8 +40,8 @@ def read_structures(
 def read_sequences(source: Source, encoding: str | None = None) -> Iterator[Entry]:
     """Yield the sequences of FASTA, FASTQ, GenBank, plain lines or any file of structures.
 
-    An entry's `brackets` are any dot-bracket line that followed it, such as a constraint. Its letters
-    are checked when it is folded.
+    An entry's `brackets` are any dot-bracket line that followed it, such as a constraint. Its
+    letters are checked when it is folded.
     """
     with reading(source, encoding) as stream:
         for entry in _entries(stream, source):
