@@ -25,6 +25,7 @@ lazy from pymagic.label.examples import Labeled
 lazy from pymagic.label.model import Labeler
 lazy from pymagic.label.predictor import Labeling, Segment
 lazy from pymagic.model import Model
+lazy from pymagic.multiple.accuracy import evaluate_multiple
 lazy from pymagic.multiple.family import align_multiple
 lazy from pymagic.plot.display import register as _register_display
 lazy from pymagic.rna.model import Folder
@@ -69,6 +70,7 @@ __all__ = [
     "cross_validate",
     "datasets",
     "dp",
+    "evaluate_multiple",
     "export",
     "folds",
     "isa",

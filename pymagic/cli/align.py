@@ -24,7 +24,7 @@ from pymagic.core.molecules import is_nucleic
 from pymagic.core.parallel import thread_map
 from pymagic.io import writers
 from pymagic.io.models import is_matrix
-from pymagic.io.pairwise import Result
+from pymagic.io.pairwise import Result, probability_digits
 lazy from pymagic.align.chance import Chance
 lazy from pymagic.io.alignments import read_alignments
 lazy from pymagic.io.matrices import as_prior, read_matrix
@@ -77,6 +77,12 @@ def load_aligner(name: str, gap_open: float | None, gap_extend: float | None) ->
     default=None,
     help="Give the mean probability of the aligned pairs. [default: if decoding by posteriors]",
 )
+@click.option(
+    "--column-confidence",
+    "by_column",
+    is_flag=True,
+    help="Give each column's probability as a digit, in text, tsv or stockholm.",
+)
 @predicting_options
 def predict(
     files: tuple[str, ...],
@@ -90,6 +96,7 @@ def predict(
     mode: str | None,
     form: str,
     confidence: bool | None,
+    by_column: bool,
     skip_bad: bool,
     output: str | None,
     threads: int | None,
@@ -105,6 +112,8 @@ def predict(
         raise InputError("give two files, or one file with at most one of --pairs and --all")
     if top and len(files) < 2:
         raise InputError("--top needs two files: the queries and the targets")
+    if by_column and form not in ("text", "tsv", "stockholm"):
+        raise InputError(f"{form} has no place for --column-confidence; use text, tsv or stockholm")
     model = load_aligner(name, gap_open, gap_extend)
     apply_embedder(decoding, model)
     places = top or form in writers.PLACING_FORMATS
@@ -133,6 +142,9 @@ def predict(
                 not alphabet.only_protein and is_nucleic(first.sequence + second.sequence)
             )
             found.append(Result(first, second, alignment, flipped, nucleic))
+        if by_column:
+            digits = map(probability_digits, thread_map(model.confidence, alignments, threads))
+            found = [x._replace(column_confidence=next(digits).tobytes().decode()) for x in found]
         if chance is None:
             return found
         if model.mode != "local" or decoder != "best":
@@ -146,7 +158,7 @@ def predict(
         return found
 
     with predicting(output, skip_bad, scheduler) as (stream, skipper, workers):
-        work = "posterior" if confidence else decoder
+        work = "posterior" if confidence or by_column else decoder
         pairing = Pairing(model, work, skipper, encoding, threads, both_strands, workers)
         targets: Records = list
         if len(files) == 2:
@@ -160,7 +172,8 @@ def predict(
             if len(records) > 2 and form in writers.ROW_FORMATS:
                 warnings.warn(_not_multiple(len(records), form), InputWarning, 1)
         searched = sum(len(target.sequence) for target in targets()) if chance else 0
-        writers.write(map(results, pairing.batches(jobs)), stream, form, len(files) == 2, targets())
+        batches = map(results, pairing.batches(jobs))
+        writers.write(batches, stream, form, len(files) == 2, targets(), by_column)
 
 
 def _not_multiple(count: int, form: str) -> str:

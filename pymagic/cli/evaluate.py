@@ -17,6 +17,7 @@ from pymagic.io.models import load
 lazy import pymagic.cli.align as align
 lazy import pymagic.cli.fold as fold
 lazy import pymagic.cli.label as label
+lazy import pymagic.cli.msa as msa
 lazy from pymagic.selection.comparison import compare
 
 _TITLES = {"q": "Q", "f1": "F1"}
@@ -28,13 +29,20 @@ _TITLES = {"q": "Q", "f1": "F1"}
     "--model",
     "names",
     multiple=True,
-    required=True,
     help="A shipped model or a model file. Repeat it to compare others with the first.",
 )
 @click.option("--decoder", metavar="NAME", help="[default: the one the model was trained for]")
 @click.option("--mode", type=click.Choice(MODES), help="Alignments. [default: the model's own]")
 @click.option("--threshold", type=float, help="Alignments: as for `pymagic align`.")
 @click.option("--pairs", is_flag=True, help="Alignments: consecutive records are one reference.")
+@click.option(
+    "--multiple", is_flag=True, help="Align each reference as `msa` does; give SP and TC."
+)
+@click.option(
+    "--alignments",
+    metavar="PATH",
+    help="Give the SP and TC of this multiple alignment, or of a folder of one for each reference.",
+)
 @groups_option("which a comparison resamples whole")
 @click.option("--json", "as_json", is_flag=True, help="Write JSON in place of a table.")
 @embedding_options
@@ -46,6 +54,8 @@ def evaluate(
     mode: str | None,
     threshold: float | None,
     pairs: bool,
+    multiple: bool,
+    alignments: str | None,
     groups: str | None,
     as_json: bool,
     output: str | None,
@@ -55,13 +65,23 @@ def evaluate(
 ) -> None:
     """Measure one or more models against REFERENCES: files, folders, or - for standard input."""
     models = [load(name) for name in names]
+    for model in [x for x in models if x.kind == "embedding"] or models:
+        apply_embedder(dict(embedding), model)
+    if multiple or alignments:
+        if decoder or mode or threshold is not None or pairs or groups or (alignments and names):
+            raise InputError("--multiple takes only --model, and --alignments not even that")
+        with writing(output) as stream:
+            named = dict(zip(names, models, strict=True))
+            results = msa.evaluation(references, alignments, named, threads, encoding)
+            print(json.dumps(results, indent=1) if as_json else msa.report(results), file=stream)
+        return
+    if not models:
+        raise click.UsageError("Missing option '--model'.")
     options = {"decoder": decoder} | ({} if threshold is None else {"threshold": threshold})
     if (mode or threshold is not None) and any(model.task != "align" for model in models):
         raise InputError("--mode and --threshold are for aligners")
     if groups and len(models) == 1:
         raise InputError("--groups is for a comparison: give --model twice")
-    for model in [x for x in models if x.kind == "embedding"] or models:
-        apply_embedder(dict(embedding), model)
     if mode:
         models = [model.with_mode(mode) for model in models]
     if pairs and models[0].task != "align":

@@ -11,11 +11,12 @@ from pymagic.cli.align import gap_options, load_aligner
 from pymagic.cli.common import input_options, scheduler_option
 from pymagic.cli.embedding import apply_embedder, embedding_options
 from pymagic.core.errors import InputError
-from pymagic.core.text import writing
-from pymagic.io.alignments import read_rows
+from pymagic.core.text import list_files, writing
+from pymagic.io.alignments import read_alignments, read_rows
 from pymagic.multiple.family import align_rows
 from pymagic.multiple.formats import WRITERS, newick
 from pymagic.multiple.inputs import as_rows
+lazy from pymagic.multiple.accuracy import evaluate_multiple
 
 
 @click.command()
@@ -101,3 +102,33 @@ def msa(
             print(newick(family), file=tree_stream)
     for row in family.reversed:
         print(f"pymagic: took the reverse complement of {family.names[row]}", file=sys.stderr)
+
+
+def evaluation(
+    references: tuple[str, ...],
+    alignments: str | None,
+    models: dict[str, Any],
+    threads: int | None,
+    encoding: str | None,
+) -> dict[str, dict[str, Any]]:
+    """Return what `evaluate --multiple` reports: the result of each model, or of the files."""
+    known = read_alignments(references, encoding=encoding)
+    if alignments:
+        found = [read_rows(path, encoding) for path in list_files(alignments)]
+        return {alignments: evaluate_multiple(known, found)}
+    chosen = models or {"default": None}
+    return {name: evaluate_multiple(known, model=x, threads=threads) for name, x in chosen.items()}
+
+
+def report(results: dict[str, dict[str, Any]]) -> str:
+    width = max(map(len, results))
+    lines = [
+        f"{'':<{width}}{'families':>10}{'SP':>7}{'95% interval':>18}{'TC':>7}{'95% interval':>18}"
+    ]
+    for name, result in results.items():
+        lines.append(f"{name:<{width}}{result['families']:>10}")
+        for measure in ("sp", "tc"):
+            ends = result[f"{measure}_interval"]
+            span = f"{ends[0]:.1f} to {ends[1]:.1f}" if ends else "too few families"
+            lines[-1] += f"{result[measure]:>7.1f}{span:>18}"
+    return "\n".join(lines)

@@ -17,6 +17,7 @@ from pymagic.cli.naming import model_argument
 from pymagic.core.errors import InputError, check_choice
 from pymagic.core.files import replacing
 from pymagic.core.text import source_name
+lazy from pymagic.io.alignments import read_rows
 lazy from pymagic.io.labels import read_records
 lazy from pymagic.io.structures import read_sequences
 lazy from pymagic.plot._rna import check_length
@@ -143,6 +144,16 @@ def posterior(name: str, decoder: str | None, **source: Any) -> Any:
     model = load_for(pymagic.Aligner, name)
     a, b = _inputs(model, **source)
     return pymagic.plot.posterior(model, a, b, decoder=decoder)
+
+
+@_picture
+@click.argument("file")
+@click.option("--model", "name", help="[default: as for `pymagic msa`]")
+@encoding_option
+def msa(file: str, name: str | None, encoding: str | None) -> Any:
+    """The multiple alignment of the sequences in FILE, coloured by confidence."""
+    threads = click.get_current_context().params["threads"]
+    return pymagic.plot.msa(pymagic.align_multiple(read_rows(file, encoding), name, threads))
 
 
 @_picture

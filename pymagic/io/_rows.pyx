@@ -92,7 +92,7 @@ cpdef str as_cell(str name):
 
 def table_row(result):
     """Return the line of a `pairwise.Result` under `writers.TSV_COLUMNS`."""
-    (name, _, _), (other, _, _), alignment, flipped, is_nucleic, _ = result
+    (name, _, _), (other, _, _), alignment, flipped, is_nucleic, _, _ = result
     a, b = alignment.sequences
     cdef bint nucleic = is_nucleic
     cdef cnp.ndarray corners = alignment.coordinates
@@ -116,7 +116,7 @@ def table_row(result):
 
 def text_blocks(result):
     """Return a `pairwise.Result` as a title, and blocks of two rows with a match line."""
-    (name, _, _), (other, _, _), alignment, flipped, is_nucleic, _ = result
+    (name, _, _), (other, _, _), alignment, flipped, is_nucleic, _, _ = result
     a, b = alignment.sequences
     cdef bint nucleic = is_nucleic
     cdef cnp.ndarray corners = alignment.coordinates

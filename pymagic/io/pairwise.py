@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from Bio.Align import Alignment
 from Bio.Seq import reverse_complement, reverse_complement_rna
+from numpy.typing import NDArray
 
 from pymagic.core.errors import InputError
 from pymagic.core.space import Indices
@@ -23,6 +24,11 @@ _ILLEGAL_IN_NAMES = {
 def legal_name(name: str, form: str) -> str:
     """Put an underscore for each character that a format forbids in a name, or would misread."""
     return re.sub(r"[\s\0-\x1f]|" + _ILLEGAL_IN_NAMES.get(form, r"\s"), "_", name)
+
+
+def probability_digits(probabilities: NDArray[np.floating]) -> NDArray[np.uint8]:
+    """Return HMMER's code for each probability: the nearest tenth as a digit, and * from 0.95."""
+    return np.frombuffer(b"0123456789*", np.uint8)[(probabilities * 10 + 0.5).astype(np.uint8)]
 
 
 def other_strand(sequence: str, partner: str = "") -> str:
@@ -53,6 +59,8 @@ class Result(NamedTuple):
     nucleic: bool = False
     significant: bool = True
     """False if unrelated sequences would score as high."""
+    column_confidence: str = ""
+    """If asked for, the `probability_digits` of the columns."""
 
     def spans(self) -> list[str]:
         """Return "/start-end" for both names, as Pfam writes it, if the alignment leaves any out.

@@ -42,11 +42,15 @@ def write(
     form: str,
     first_is_query: bool,
     targets: Iterable[Record] = (),
+    by_column: bool = False,
 ) -> None:
     """Write the batches as they come. SAM's header lists `targets`, whether or not they are hit."""
     results = chain.from_iterable(batches)
     if as_text := {"text": text_blocks, "fasta": _fasta, "tsv": table_row}.get(form):
-        header = "\t".join(TSV_COLUMNS) + "\n" if form == "tsv" else ""
+        columns = (*TSV_COLUMNS, "column_confidence") if by_column else TSV_COLUMNS
+        header = "\t".join(columns) + "\n" if form == "tsv" else ""
+        if by_column:
+            as_text = _text_by_column if form == "text" else _table_row_by_column
         for batch in batches:
             stream.write(header + "".join(map(as_text, batch)))
             header = ""
@@ -56,6 +60,21 @@ def write(
         stream.writelines(_rows(result, form) for result in results)
     else:
         _write_placed(results, stream, form, first_is_query)
+
+
+def _text_by_column(result: Result) -> str:
+    """Put a line of each column's confidence under each block's second row."""
+    title, _, body = text_blocks(result).partition("\n")
+    blocks, done = [], 0
+    for block in body.split("\n\n")[:-1]:
+        label, row, _ = block.rpartition("\n")[2].rsplit(" ", 2)
+        digits = result.column_confidence[done : (done := done + len(row))]
+        blocks.append(f"{block}\n{'PP':{len(label)}} {digits}\n\n")
+    return f"{title}\n{''.join(blocks)}"
+
+
+def _table_row_by_column(result: Result) -> str:
+    return f"{table_row(result)[:-1]}\t{result.column_confidence}\n"
 
 
 def _fasta(result: Result) -> str:
@@ -118,6 +137,8 @@ def _rows(result: Result, form: str) -> str:
     records = _records(names, result.alignment.sequences, result.nucleic, form)
     alignment = Align.Alignment(records, result.alignment.coordinates)
     alignment.column_annotations = {"state": "D" * alignment.length} if form == "a2m" else {}
+    if result.column_confidence:
+        alignment.column_annotations["consensus posterior probability"] = result.column_confidence
     # Mauve's records are numbers, which its header maps to names.
     options = {"metadata": {}, "identifiers": names} if form == "mauve" else {}
     headed: Any = _Stream([alignment], {"Program": "CLUSTAL", "Version": "format"})

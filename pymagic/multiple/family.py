@@ -14,6 +14,7 @@ from Bio.Align import Alignment
 from pymagic.align.alphabet import Alphabet, Sequence
 from pymagic.align.limits import check_cells
 from pymagic.align.model import Aligner
+from pymagic.align.references import Reference
 from pymagic.core.errors import InputError, InputWarning
 from pymagic.core.parallel import thread_count
 from pymagic.io.models import load
@@ -35,7 +36,7 @@ _shipped = cache(load)
 
 
 def align_multiple(
-    sequences: Iterable[Sequence] | Alignment,
+    sequences: Iterable[Sequence] | Alignment | Reference,
     model: Aligner | str | os.PathLike[str] | None = None,
     threads: int | None = None,
     *,

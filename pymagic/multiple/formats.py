@@ -13,15 +13,12 @@ import numpy as np
 from Bio.Align import MultipleSeqAlignment
 from Bio.Seq import Seq
 from Bio.SeqRecord import SeqRecord
-from numpy.typing import NDArray
 lazy from Bio import AlignIO
 
-from pymagic.io.pairwise import legal_name
-from pymagic.multiple.block import Singles
+from pymagic.io.pairwise import legal_name, probability_digits
 from pymagic.multiple.result import Family
 
 _CLUSTAL_WIDTH = 60
-_DIGITS = np.frombuffer(b"0123456789*", np.uint8)
 
 
 def _unique_names(family: Family, form: str) -> list[str]:
@@ -44,11 +41,6 @@ def newick(family: Family) -> str:
         for name in _unique_names(family, "")
     ]
     return re.sub(r"\{(\d+)\}", lambda leaf: names[int(leaf[1])], family.newick) + ";"
-
-
-def probability_digits(probabilities: Singles) -> NDArray[np.uint8]:
-    """Return HMMER's code: the nearest tenth as a digit, and * from 0.95."""
-    return _DIGITS[(probabilities * 10 + 0.5).astype(np.uint8)]
 
 
 def _fasta(family: Family) -> Iterator[str]:

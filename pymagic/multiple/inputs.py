@@ -10,6 +10,7 @@ from Bio.Seq import Seq, translate
 from Bio.SeqRecord import SeqRecord
 
 from pymagic.align.alphabet import GAPS, as_biopython, text_of
+from pymagic.align.references import Reference
 from pymagic.core.errors import InputError, check_list
 from pymagic.core.molecules import is_nucleic, looks_nucleic
 from pymagic.multiple.block import Columns
@@ -44,7 +45,7 @@ def as_rows(sequences: Any, argument: str, noun: str, first: int = 1) -> list[Ro
             for x, row in zip(sequences.sequences, sequences, strict=True)
         ]
     elif not isinstance(sequences, MultipleSeqAlignment):
-        if hasattr(sequences, "rows") and hasattr(sequences, "names"):  # a Reference
+        if isinstance(sequences, Reference):
             pairs = zip(sequences.rows, sequences.names, strict=True)
             sequences = [SeqRecord(Seq(row), name, name, "") for row, name in pairs]
         sequences = check_list("align_multiple", argument, sequences)
@@ -86,7 +87,7 @@ def check_aligned(rows: list[Row]) -> None:
         if len(row.gapped) != len(rows[0].gapped):
             raise InputError(
                 f"{row.label} has {len(row.gapped):,} columns, but {rows[0].label} has "
-                f"{len(rows[0].gapped):,}; sequences can be added only to an alignment"
+                f"{len(rows[0].gapped):,}; the rows of an alignment must be of one length"
             )
 
 

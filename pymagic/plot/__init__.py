@@ -6,7 +6,8 @@ Each function returns a `matplotlib.figure.Figure`, which shows itself in a note
 
 lazy from pymagic.plot._alignment import matrix, posterior
 lazy from pymagic.plot._labels import tracks
+lazy from pymagic.plot._msa import msa
 lazy from pymagic.plot._rna import dotplot, structure
 lazy from pymagic.plot._scores import scores
 
-__all__ = ["dotplot", "matrix", "posterior", "scores", "structure", "tracks"]
+__all__ = ["dotplot", "matrix", "msa", "posterior", "scores", "structure", "tracks"]

@@ -1,5 +1,6 @@
 """Results as HTML, for notebooks. This needs no Matplotlib."""
 
+from bisect import bisect
 from collections.abc import Iterable
 from html import escape
 from itertools import cycle, groupby
@@ -15,6 +16,9 @@ _PALETTE = (
 _SHOWN = 3000
 """The most positions that are shown."""
 _WIDTH = 80
+_SHOWN_ROWS = 50
+_CONFIDENCE_BANDS = (0.3, 0.5, 0.7, 0.9)
+_CONFIDENCE_COLOURS = ("#d7191c", "#fd8d3c", "#ffe030", "#74c4e9", "#0072b2")
 
 
 def colours_for(labels: Iterable[str]) -> dict[str, str]:
@@ -31,7 +35,9 @@ def _tinted(text: str, colour: str | None) -> str:
 
 
 def alignment_html(alignment: Any) -> str | None:
-    """Show two rows with their identities tinted. For any other alignment, give None."""
+    """Show two rows with their identities tinted, or the result of `align_multiple`; else None."""
+    if hasattr(alignment, "residue_confidence"):
+        return _multiple_html(alignment)
     try:
         top, bottom = alignment
         same = [x == y for x, y in zip(top[:_SHOWN].upper(), bottom[:_SHOWN].upper(), strict=True)]
@@ -51,6 +57,28 @@ def alignment_html(alignment: Any) -> str | None:
         if isinstance(value := getattr(alignment, name, None), float)
     ]
     return _block(", ".join(filter(None, facts)), "\n".join(lines).rstrip(), len(top))
+
+
+def _multiple_html(alignment: Any) -> str:
+    """Tint each residue by its confidence."""
+    count, width = alignment.shape
+    names, rows = [], []
+    for k in range(min(count, _SHOWN_ROWS)):
+        names.append(str(getattr(alignment.sequences[k], "id", k + 1))[:30])
+        bands = (bisect(_CONFIDENCE_BANDS, x) for x in alignment.residue_confidence[k])
+        rows.append([(x, None if x == "-" else next(bands)) for x in alignment[k][:_SHOWN]])
+    lines = []
+    for start in range(0, len(rows[0]), _WIDTH):
+        for name, row in zip(names, rows, strict=True):
+            lines.append(escape(name.ljust(max(map(len, names)) + 1)))
+            for band, run in groupby(row[start : start + _WIDTH], lambda cell: cell[1]):
+                colour = None if band is None else _CONFIDENCE_COLOURS[band]
+                lines[-1] += _tinted("".join(letter for letter, _ in run), colour)
+        lines.append("")
+    key = zip((0, *_CONFIDENCE_BANDS), _CONFIDENCE_COLOURS, strict=True)
+    lines.append("confidence from " + "".join(_tinted(f" {x} ", colour) for x, colour in key))
+    title = f"{count:,} sequences" + (f", of which the first {len(rows)}" * (len(rows) < count))
+    return _block(f"{title}, confidence {alignment.confidence:.2f}", "\n".join(lines), width)
 
 
 def labels_html(labels: Any) -> str:
