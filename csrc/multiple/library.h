@@ -26,16 +26,16 @@ typedef struct {
 } pm_library;
 
 /* Fill a library, whose `row` is zeros, from the matches of the pairs (0, 1), (0, 2), ... (1, 2), ...
- * Those of pair k begin at matches[starts[k]]. Index i of a match in profile x stands for the
- * position scored[x][i] of x. `overlap` gets each pair's sum of squared probabilities. */
-static void pm_fill_library(pm_library *library, const pm_match *matches, const int64_t *starts,
+ * Those of pair k run from spans[2k] to spans[2k + 1]. Index i of a match in profile x stands for
+ * the position scored[x][i] of x. `overlap` gets each pair's sum of squared probabilities. */
+static void pm_fill_library(pm_library *library, const pm_match *matches, const int64_t *spans,
                             const int32_t *const *scored, double *overlap) {
     const int32_t *first = library->first, positions = first[library->count];
     int64_t *row = library->row;
     for (int filling = 0; filling < 2; filling++) {
         for (int x = 0, pair = 0; x < library->count; x++)
             for (int y = x + 1; y < library->count; y++, pair++)
-                for (int64_t k = starts[pair]; k < starts[pair + 1]; k++) {
+                for (int64_t k = spans[2 * pair]; k < spans[2 * pair + 1]; k++) {
                     const int32_t r = first[x] + scored[x][matches[k].i];
                     const int32_t t = first[y] + scored[y][matches[k].j];
                     const float p = matches[k].probability;

@@ -30,10 +30,10 @@ typedef struct {
     float gap_bonus;     /* what opening a gap gains where all rows have one */
 } pm_profile_form;
 
-/* Fill `left`, which starts as zeros, and `right` with the scored columns, and `scored` with their
- * numbers. Return how many there are. `counts` is 3 × (width + 1) zeros. */
+/* Fill `left`, which starts as zeros, and `right` with the scored columns, `scored` with their
+ * numbers and `consensus` with their commonest letters. Return how many there are. `counts` is 3 × (width + 1) zeros. */
 static int pm_profile(const pm_profile_form *form, const pm_row *rows, int row_count, int width,
-                      int32_t *counts, int32_t *scored, float *restrict left,
+                      int32_t *counts, int32_t *scored, uint8_t *consensus, float *restrict left,
                       float *restrict right) {
     const int letters = form->letters, own = form->rank + PM_RESIDUE_EXTRAS;
     const ptrdiff_t size = letters + own;
@@ -63,9 +63,12 @@ static int pm_profile(const pm_profile_form *form, const pm_row *rows, int row_c
         }
     for (int k = 0; k < length; k++, left += size, right += size) {
         memset(right, 0, letters * sizeof *right);
-        for (int b = 0; b < letters; b++)
-            for (int a = 0; left[b] != 0 && a < letters; a++)
-                right[a] += left[b] * form->matrix[b * letters + a];
+        consensus[k] = form->wildcard;
+        for (int b = 0; b < letters; b++) {
+            if (left[b] == 0) continue;
+            if (consensus[k] == form->wildcard || left[b] > left[consensus[k]]) consensus[k] = b;
+            for (int a = 0; a < letters; a++) right[a] += left[b] * form->matrix[b * letters + a];
+        }
         memcpy(right + letters, left + letters, own * sizeof *right);
     }
     return length;

@@ -12,7 +12,7 @@ class Library:
         first: _Integers,
         scored: list[_Integers],
         matches: NDArray[np.void],
-        starts: NDArray[np.int64],
+        spans: NDArray[np.int64],
     ) -> None: ...
     def consistency(
         self, start: int, stop: int, own: _Singles, via: _Singles, least: float, out: _Singles
@@ -33,4 +33,4 @@ def profile(
     residues: list[_Singles] | None,
     columns: list[_Integers],
     width: int,
-) -> tuple[_Integers, _Singles, _Singles]: ...
+) -> tuple[_Integers, bytes, _Singles, _Singles]: ...

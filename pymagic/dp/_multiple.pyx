@@ -19,7 +19,7 @@ cdef extern from "multiple/join.h" nogil:
         const int32_t *first
         int64_t *row
         pm_entry *entries
-    void pm_fill_library(pm_library *, const pm_match *, const int64_t *starts,
+    void pm_fill_library(pm_library *, const pm_match *, const int64_t *spans,
                          const int32_t **scored, double *overlap)
     void pm_consistency(const pm_library *, int x, const float *own, const float *via, float least,
                         float *sums, float *out)
@@ -42,7 +42,7 @@ cdef extern from "multiple/profile.h" nogil:
         const float *matrix
         float occupancy, gap_bonus
     int pm_profile(const pm_profile_form *, const pm_row *, int row_count, int width,
-                   int32_t *counts, int32_t *scored, float *left, float *right)
+                   int32_t *counts, int32_t *scored, uint8_t *consensus, float *left, float *right)
 
 _ENTRY = np.dtype([("position", np.int32), ("probability", np.float32)])
 
@@ -66,10 +66,10 @@ cdef class Library:
     cdef object owners
     cdef readonly object overlap, probabilities
 
-    def __init__(self, const int32_t[::1] first, list scored, matches, const int64_t[::1] starts):
+    def __init__(self, const int32_t[::1] first, list scored, matches, const int64_t[:, ::1] spans):
         row = np.zeros(first[len(scored)] + 1, np.int64)
         entries = np.empty(2 * len(matches), _ENTRY)
-        self.owners, self.overlap = (first, row, entries), np.zeros(starts.shape[0] - 1)
+        self.owners, self.overlap = (first, row, entries), np.zeros(spans.shape[0])
         self.c = pm_library(len(scored), &first[0], <int64_t *> data(row), <pm_entry *> data(entries))
         cdef intptr_t[::1] pointers = np.empty(len(scored), np.intp)
         for x in range(self.c.count):
@@ -77,7 +77,7 @@ cdef class Library:
         cdef const pm_match *found = <pm_match *> data(matches)
         cdef double *overlap = <double *> data(self.overlap)
         with nogil:
-            pm_fill_library(&self.c, found, &starts[0], <const int32_t **> &pointers[0], overlap)
+            pm_fill_library(&self.c, found, &spans[0, 0], <const int32_t **> &pointers[0], overlap)
         self.probabilities = entries["probability"]
 
     def consistency(self, int start, int stop, const float[::1] own, const float[::1] via,
@@ -118,7 +118,7 @@ cdef class Library:
 
 def profile(const float[:, ::1] matrix, int wildcard, int rank, float occupancy, float gap_bonus,
             list codes, list residues, list columns, int width):
-    """Return the scored columns of some aligned sequences, and their left and right forms."""
+    """Return the scored columns of some aligned sequences, their consensus and their two forms."""
     cdef pm_profile_form form = pm_profile_form(
         matrix.shape[0], wildcard, rank, &matrix[0, 0], occupancy, gap_bonus)
     cdef int k, length, count = len(codes), letters = 0
@@ -136,6 +136,8 @@ def profile(const float[:, ::1] matrix, int wildcard, int rank, float occupancy,
     cdef int32_t *counts = <int32_t *> data(integers)
     cdef float *left = <float *> data(forms)
     cdef float *right = left + cnp.PyArray_SIZE(forms) // 2
+    cdef uint8_t[::1] consensus = np.empty(width, np.uint8)
     with nogil:
-        length = pm_profile(&form, rows, count, width, counts, counts + 3 * (width + 1), left, right)
-    return integers[3, :length], forms[0, :length], forms[1, :length]
+        length = pm_profile(&form, rows, count, width, counts, counts + 3 * (width + 1),
+                            &consensus[0], left, right)
+    return integers[3, :length], bytes(consensus[:length]), forms[0, :length], forms[1, :length]

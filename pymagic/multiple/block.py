@@ -23,6 +23,10 @@ class Tree(NamedTuple):
     newick: str
     height: float = 0.0
 
+    @classmethod
+    def leaf(cls, member: Member) -> Self:
+        return cls(f"{{{member.number}}}")
+
     def joined(self, other: Tree, height: float) -> Tree:
         height = max(height, self.height, other.height)
         branches = (f"{x.newick}:{height - x.height:.5f}" for x in (self, other))
@@ -51,7 +55,7 @@ class Block(NamedTuple):
     def of(cls, member: Member) -> Self:
         length = len(member.codes)
         columns, support = np.arange(length, dtype=np.int32), np.ones(length, np.float32)
-        return cls([member], columns, support, length, Tree(f"{{{member.number}}}"))
+        return cls([member], columns, support, length, Tree.leaf(member))
 
     def starts(self) -> NDArray[np.int64]:
         """Return where each member's residues start, and then the number of them all."""

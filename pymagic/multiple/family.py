@@ -24,13 +24,14 @@ from pymagic.multiple.block import Block, Member
 from pymagic.multiple.confidence import calibrated
 from pymagic.multiple.formats import newick
 from pymagic.multiple.inputs import Row
-from pymagic.multiple.plan import Given, align_members
+from pymagic.multiple.plan import Given, Models, align_members
 from pymagic.multiple.result import Family
 from pymagic.multiple.strands import on_other_strand
 from pymagic.remote import Scheduler
 
-DEFAULT_MODELS = {"protein": ("protein", "protein"), "nucleotide": ("NUC.4.4", "NUC.4.4")}
-"""For the outermost group, and for the groups inside it, which only a large family has."""
+IDENTITY_BONUS = 1.5
+"""What an identical letter gains between close relatives, in nats. The shipped models for proteins
+learned mostly from distant ones."""
 
 _shipped = cache(load)
 
@@ -98,6 +99,8 @@ def align_multiple(
         scheduler=scheduler,
         progress=progress,
     )
+    # An `Alignment` cannot hold a column of gaps alone, which `add` may have.
+    family = family.only(np.bincount(family.columns, minlength=family.width) > 0) if old else family
     alignment = family.as_biopython(inputs.originals(old + new))
     alignment.tree = newick(family)
     return alignment  # type: ignore[no-any-return]
@@ -144,7 +147,7 @@ def align_rows(
         scored = [inputs.translated(row, genetic_code, k < fixed) for k, row in enumerate(rows)]
 
     block, twins = _align(scored, aligned, models, threads, scheduler, progress)
-    family = _in_input_order(block, twins, rows, nucleic, turned)
+    family = _in_input_order(block, twins, rows, models, nucleic, turned)
     if codon:
         family = _by_codon(family)
     if keep_length:
@@ -157,12 +160,13 @@ def align_rows(
     return family
 
 
-def _choose_models(model: Any, rows: list[Row], codon: bool) -> tuple[list[Aligner], bool]:
-    """Return the outer and the inner model, and whether the rows are nucleotides."""
+def _choose_models(model: Any, rows: list[Row], codon: bool) -> tuple[Models, bool]:
+    """Return the models, and whether the rows are nucleotides."""
     if model is None:
         nucleic = codon or inputs.are_nucleotides(rows)
-        names = DEFAULT_MODELS["nucleotide" if nucleic and not codon else "protein"]
-        return list(map(_shipped, names)), nucleic
+        if nucleic and not codon:
+            return Models(_shipped("NUC.4.4"), _shipped("NUC.4.4")), nucleic
+        return Models(_shipped("protein"), _shipped("protein"), IDENTITY_BONUS), nucleic
     aligner = load(model) if isinstance(model, str | os.PathLike) else model
     if not isinstance(aligner, Aligner):
         raise InputError(f"the model must be an Aligner, or the name of one, not {aligner!r:.60}")
@@ -173,7 +177,7 @@ def _choose_models(model: Any, rows: list[Row], codon: bool) -> tuple[list[Align
         )
     any_molecule = alphabet.is_protein and not alphabet.only_protein
     nucleic = codon or alphabet.is_nucleotide or (any_molecule and inputs.are_nucleotides(rows))
-    return [aligner, aligner], nucleic
+    return Models(aligner, aligner), nucleic
 
 
 def _to_turn(rows: list[Row], aligned: list[range], threads: int | None) -> list[int]:
@@ -188,13 +192,13 @@ def _to_turn(rows: list[Row], aligned: list[range], threads: int | None) -> list
 def _align(
     rows: list[Row],
     aligned: list[range],
-    models: list[Aligner],
+    models: Models,
     threads: int | None,
     scheduler: Scheduler,
     progress: bool,
 ) -> tuple[Block, dict[int, list[int]]]:
     """Return the block of the distinct sequences, and for each of those the rows that repeat it."""
-    encode = Alphabet(models[0].alphabet).encode
+    encode = Alphabet(models.outer.alphabet).encode
     texts = [row.text for row in rows]
     members = [Member(k, encode(text, rows[k].label), text) for k, text in enumerate(texts)]
     if len(members) > 1:
@@ -213,13 +217,18 @@ def _align(
         if (first := distinct.setdefault(member.codes, member)) is not member:
             twins.setdefault(first.number, []).append(member.number)
     free = [distinct[codes] for codes in sorted(distinct)]  # so that input order has no effect
-    return align_members(free, given, *models, threads, scheduler, progress), twins
+    return align_members(free, given, models, threads, scheduler, progress), twins
 
 
 def _in_input_order(
-    block: Block, twins: dict[int, list[int]], rows: list[Row], nucleic: bool, turned: list[int]
+    block: Block,
+    twins: dict[int, list[int]],
+    rows: list[Row],
+    models: Models,
+    nucleic: bool,
+    turned: list[int],
 ) -> Family:
-    confidence, by_column = calibrated(block, nucleic)
+    confidence, by_column = calibrated(block, Alphabet(models.outer.alphabet).is_nucleotide)
     starts, spans = block.starts().tolist(), {}
     for k, member in enumerate(block.members):
         for number in (member.number, *twins.get(member.number, ())):

@@ -14,14 +14,14 @@ from pymagic.core.parallel import chunks, thread_map
 from pymagic.core.space import Floats
 from pymagic.dp._multiple import Library
 from pymagic.multiple.block import Block, Columns, Singles, Tree
+from pymagic.multiple.guide import above_diagonal
 from pymagic.multiple.profiles import Advance, Scorer
 
 INTERMEDIATES = 16
 """Consistency looks through at most this many of the blocks."""
 LEAST_INTERMEDIATE = 0.05
+"""It leaves out a path whose first step is less probable than this."""
 REFINEMENTS = 10
-SIZE_POWER = 0.5
-REDUNDANCY = 0.5
 
 type Sets = NDArray[np.uint8]
 """A row for each join, which puts each block in its first set (1), its second (2), or neither."""
@@ -38,13 +38,17 @@ def align_group(
     library, lengths = scorer.library(blocks, first, threads, advance)
 
     similarity = np.zeros((len(blocks), len(blocks)))
-    similarity[_above_diagonal(len(blocks))] = library.overlap
+    similarity[above_diagonal(len(blocks))] = library.overlap
     similarity = (similarity + similarity.T) / np.minimum.outer(lengths, lengths)
     joins, order, tree = _guide(parts, part_of, similarity)
     sizes = np.array([len(block.members) for block in blocks])
-    weights = sizes**SIZE_POWER / (1 + (similarity**4).sum(axis=1)) ** REDUNDANCY
+    # A block counts for less than its members would, and for less again if others are much like it.
+    weights = np.sqrt(sizes / (1 + (similarity**4).sum(axis=1)))
 
     values = _consistent(library, weights, widths, order, threads)
+    if len(blocks) <= INTERMEDIATES:  # then a second round costs little
+        library.probabilities[:] = values
+        values = _consistent(library, weights, widths, order, threads)
     column = np.arange(first[-1], dtype=np.int32) - first[:-1].repeat(widths)
     sets = np.concatenate([joins, _splits(len(parts))])[:, part_of]
     library.join(values, weights.repeat(widths).astype(np.float32), sets.copy(), column)
@@ -52,14 +56,9 @@ def align_group(
     positions = np.concatenate([blocks[x].columns + first[x] for x in order])
     support = np.concatenate([blocks[x].support for x in order])
     depth = np.bincount(positions, minlength=len(column)).astype(np.float32)
-    support *= _support(library, values, column, depth)[positions]
+    support *= _support(library, column, depth, sizes.sum())[positions]
     members = [member for x in order for member in blocks[x].members]
     return Block(members, column[positions], support, int(column.max()) + 1, tree)
-
-
-@cache
-def _above_diagonal(count: int) -> tuple[NDArray[np.intp], ...]:
-    return np.triu_indices(count, 1)
 
 
 def _guide(
@@ -70,7 +69,7 @@ def _guide(
     if count < len(part_of):
         starts = np.searchsorted(part_of, range(count))
         similarity = np.maximum.reduceat(np.maximum.reduceat(similarity, starts), starts, axis=1)
-    distances = np.maximum(1 - similarity[_above_diagonal(count)], 0)
+    distances = np.maximum(1 - similarity[above_diagonal(count)], 0)
     merges = linkage(distances, "weighted").tolist() if count > 2 else [[0, 1, distances[0], 2]]
     leaves, trees = [[k] for k in range(count)], [part[0].tree for part in parts]
     joins = np.zeros((count - 1, count), np.uint8)
@@ -122,11 +121,13 @@ def _consistent(
     return values
 
 
-def _support(library: Library, values: Singles, column: Columns, depth: Singles) -> Singles:
+def _support(library: Library, column: Columns, depth: Singles, rows: int) -> Singles:
     """Return each position's mean probability with the other residues of its column.
 
     `depth` is how many residues a position has. Those of the same position count as certain here.
+    A residue that is alone gets its mean probability of being aligned to nothing in another row.
     """
-    inside, _ = library.support(library.probabilities.copy(), column, depth)
+    inside, total = library.support(library.probabilities.copy(), column, depth)
     others = np.bincount(column, depth)[column] - 1
-    return np.where(others > 0, (inside + depth - 1) / np.maximum(others, 1), 1).astype(np.float32)
+    together = (inside + depth - 1) / others.clip(1)
+    return np.where(others > 0, together, 1 - total / (rows - 1)).clip(0, 1).astype(np.float32)

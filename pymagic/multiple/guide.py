@@ -17,11 +17,10 @@ from pymagic.core.space import Floats, Indices
 from pymagic.dp._alignment import Scoring
 from pymagic.dp.alignment_batches import Sequences, score_all
 
-ALL_PAIRS = 128
+ALL_PAIRS = 64
 """The most sequences that are compared in all pairs."""
 SEEDS = 64
 SEED_ROUNDS = 4
-NORM = 1.0
 _IDENTITY_SCORES = {"match": 5.0, "mismatch": -4.0, "open": -12.0, "extend": -3.0}
 
 
@@ -34,7 +33,15 @@ class Node(NamedTuple):
     leaf: int = -1
 
     def leaves(self) -> list[int]:
-        return [leaf for child in self.children for leaf in child.leaves()] or [self.leaf]
+        return [node.leaf for node in self.postorder() if not node.children]
+
+    def postorder(self) -> list[Node]:
+        """List the nodes, each after its children. Ties can make a tree too deep for recursion."""
+        nodes, pending = [], [self]
+        while pending:
+            nodes.append(pending.pop())
+            pending += nodes[-1].children
+        return nodes[::-1]
 
 
 @cache
@@ -51,6 +58,19 @@ def local_scoring(alphabet: str) -> tuple[Scoring, Floats]:
     return layout.scoring(theta), layout.scores(theta)[: layout.codes**2 : layout.codes + 1]
 
 
+@cache
+def above_diagonal(count: int) -> tuple[Indices, ...]:
+    return np.triu_indices(count, 1)
+
+
+def closeness(codes: list[bytes], alphabet: str, threads: int | None) -> Floats:
+    """Return each pair's local score, as a share of the shorter sequence's score with itself."""
+    sequences = Sequences(codes, None)
+    table = score_all(local_scoring(alphabet)[0], sequences, sequences, threads)
+    x, y = above_diagonal(len(codes))
+    return np.asarray(table[x, y] / np.minimum(table[x, x], table[y, y]).clip(1))
+
+
 def guide_tree(codes: list[bytes], alphabet: str, threads: int | None) -> Node:
     scoring, diagonal = local_scoring(alphabet)
     own = np.array([diagonal.take(np.frombuffer(x, np.uint8)).sum() for x in codes]).clip(1)
@@ -62,8 +82,7 @@ def guide_tree(codes: list[bytes], alphabet: str, threads: int | None) -> Node:
     def distances(found: Floats, queries: Indices, targets: Indices) -> Floats:
         """Dividing by the longer sequence's own score keeps fragments apart from whole ones."""
         longer = np.maximum.outer(own[queries], own[targets])
-        shorter = np.minimum.outer(own[queries], own[targets])
-        return np.asarray((1 - found / (longer**NORM * shorter ** (1 - NORM))).clip(0))
+        return np.asarray((1 - found / longer).clip(0))
 
     def subtree(some: Indices, threads: int | None) -> Node:
         if len(some) <= ALL_PAIRS:
@@ -104,9 +123,7 @@ def guide_tree(codes: list[bytes], alphabet: str, threads: int | None) -> Node:
 
 def _linked(nodes: list[Node], table: Floats, scale: float = 1) -> Node:
     """Join nodes by average linkage, from a square table of their distances."""
-    for a, b, height, _ in linkage(
-        table[np.triu_indices(len(nodes), 1)] / scale, "average"
-    ).tolist():
+    for a, b, height, _ in linkage(table[above_diagonal(len(nodes))] / scale, "average").tolist():
         left, right = nodes[int(a)], nodes[int(b)]
         nodes.append(
             Node(max(height, left.height, right.height), left.size + right.size, (left, right))

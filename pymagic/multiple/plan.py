@@ -23,12 +23,20 @@ from pymagic.remote import Scheduler
 MOST_BLOCKS = 64
 MOST_CELLS = 3e8
 """The limits on the outermost group: its blocks, and the cells of all its pairs."""
-INNER_BLOCKS = 6
-SIZE_PRIORITY = 0.1
+INNER_BLOCKS = 8
+"""An inner group has up to this many blocks, or the square root of its number of sequences."""
 _JOBS = 256  # about how many independent subtrees the threads and workers share
 
 type Plan = Member | list[Plan]
 """A sequence, or a group to align."""
+
+
+class Models(NamedTuple):
+    """For the outermost group, and for the groups inside it, which only a large family has."""
+
+    outer: Aligner
+    inner: Aligner
+    identity_bonus: float = 0.0
 
 
 class Given(NamedTuple):
@@ -42,35 +50,35 @@ class Given(NamedTuple):
 def align_members(
     members: list[Member],
     given: list[Given],
-    outer: Aligner,
-    inner: Aligner,
+    models: Models,
     threads: int | None,
     scheduler: Scheduler,
     progress: bool,
 ) -> Block:
     """Align sequences with each other and with any `given` alignments."""
+    alphabet = models.outer.alphabet
     most = outer_size([*members, *(member for part in given for member in part.members)])
     share = most // (len(given) + bool(members))
-    parts = [_given_blocks(part, share, outer.alphabet, threads) for part in given]
-    plans = make_plan(members, most - sum(map(len, parts)), outer.alphabet, threads)
+    parts = [_given_blocks(part, share, alphabet, threads) for part in given]
+    plans = make_plan(members, most - sum(map(len, parts)), alphabet, threads)
     pairs = comb(len(plans) + sum(map(len, parts)), 2) + sum(map(pair_count, plans))
     with tqdm(total=pairs, unit=" pairs", delay=1, leave=False, disable=not progress) as bar:
-        parts += ([block] for block in align_inner(plans, inner, threads, scheduler, bar))
+        parts += ([block] for block in align_inner(plans, models, threads, scheduler, bar))
         if len(parts) == 1:
             return parts[0][0]
-        return align_group(Scorer(outer), parts, threads, bar.update)
+        return align_group(Scorer(models.outer, models.identity_bonus), parts, threads, bar.update)
 
 
 def _given_blocks(given: Given, pieces: int, alphabet: str, threads: int | None) -> list[Block]:
     """Cut an alignment into blocks of close relatives, which each have all its columns."""
-
-    def tree_of(node: Node) -> Tree:
-        if not node.children:
-            return Block.of(given.members[node.leaf]).tree
-        return tree_of(node.children[0]).joined(tree_of(node.children[1]), node.height / 2)
-
     root = guide_tree([member.codes for member in given.members], alphabet, threads)
-    blocks, tree = [], tree_of(root)
+    trees: list[Tree] = []
+    for node in root.postorder():
+        if node.children:
+            trees[-2:] = [trees[-2].joined(trees[-1], node.height / 2)]
+        else:
+            trees.append(Tree.leaf(given.members[node.leaf]))
+    blocks, (tree,) = [], trees
     for node in cut(root, pieces):
         rows = node.leaves()
         columns = np.concatenate([given.columns[k] for k in rows])
@@ -85,12 +93,12 @@ def outer_size(members: list[Member]) -> int:
 
 
 def cut(node: Node, pieces: int) -> list[Node]:
-    """Split the highest subtrees, and of those the largest first, until there are so many."""
+    """Split the highest subtrees, with a slight preference for large ones, into so many."""
     ties = count()
     heap = [(0.0, next(ties), node)]
     while len(heap) < min(pieces, node.size):
         for child in heapq.heappop(heap)[2].children:
-            priority = (child.height + 1e-9) * child.size**SIZE_PRIORITY if child.children else 0
+            priority = (child.height + 1e-9) * child.size**0.1 if child.children else 0
             heapq.heappush(heap, (-priority, next(ties), child))
     return [entry[2] for entry in heap]
 
@@ -117,7 +125,7 @@ def pair_count(plan: Plan) -> int:
 
 
 def align_inner(
-    plans: list[Plan], aligner: Aligner, threads: int | None, scheduler: Scheduler, bar: tqdm
+    plans: list[Plan], models: Models, threads: int | None, scheduler: Scheduler, bar: tqdm
 ) -> list[Block]:
     """Return a block for each plan. Small plans are independent jobs, and large ones follow."""
     if all(isinstance(plan, Member) for plan in plans):
@@ -131,17 +139,18 @@ def align_inner(
 
     jobs = [job for plan in plans for job in small_plans(plan)]
     advance = bar.update if scheduler is None else int
-    blocks = aligner._batch(_run_jobs, jobs, pair_count, threads, scheduler, advance)
+    aligner, bonus = models.inner, models.identity_bonus
+    blocks = aligner._batch(_run_jobs, jobs, pair_count, threads, scheduler, bonus, advance)
     bar.update(0 if scheduler is None else sum(map(pair_count, jobs)))
-    done, scorer = dict(zip(map(id, jobs), blocks, strict=True)), Scorer(aligner)
+    done, scorer = dict(zip(map(id, jobs), blocks, strict=True)), Scorer(aligner, bonus)
     del blocks
     return [_run(scorer, plan, done, threads, bar.update) for plan in plans]
 
 
 def _run_jobs(
-    aligner: Aligner, threads: int | None, jobs: list[Plan], _: int, advance: Advance
+    aligner: Aligner, threads: int | None, jobs: list[Plan], _: int, bonus: float, advance: Advance
 ) -> list[Block]:
-    scorer = Scorer(aligner)
+    scorer = Scorer(aligner, bonus)
     return thread_map(lambda job: _run(scorer, job, {}, 1, advance), jobs, threads)
 
 

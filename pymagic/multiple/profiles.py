@@ -1,24 +1,28 @@
 """The posterior probabilities that the columns of blocks are aligned, under a pairwise model."""
 
 from collections.abc import Callable
-from itertools import accumulate, chain, combinations, pairwise
+from itertools import accumulate, pairwise
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pymagic.align.model import Aligner
 from pymagic.core.parallel import thread_map
-from pymagic.dp._alignment import Problems, sparse_marginals
+from pymagic.core.space import Floats, Indices
+from pymagic.dp._alignment import Problems, Scoring, sparse_marginals
 from pymagic.dp._multiple import Library, profile
-from pymagic.dp.alignment_batches import pair_chunks
+from pymagic.dp.alignment_batches import lengths, pair_chunks
 from pymagic.dp.alignment_scoring import lookup_scoring
 from pymagic.multiple.block import Block, Columns, Member
+from pymagic.multiple.guide import above_diagonal, closeness
 
 LEAST_PROBABILITY = 0.02
-SAMPLE_SIZE = 8
+SAMPLE_SIZE = 16
 """A block's profile is that of this many of its members, and of two that reach its ends."""
-OCCUPANCY = 0.3
-GAP_BONUS = 2.0
-"""These two are described in csrc/multiple/profile.h."""
+OCCUPANCY = 0.4
+"""A profile leaves out a column where less than this share of the rows that span it has a residue."""
+CLOSE = 0.4
+"""The `closeness` from which two blocks are close relatives."""
 
 _SPREAD_IN_NATS = 0.75  # the standard deviation of BLOSUM62's entries
 
@@ -27,62 +31,89 @@ type Advance = Callable[[int], object]
 
 
 class Scorer:
-    """An aligner's scores, laid out both for sequences and for profiles."""
+    """An aligner's scores, laid out both for sequences and for profiles.
 
-    def __init__(self, aligner: Aligner) -> None:
+    Each has two layouts: the model's own, and one for close relatives in which an identical letter
+    gains `identity_bonus`. A profile's letters are its consensus.
+    """
+
+    def __init__(self, aligner: Aligner, identity_bonus: float = 0.0) -> None:
         self._predictor = predictor = aligner.with_mode("global")._predictor
-        layout, theta = predictor.layout, predictor.theta
+        layout, rank = predictor.layout, predictor.rank
         self._wildcard = letters = layout.codes - 1
-        pairs, gaps = np.split(layout.scores(theta), [layout.codes**2])
+        scores = layout.scores(predictor.theta)
+        pairs, gaps = np.split(scores, [layout.codes**2])
         pairs = pairs.reshape(layout.codes, -1)[:letters, :letters]
-        # Scores for best paths may have any scale, and probabilities need them in nats.
-        by_best_path = layout.linear and aligner.decoder == "best"
-        scale = _SPREAD_IN_NATS / (pairs.std() or 1) if by_best_path else 1.0
-        self._for_sequences = layout.scoring(theta * scale, predictor.rank)
-        if layout.linear:  # two equal classes of gap, each with half the odds of opening
-            gaps = np.tile(gaps.reshape(2, -1) * scale - [[np.log(2)], [0]], 2).ravel()
+        if layout.linear and aligner.decoder == "best":  # such scores may have any scale
+            scores *= _SPREAD_IN_NATS / (pairs.std() or 1)
         padding = -letters % 4
-        self._matrix = np.ascontiguousarray(np.pad(pairs.T * scale, (0, padding)), np.float32)
-        rank = letters + padding + predictor.rank
-        self._for_profiles = lookup_scoring(np.append(0.0, gaps), 1, False, rank)
+        self._matrix = np.ascontiguousarray(np.pad(pairs.T, (0, padding)), np.float32)
+        # A gap costs nothing to open where all the rows of a profile have one.
+        self._gap_bonus = max(-gaps.reshape(2, -1, 3)[0, :, 1].max(), 0)
+        if layout.linear:  # two equal classes of gap, each with half the odds of opening
+            gaps = np.tile(gaps.reshape(2, -1) - [[np.log(2)], [0]], 2).ravel()
+
+        def layouts(scores: Floats, rank: int) -> list[Scoring]:
+            close = scores.copy()
+            close[: layout.codes * letters : layout.codes + 1] += identity_bonus
+            both = [scores, close] if identity_bonus else [scores]
+            return [lookup_scoring(x, layout.codes, False, rank) for x in both]
+
+        self._for_sequences = layouts(scores, rank)
+        gaps_alone = np.append(np.zeros(layout.codes**2), gaps)
+        self._for_profiles = layouts(gaps_alone, len(self._matrix) + rank)
 
     def library(
         self, blocks: list[Block], first: Columns, threads: int | None, advance: Advance
-    ) -> tuple[Library, list[int]]:
+    ) -> tuple[Library, Floats]:
         """Compare all pairs of blocks. Also return how many columns of each were compared."""
         samples = list(map(_sample, blocks))
         members = [member for sample, _ in samples for member in sample]
         codes = [member.codes for member in members]
         residues = self._predictor.sequences(codes, [x.text for x in members]).residues(threads)
         if len(members) == len(blocks):  # single sequences
-            scoring, scored = self._for_sequences, [block.columns for block in blocks]
+            scorings, scored = self._for_sequences, [block.columns for block in blocks]
             left = right = residues
         else:
-            form = self._matrix, self._wildcard, self._predictor.rank, OCCUPANCY, GAP_BONUS
+            form = self._matrix, self._wildcard, self._predictor.rank, OCCUPANCY, self._gap_bonus
             ends = pairwise(accumulate((len(sample) for sample, _ in samples), initial=0))
             profiles = [
                 profile(*form, codes[a:b], residues and residues[a:b], columns, block.width)
                 for (a, b), (_, columns), block in zip(ends, samples, blocks, strict=True)
             ]
-            scored, left, right = map(list, zip(*profiles, strict=True))
-            scoring, codes = self._for_profiles, [bytes(len(columns)) for columns in scored]
-        pairs = list(combinations(range(len(blocks)), 2))
+            scored, codes, left, right = map(list, zip(*profiles, strict=True))
+            scorings = self._for_profiles
 
-        def compare(chunk: slice) -> tuple[np.ndarray, np.ndarray]:
-            some = pairs[chunk]
-            sides = [codes[x] for x, _ in some], [codes[y] for _, y in some]
-            both = (
-                left and right and list(chain.from_iterable((left[x], right[y]) for x, y in some))
+        x, y = above_diagonal(len(blocks))
+        sizes, layout = lengths(codes), np.zeros(len(x), bool)
+        if len(scorings) > 1:
+            layout = closeness(codes, self._predictor.layout.alphabet.name, threads) >= CLOSE
+        jobs = [
+            (scoring, pairs[chunk])
+            for k, scoring in enumerate(scorings)
+            if len(pairs := np.flatnonzero(layout == k))
+            for chunk in pair_chunks(sizes[x[pairs]] * sizes[y[pairs]])
+        ]
+
+        def compare(job: tuple[Scoring, Indices]) -> tuple[NDArray[np.void], Indices]:
+            firsts, seconds = x[job[1]].tolist(), y[job[1]].tolist()
+            forms = None
+            if left and right:
+                forms = [
+                    z for a, b in zip(firsts, seconds, strict=True) for z in (left[a], right[b])
+                ]
+            problems = Problems(
+                [codes[a] for a in firsts], [codes[b] for b in seconds], None, forms
             )
-            found = sparse_marginals(scoring, Problems(*sides, None, both), LEAST_PROBABILITY)
-            advance(len(some))
-            return found[0], np.diff(found[1])
+            found = sparse_marginals(job[0], problems, LEAST_PROBABILITY)
+            advance(len(firsts))
+            return found
 
-        lengths = list(map(len, codes))
-        cells = np.array([lengths[x] * lengths[y] for x, y in pairs], float)
-        matches, counts = zip(*thread_map(compare, pair_chunks(cells), threads), strict=True)
-        starts = np.cumsum(np.concatenate([[0], *counts]))
-        return Library(first, scored, np.concatenate(matches), starts), lengths
+        found, spans, done = thread_map(compare, jobs, threads), np.empty((len(x), 2), np.int64), 0
+        for (_, pairs), (matches, starts) in zip(jobs, found, strict=True):
+            spans[pairs, 0], spans[pairs, 1] = done + starts[:-1], done + starts[1:]
+            done += len(matches)
+        return Library(first, scored, np.concatenate([part[0] for part in found]), spans), sizes
 
 
 def _sample(block: Block) -> tuple[list[Member], list[Columns]]:

@@ -42,6 +42,7 @@ def test_the_default_is_fasta_with_whole_headers(run):
 @pytest.mark.parametrize("form", ["fasta", "clustal", "stockholm", "phylip", "nexus"])
 def test_other_programs_read_each_format(run, tmp_path, form, letters):
     names = [f"a_name_that_is_longer_than_thirty_letters|{k}" for k in range(5)]
+    names = [name[-10:] for name in names] if form == "phylip" else names  # as HMMER needs
     source, out = fasta(tmp_path / "in.fa", simulated(5, 130, letters), names), tmp_path / "out"
     assert run("msa", source, "--format", form, "-o", out).returncode == 0
     rows = list(pm.align_multiple(read_rows(source)))
@@ -105,6 +106,9 @@ def test_adding_at_the_shell(run, tmp_path):
     lines = done.stdout.splitlines()
     assert lines[1:6:2] == [x.sequence for x in read_rows(existing)] and lines[6] == ">new one"
     assert "deleted" in done.stderr
+    with_empty_column = fasta(tmp_path / "gaps.fa", ["MKV-LAW", "MKI-L-W"])
+    done = run("msa", fasta(new, ["MKVLAW"]), "--add", with_empty_column, "--keep-length")
+    assert done.stdout.splitlines()[1::2] == ["MKV-LAW", "MKI-L-W", "MKV-LAW"]
 
 
 def test_turned_members_are_named(run, tmp_path):

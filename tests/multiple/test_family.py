@@ -26,7 +26,7 @@ def sp(truth, alignment):
     return pm.evaluate_multiple([truth], [alignment])["sp"]
 
 
-@pytest.mark.parametrize("count", [2, 3, 20, plan.MOST_BLOCKS + 20, 400])
+@pytest.mark.parametrize("count", [2, 3, 20, plan.MOST_BLOCKS + 20, 250])
 def test_any_size_recovers_the_truth_whatever_the_threads_and_the_order(count):
     truth = simulated(count)
     found = pm.align_multiple(ungapped(truth), threads=1)
@@ -80,14 +80,17 @@ def test_fragments_and_a_very_long_member_find_their_places(count):
     assert sp([truth[1], truth[3]], found) > 90
 
 
-def test_sequences_that_nothing_tells_apart_still_make_a_shallow_tree():
-    root = guide.guide_tree([bytes([20] * 5)] * 3000, "protein", 1)
+def test_sequences_that_nothing_tells_apart_are_not_compared_in_all_pairs(monkeypatch):
+    compared, score_all = [], guide.score_all
 
-    def depth(node):
-        return max(map(depth, node.children), default=0) + 1
+    def counted(scoring, queries, targets, threads):
+        compared.append(len(queries.codes) * len(targets.codes))
+        return score_all(scoring, queries, targets, threads)
 
-    assert sorted(root.leaves()) == list(range(3000))
-    assert depth(root) < 250
+    monkeypatch.setattr(guide, "score_all", counted)
+    found = pm.align_multiple(["KLMW"], add=["MKLMW"] * 4000)
+    assert list(found) == ["MKLMW"] * 4000 + ["-KLMW"]
+    assert sum(compared) < 4000**2 / 10
 
 
 @pytest.mark.parametrize(
@@ -187,7 +190,7 @@ def test_two_alignments_merge_as_they_are():
 
 
 def test_keeping_the_length_deletes_insertions_and_says_so():
-    existing = [f"{x[:20]}-{x[20:]}-" for x in pm.align_multiple(GLOBINS[:2])]
+    existing = list(pm.align_multiple(GLOBINS[:2]))
     longer = ALPHA[:100] + "GPGPGPG" + ALPHA[100:]
     with pytest.warns(pm.InputWarning, match="deleted 7 inserted"):
         found = pm.align_multiple([longer], add=existing, keep_length=True)

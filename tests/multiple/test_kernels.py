@@ -24,7 +24,7 @@ def random_library(rng, lengths):
         matches += [(i, j, table[i, j]) for i, j in np.argwhere(table)]
         starts.append(len(matches))
     scored = [np.arange(length, dtype=np.int32) for length in lengths]
-    library = Library(first, scored, np.array(matches, MATCH), np.array(starts))
+    library = Library(first, scored, np.array(matches, MATCH), np.array([*pairwise(starts)]))
     return library, dense + dense.T, first
 
 
@@ -92,9 +92,9 @@ def test_a_profile_has_the_means_of_its_columns():
     columns = [np.flatnonzero([x != "-" for x in row]).astype(np.int32) for row in rows]
     residues = [rng.random((len(x), 8), np.float32) for x in codes]
     matrix = rng.random((4, 4), np.float32)
-    scored, left, right = profile(matrix, 4, 4, 0.5, 3.0, codes, residues, columns, 6)
+    scored, consensus, left, right = profile(matrix, 4, 4, 0.5, 3.0, codes, residues, columns, 6)
     # Column 2 has one residue in three rows that span it, and column 5 one in one.
-    assert scored.tolist() == [0, 1, 3, 4, 5]
+    assert scored.tolist() == [0, 1, 3, 4, 5] and list(consensus) == [0, 1, 2, 3, 2]
     sums, counts = np.zeros((6, 12)), np.bincount(np.concatenate(columns))
     for letters, places, own in zip(codes, columns, residues, strict=True):
         sums[places] += np.hstack([np.eye(5)[list(letters), :4], own])
