@@ -72,7 +72,7 @@ def famsa(sequences):
 
 
 def outcomes(reference, alignment):
-    """Return rows of confidence, share of pairs that are right, and weight: for residues and columns.
+    """For residues and for columns, return rows of: confidence, share of right pairs, weight.
 
     Only trusted residues are judged, each by its pairs with the other rows of the reference.
     """

@@ -25,7 +25,7 @@ from pymagic.multiple.confidence import calibrated
 from pymagic.multiple.formats import newick
 from pymagic.multiple.inputs import Row
 from pymagic.multiple.plan import Given, Models, align_members
-from pymagic.multiple.result import Family
+from pymagic.multiple.result import Family, MultipleAlignment
 from pymagic.multiple.strands import on_other_strand
 from pymagic.remote import Scheduler
 
@@ -49,7 +49,7 @@ def align_multiple(
     trim: float | None = None,
     scheduler: Scheduler = None,
     progress: bool = False,
-) -> Alignment:
+) -> MultipleAlignment:
     """Align a family of proteins, DNA or RNA. Gaps in the sequences are removed first.
 
     Parameters
@@ -72,11 +72,8 @@ def align_multiple(
 
     Returns
     -------
-    Bio.Align.Alignment
-        In input order. It also has `residue_confidence`, an array for each sequence, and
-        `column_confidence`: the probability that a pair of the residue, or in the column, is right.
-        `confidence` is the mean over all residues, `tree` is the guide tree as Newick, and
-        `reversed` lists the rows that were turned.
+    MultipleAlignment
+        A `Bio.Align.Alignment` in input order, with the confidence of its residues and columns.
 
     Examples
     --------
@@ -101,9 +98,7 @@ def align_multiple(
     )
     # An `Alignment` cannot hold a column of gaps alone, which `add` may have.
     family = family.only(np.bincount(family.columns, minlength=family.width) > 0) if old else family
-    alignment = family.as_biopython(inputs.originals(old + new))
-    alignment.tree = newick(family)
-    return alignment  # type: ignore[no-any-return]
+    return family.as_biopython(inputs.originals(old + new), newick(family))
 
 
 def align_rows(
@@ -186,7 +181,7 @@ def _to_turn(rows: list[Row], aligned: list[range], threads: int | None) -> list
     turned = on_other_strand(codes, len(aligned[0]) if aligned else 1, threads)
     for part in aligned:
         turned[part] = turned[part].mean() > 0.5
-    return np.flatnonzero(turned).tolist()  # type: ignore[no-any-return]
+    return np.flatnonzero(turned).tolist()
 
 
 def _align(

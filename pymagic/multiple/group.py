@@ -56,7 +56,7 @@ def align_group(
     positions = np.concatenate([blocks[x].columns + first[x] for x in order])
     support = np.concatenate([blocks[x].support for x in order])
     depth = np.bincount(positions, minlength=len(column)).astype(np.float32)
-    support *= _support(library, column, depth, sizes.sum())[positions]
+    support *= _support(library, column, depth, int(sizes.sum()))[positions]
     members = [member for x in order for member in blocks[x].members]
     return Block(members, column[positions], support, int(column.max()) + 1, tree)
 
@@ -108,11 +108,11 @@ def _consistent(
             weights[order].cumsum(), (np.arange(INTERMEDIATES) + 0.5) / INTERMEDIATES
         )
         via = np.bincount(np.take(order, marks), minlength=count) / INTERMEDIATES
-    own, via = (x.repeat(widths).astype(np.float32) for x in (weights, via))
+    own, through = (x.repeat(widths).astype(np.float32) for x in (weights, via))
     values = np.empty(len(library.probabilities), np.float32)
     thread_map(
         lambda some: library.consistency(
-            some.start, some.stop, own, via, LEAST_INTERMEDIATE, values
+            some.start, some.stop, own, through, LEAST_INTERMEDIATE, values
         ),
         chunks(widths * np.arange(count, 0, -1) * min(count, INTERMEDIATES), 1e6),
         threads,
@@ -130,4 +130,4 @@ def _support(library: Library, column: Columns, depth: Singles, rows: int) -> Si
     inside, total = library.support(library.probabilities.copy(), column, depth)
     others = np.bincount(column, depth)[column] - 1
     together = (inside + depth - 1) / others.clip(1)
-    return np.where(others > 0, together, 1 - total / (rows - 1)).clip(0, 1).astype(np.float32)
+    return np.asarray(np.where(others > 0, together, 1 - total / (rows - 1)).clip(0, 1), np.float32)

@@ -14,6 +14,7 @@ from pymagic.align.references import Reference
 from pymagic.core.errors import InputError, check_list
 from pymagic.core.molecules import is_nucleic, looks_nucleic
 from pymagic.multiple.block import Columns
+from pymagic.multiple.result import MultipleAlignment
 
 _WITHOUT_GAPS = str.maketrans("", "", GAPS)
 _WHOLE_CODONS = re.compile(f"(?:[{GAPS}]{{3}}|[^{GAPS}]{{3}})*+")
@@ -40,9 +41,10 @@ class Row(NamedTuple):
 def as_rows(sequences: Any, argument: str, noun: str, first: int = 1) -> list[Row]:
     """List sequences, or the rows of an alignment. One without a name is called by its number."""
     if isinstance(sequences, Alignment):
+        gapped = MultipleAlignment(sequences.sequences, sequences.coordinates)
         sequences = [
             SeqRecord(Seq(row), x.id, x.name, x.description) if isinstance(x, SeqRecord) else row
-            for x, row in zip(sequences.sequences, sequences, strict=True)
+            for x, row in zip(gapped.sequences, gapped, strict=True)
         ]
     elif not isinstance(sequences, MultipleSeqAlignment):
         if isinstance(sequences, Reference):

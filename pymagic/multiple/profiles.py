@@ -20,7 +20,7 @@ LEAST_PROBABILITY = 0.02
 SAMPLE_SIZE = 16
 """A block's profile is that of this many of its members, and of two that reach its ends."""
 OCCUPANCY = 0.4
-"""A profile leaves out a column where less than this share of the rows that span it has a residue."""
+"""A profile leaves out a column that is filled in less than this share of the rows across it."""
 CLOSE = 0.4
 """The `closeness` from which two blocks are close relatives."""
 
@@ -124,7 +124,8 @@ def _sample(block: Block) -> tuple[list[Member], list[Columns]]:
     starts, chosen = block.starts(), set(range(count))
     if count > SAMPLE_SIZE + 2:
         chosen = {(2 * k + 1) * count // (2 * SAMPLE_SIZE) for k in range(SAMPLE_SIZE)}
-        chosen |= {block.columns[starts[:-1]].argmin(), block.columns[starts[1:] - 1].argmax()}
+        chosen.add(int(block.columns[starts[:-1]].argmin()))
+        chosen.add(int(block.columns[starts[1:] - 1].argmax()))
     rows = sorted(chosen)
     return [block.members[k] for k in rows], [
         block.columns[starts[k] : starts[k + 1]] for k in rows

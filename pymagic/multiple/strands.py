@@ -38,4 +38,4 @@ def on_other_strand(codes: list[bytes], fixed: int, threads: int | None) -> NDAr
 
 
 def _clearest(votes: NDArray[np.float64]) -> NDArray[np.float64]:
-    return np.take_along_axis(votes, np.abs(votes).argmax(axis=0)[None], 0)[0]
+    return np.take_along_axis(votes, np.abs(votes).argmax(axis=0)[None], 0).ravel()

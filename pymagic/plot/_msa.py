@@ -1,10 +1,10 @@
 """A picture of a multiple alignment."""
 
 import numpy as np
-from Bio.Align import Alignment
 lazy from matplotlib.figure import Figure
 
 from pymagic.core.errors import InputError
+from pymagic.multiple.result import MultipleAlignment
 from pymagic.plot._figure import INK, MAX_PIXELS, name_of, new_figure
 
 MOST_LETTERS = 6000
@@ -13,7 +13,7 @@ _COLUMNS_PER_PANEL = 80
 _MOST_NAMES = 50
 
 
-def msa(alignment: Alignment) -> Figure:
+def msa(alignment: MultipleAlignment) -> Figure:
     """Draw what `align_multiple` returned, with each residue coloured by its confidence."""
     if not hasattr(alignment, "residue_confidence"):
         raise InputError(f"this picture needs the result of align_multiple: {alignment!r:.60}")
@@ -37,7 +37,7 @@ def msa(alignment: Alignment) -> Figure:
         part = table[:, start : start + step]
         extent = (start + 0.5, start + part.shape[1] + 0.5, len(table) - 0.5, -0.5)
         style = {"vmin": 0, "vmax": 1, "alpha": 0.65, "interpolation": "nearest"}
-        image = axes.imshow(part, "RdYlBu", aspect="auto", extent=extent, **style)  # type: ignore[arg-type]
+        image = axes.imshow(part, "RdYlBu", aspect="auto", extent=extent, **style)
         axes.set_xlim(start + 0.5, start + step + 0.5)
         axes.set_yticks([*named, len(table) - 1], [*(names[k] for k in named), "column"])
         axes.tick_params(length=0, labelsize=8)
