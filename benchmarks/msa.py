@@ -4,7 +4,7 @@ Usage: python -m benchmarks.msa run SET... [--peers] [--every K] [--model M]
        python -m benchmarks.msa fit
        python -m benchmarks.msa scale COUNT
 
-A SET is sabre, prefab4, bali3, homfam or rfam. Times are CPU seconds on one thread.
+A SET is sabre, prefab4, bali3, homfam or rfam. Times are CPU seconds; `run` uses one thread.
 """
 
 import argparse
@@ -161,7 +161,7 @@ def scale(count):
     with TemporaryDirectory() as folder:
         source, out = Path(folder, "in.fa"), Path(folder, "out.fa")
         source.write_text("".join(f">{k}\n{x.tobytes().decode()}\n" for k, x in enumerate(family)))
-        command = [sys.executable, "-m", "pymagic", "msa", source, "-o", out, "--threads", "1"]
+        command = [sys.executable, "-m", "pymagic", "msa", source, "-o", out]
         subprocess.run(command, check=True)
         width = len(next(pm.read_sequences(out)).sequence)
     usage = resource.getrusage(resource.RUSAGE_CHILDREN)

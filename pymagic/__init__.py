@@ -26,8 +26,8 @@ lazy from pymagic.label.model import Labeler
 lazy from pymagic.label.predictor import Labeling, Segment
 lazy from pymagic.model import Model
 lazy from pymagic.multiple.accuracy import evaluate_multiple
+lazy from pymagic.multiple.alignment import MultipleAlignment
 lazy from pymagic.multiple.family import align_multiple
-lazy from pymagic.multiple.result import MultipleAlignment
 lazy from pymagic.plot.display import register as _register_display
 lazy from pymagic.rna.model import Folder
 lazy from pymagic.rna.structure import Structure

@@ -44,6 +44,9 @@ cdef extern from "multiple/profile.h" nogil:
     int pm_profile(const pm_profile_form *, const pm_row *, int row_count, int width,
                    int32_t *counts, int32_t *scored, uint8_t *consensus, float *left, float *right)
 
+cdef extern from "multiple/linkage.h" nogil:
+    void pm_linkage(double *table, int count, int by_size, int32_t *work, double *merges)
+
 _ENTRY = np.dtype([("position", np.int32), ("probability", np.float32)])
 
 
@@ -141,3 +144,13 @@ def profile(const float[:, ::1] matrix, int wildcard, int rank, float occupancy,
         length = pm_profile(&form, rows, count, width, counts, counts + 3 * (width + 1),
                             &consensus[0], left, right)
     return integers[3, :length], bytes(consensus[:length]), forms[0, :length], forms[1, :length]
+
+
+def linkage(distances, bint by_size):
+    """Return the merges of `pm_linkage`, from a square table of two or more items."""
+    cdef double[:, ::1] table = np.array(distances, np.float64, order="C")
+    cdef int count = table.shape[0]
+    cdef double[:, ::1] merges = np.empty((count - 1, 3))
+    cdef int32_t[::1] work = np.empty(2 * count, np.int32)
+    pm_linkage(&table[0, 0], count, by_size, &work[0], &merges[0, 0])
+    return [(<int> merges[k, 0], <int> merges[k, 1], merges[k, 2]) for k in range(count - 1)]

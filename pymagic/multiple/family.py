@@ -20,12 +20,12 @@ from pymagic.core.parallel import thread_count
 from pymagic.io.models import load
 from pymagic.io.pairwise import other_strand
 from pymagic.multiple import inputs
+from pymagic.multiple.alignment import MultipleAlignment
 from pymagic.multiple.block import Block, Member
 from pymagic.multiple.confidence import calibrated
-from pymagic.multiple.formats import newick
 from pymagic.multiple.inputs import Row
 from pymagic.multiple.plan import Given, Models, align_members
-from pymagic.multiple.result import Family, MultipleAlignment
+from pymagic.multiple.result import Family
 from pymagic.multiple.strands import on_other_strand
 from pymagic.remote import Scheduler
 
@@ -96,9 +96,7 @@ def align_multiple(
         scheduler=scheduler,
         progress=progress,
     )
-    # An `Alignment` cannot hold a column of gaps alone, which `add` may have.
-    family = family.only(np.bincount(family.columns, minlength=family.width) > 0) if old else family
-    return family.as_biopython(inputs.originals(old + new), newick(family))
+    return MultipleAlignment.of(family, inputs.originals(old + new))
 
 
 def align_rows(

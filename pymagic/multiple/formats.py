@@ -67,7 +67,7 @@ def _stockholm(family: Family) -> Iterator[str]:
     for name, header in zip(names, family.headers, strict=True):
         if description := header.split(None, 1)[1:]:
             yield f"#=GS {name} DE {description[0]}\n"
-    probabilities = family.rows(probability_digits(family.confidence), ord("."))
+    probabilities = family.rows(probability_digits(family.confidence), ".")
     for name, row, digits in zip(names, family.rows(), probabilities, strict=True):
         yield f"{name:{width}}{row}\n{f'#=GR {name} PP':{width}}{digits}\n"
     by_column = probability_digits(family.column_confidence).tobytes().decode()

@@ -8,11 +8,10 @@ from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
-lazy from scipy.cluster.hierarchy import linkage
 
 from pymagic.core.parallel import chunks, thread_map
 from pymagic.core.space import Floats
-from pymagic.dp._multiple import Library
+from pymagic.dp._multiple import Library, linkage
 from pymagic.multiple.block import Block, Columns, Singles, Tree
 from pymagic.multiple.guide import above_diagonal
 from pymagic.multiple.profiles import Advance, Scorer
@@ -69,15 +68,14 @@ def _guide(
     if count < len(part_of):
         starts = np.searchsorted(part_of, range(count))
         similarity = np.maximum.reduceat(np.maximum.reduceat(similarity, starts), starts, axis=1)
-    distances = np.maximum(1 - similarity[above_diagonal(count)], 0)
-    merges = linkage(distances, "weighted").tolist() if count > 2 else [[0, 1, distances[0], 2]]
+    merges = linkage(1 - similarity, by_size=False)
     leaves, trees = [[k] for k in range(count)], [part[0].tree for part in parts]
     joins = np.zeros((count - 1, count), np.uint8)
-    for join, (a, b, distance, _) in zip(joins, merges, strict=True):
-        small, large = sorted((leaves[int(a)], leaves[int(b)]), key=len)
+    for join, (a, b, distance) in zip(joins, merges, strict=True):
+        small, large = sorted((leaves[a], leaves[b]), key=len)
         join[small], join[large] = 1, 2
         leaves.append(small + large)
-        trees.append(trees[int(a)].joined(trees[int(b)], distance / 2))
+        trees.append(trees[a].joined(trees[b], distance / 2))
     rank = np.argsort(leaves[-1])
     return joins, np.argsort(rank[part_of], kind="stable").tolist(), trees[-1]
 

@@ -8,13 +8,13 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-lazy from scipy.cluster.hierarchy import linkage
 
 from pymagic.align.alphabet import Alphabet
 from pymagic.align.kinds import HALF_BIT, Layout
 from pymagic.core.parallel import thread_map
 from pymagic.core.space import Floats, Indices
 from pymagic.dp._alignment import Scoring
+from pymagic.dp._multiple import linkage
 from pymagic.dp.alignment_batches import Sequences, score_all
 
 ALL_PAIRS = 64
@@ -116,16 +116,17 @@ def guide_tree(codes: list[bytes], alphabet: str, threads: int | None) -> Node:
             children = tuple(subtree(some[half], threads) for half in halves)
             return Node(max(x.height for x in children), len(cluster), children)
 
-        return _linked(thread_map(of_cluster, range(len(seeds)), threads), between + between.T, 2)
+        return _linked(
+            thread_map(of_cluster, range(len(seeds)), threads), (between + between.T) / 2
+        )
 
     return subtree(np.arange(len(codes)), threads)
 
 
-def _linked(nodes: list[Node], table: Floats, scale: float = 1) -> Node:
-    """Join nodes by average linkage, from a square table of their distances."""
-    for a, b, height, _ in linkage(table[above_diagonal(len(nodes))] / scale, "average").tolist():
-        left, right = nodes[int(a)], nodes[int(b)]
-        nodes.append(
-            Node(max(height, left.height, right.height), left.size + right.size, (left, right))
-        )
+def _linked(nodes: list[Node], distances: Floats) -> Node:
+    """Join nodes by average linkage."""
+    for a, b, distance in linkage(distances, by_size=True):
+        left, right = nodes[a], nodes[b]
+        height = max(distance, left.height, right.height)
+        nodes.append(Node(height, left.size + right.size, (left, right)))
     return nodes[-1]

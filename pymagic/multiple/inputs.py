@@ -13,8 +13,8 @@ from pymagic.align.alphabet import GAPS, as_biopython, text_of
 from pymagic.align.references import Reference
 from pymagic.core.errors import InputError, check_list
 from pymagic.core.molecules import is_nucleic, looks_nucleic
+from pymagic.multiple.alignment import MultipleAlignment
 from pymagic.multiple.block import Columns
-from pymagic.multiple.result import MultipleAlignment
 
 _WITHOUT_GAPS = str.maketrans("", "", GAPS)
 _WHOLE_CODONS = re.compile(f"(?:[{GAPS}]{{3}}|[^{GAPS}]{{3}})*+")

@@ -5,6 +5,8 @@ A larger one differs only in that its closest relatives are aligned first, in sm
 """
 
 import heapq
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import count
 from math import comb, isqrt
 from typing import NamedTuple
@@ -13,12 +15,12 @@ import numpy as np
 
 from pymagic.align.model import Aligner
 from pymagic.core.parallel import thread_map
-from pymagic.core.progress import tqdm
 from pymagic.multiple.block import Block, Columns, Member, Tree
 from pymagic.multiple.group import align_group
 from pymagic.multiple.guide import Node, guide_tree
 from pymagic.multiple.profiles import Advance, Scorer
 from pymagic.remote import Scheduler
+lazy from pymagic.core.progress import tqdm
 
 MOST_BLOCKS = 64
 MOST_CELLS = 3e8
@@ -62,11 +64,24 @@ def align_members(
     parts = [_given_blocks(part, share, alphabet, threads) for part in given]
     plans = make_plan(members, most - sum(map(len, parts)), alphabet, threads)
     pairs = comb(len(plans) + sum(map(len, parts)), 2) + sum(map(pair_count, plans))
-    with tqdm(total=pairs, unit=" pairs", delay=1, leave=False, disable=not progress) as bar:
-        parts += ([block] for block in align_inner(plans, models, threads, scheduler, bar))
+    with _progress_bar(pairs, progress) as advance:
+        parts += ([block] for block in align_inner(plans, models, threads, scheduler, advance))
         if len(parts) == 1:
             return parts[0][0]
-        return align_group(Scorer(models.outer, models.identity_bonus), parts, threads, bar.update)
+        return align_group(Scorer(models.outer, models.identity_bonus), parts, threads, advance)
+
+
+def _ignore(pairs: int) -> None:
+    """The `Advance` of no progress bar."""
+
+
+@contextmanager
+def _progress_bar(pairs: int, shown: bool) -> Iterator[Advance]:
+    if not shown:
+        yield _ignore
+        return
+    with tqdm(total=pairs, unit=" pairs", delay=1, leave=False) as bar:
+        yield bar.update
 
 
 def _given_blocks(given: Given, pieces: int, alphabet: str, threads: int | None) -> list[Block]:
@@ -125,7 +140,7 @@ def pair_count(plan: Plan) -> int:
 
 
 def align_inner(
-    plans: list[Plan], models: Models, threads: int | None, scheduler: Scheduler, bar: tqdm
+    plans: list[Plan], models: Models, threads: int | None, scheduler: Scheduler, advance: Advance
 ) -> list[Block]:
     """Return a block for each plan. Small plans are independent jobs, and large ones follow."""
     if all(isinstance(plan, Member) for plan in plans):
@@ -138,13 +153,13 @@ def align_inner(
         return [job for inner in plan for job in small_plans(inner)]
 
     jobs = [job for plan in plans for job in small_plans(plan)]
-    advance = bar.update if scheduler is None else int
+    as_they_go = advance if scheduler is None else _ignore  # workers cannot reach the bar
     aligner, bonus = models.inner, models.identity_bonus
-    blocks = aligner._batch(_run_jobs, jobs, pair_count, threads, scheduler, bonus, advance)
-    bar.update(0 if scheduler is None else sum(map(pair_count, jobs)))
+    blocks = aligner._batch(_run_jobs, jobs, pair_count, threads, scheduler, bonus, as_they_go)
+    advance(0 if scheduler is None else sum(map(pair_count, jobs)))
     done, scorer = dict(zip(map(id, jobs), blocks, strict=True)), Scorer(aligner, bonus)
     del blocks
-    return [_run(scorer, plan, done, threads, bar.update) for plan in plans]
+    return [_run(scorer, plan, done, threads, advance) for plan in plans]
 
 
 def _run_jobs(

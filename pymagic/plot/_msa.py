@@ -4,7 +4,7 @@ import numpy as np
 lazy from matplotlib.figure import Figure
 
 from pymagic.core.errors import InputError
-from pymagic.multiple.result import MultipleAlignment
+from pymagic.multiple.alignment import MultipleAlignment
 from pymagic.plot._figure import INK, MAX_PIXELS, name_of, new_figure
 
 MOST_LETTERS = 6000

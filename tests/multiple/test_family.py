@@ -43,6 +43,13 @@ def test_any_size_recovers_the_truth_whatever_the_threads_and_the_order(count):
 
 def test_rows_are_those_that_biopython_makes():
     found = pm.align_multiple(simulated(6, letters="ACGT", change=0.3))
+    rows, shape = list(found), found.shape
+    assert "coordinates" not in vars(found)
+    plain = Alignment(found.sequences, found.coordinates)
+    assert (rows, shape, str(found)) == (list(plain), plain.shape, str(plain))
+    assert np.array_equal(
+        plain.coordinates, Alignment.parse_printed_alignment([x.encode() for x in rows])[1]
+    )
     for coordinates in (found.coordinates, found.coordinates[:, 1:-1], found.coordinates[:, ::-1]):
         found.coordinates = coordinates
         plain = Alignment(found.sequences, coordinates)

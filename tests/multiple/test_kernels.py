@@ -4,10 +4,12 @@ from itertools import combinations, pairwise
 
 import numpy as np
 import pytest
+from scipy.cluster import hierarchy
+from scipy.spatial.distance import squareform
 
 import pymagic as pm
 from pymagic.dp._alignment import MATCH
-from pymagic.dp._multiple import Library, profile
+from pymagic.dp._multiple import Library, linkage, profile
 from pymagic.multiple.block import Block, Member
 from pymagic.multiple.profiles import LEAST_PROBABILITY, Scorer
 
@@ -122,3 +124,12 @@ def test_a_profile_of_copies_has_the_posteriors_of_the_sequence(make, isa):
         library, _ = Scorer(aligner).library([block, b], first, 1, int)
         found = library.probabilities[: len(library.probabilities) // 2]
         assert np.allclose(found, expected[expected > LEAST_PROBABILITY], atol=1e-4)
+
+
+@pytest.mark.parametrize("count", [2, 3, 30])
+@pytest.mark.parametrize("method", ["average", "weighted"])
+def test_linkage_is_scipys(method, count):
+    distances = np.random.default_rng(count).random(count * (count - 1) // 2)
+    found = np.array(linkage(squareform(distances), method == "average"))
+    found[:, :2].sort()
+    assert np.allclose(found, hierarchy.linkage(distances, method)[:, :3])
