@@ -28,7 +28,8 @@ def legal_name(name: str, form: str) -> str:
 
 def probability_digits(probabilities: NDArray[np.floating]) -> NDArray[np.uint8]:
     """Return HMMER's code for each probability: the nearest tenth as a digit, and * from 0.95."""
-    return np.frombuffer(b"0123456789*", np.uint8).take((probabilities * 10 + 0.5).astype(np.uint8))
+    tenths = (probabilities * 10 + 0.5).astype(np.uint8)
+    return np.asarray(np.frombuffer(b"0123456789*", np.uint8)[tenths])
 
 
 def other_strand(sequence: str, partner: str = "") -> str:

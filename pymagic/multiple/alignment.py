@@ -15,7 +15,7 @@ from pymagic.multiple.formats import newick
 from pymagic.multiple.result import Family, gapped
 
 
-class MultipleAlignment(Alignment):
+class MultipleAlignment(Alignment):  # type: ignore[misc]
     """A `Bio.Align.Alignment` with confidence, as `align_multiple` returns it.
 
     Biopython keeps a table of all rows by nearly all columns, `coordinates`, and goes through it
@@ -62,7 +62,7 @@ class MultipleAlignment(Alignment):
         return self
 
     @cached_property
-    def coordinates(self) -> NDArray[np.intp]:  # type: ignore[override]
+    def coordinates(self) -> NDArray[np.intp]:
         turns = np.zeros(len(self.column_confidence) + 1, bool)
         for columns in self._columns:
             turns[np.setxor1d(columns, columns + 1, assume_unique=True)] = True
