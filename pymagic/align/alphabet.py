@@ -1,7 +1,8 @@
 """Alphabets, and sequences as the codes that the kernels read."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from difflib import get_close_matches
+from itertools import repeat
 from string import ascii_uppercase
 from typing import Any, Protocol
 
@@ -103,9 +104,16 @@ class Alphabet:
             return codes
         raise InputError(_describe(sequence, label) + fault)
 
-    def encode_all(self, sequences: Iterable[Sequence], label: Callable[[int], str]) -> list[bytes]:
+    def encode_all(self, sequences: list[Any], label: Callable[[int], str]) -> list[bytes]:
         """Encode many sequences. `label` names one, by its number from 1, in an error."""
-        encoded: list[bytes] = []
+        if set(map(type, sequences)) == {str} and all(map(str.isascii, sequences)):
+            # Plain strings are encoded in bulk, unless one of them needs a closer look.
+            encoded = [*map(bytes.translate, map(str.encode, sequences), repeat(self._table))]
+            usual = all(encoded) and max(map(len, encoded)) <= MAX_LENGTH
+            suspects = (x for x in sequences if "L" not in x) if self.only_protein else ()
+            if usual and not (_UNKNOWN in b"".join(encoded) or any(map(looks_nucleic, suspects))):
+                return encoded
+        encoded = []
         for sequence in sequences:
             try:
                 encoded.append(self.encode(sequence, ""))
