@@ -1,0 +1,86 @@
+"""A `pymagic.nn` network in PyTorch, and the loop that trains it."""
+
+import time
+
+import numpy as np
+import torch
+from torch.nn import functional
+
+
+class Convolutions(torch.nn.Module):
+    """The `layers` of a network, run on sequences that lie end to end with margins between.
+
+    Hidden layers are batch-normalised, which `weights` folds into their taps and biases. They
+    compute in `dtype`, since bfloat16 is several times as fast where the processor has it.
+    """
+
+    def __init__(self, layers, dtype=torch.bfloat16):
+        super().__init__()
+        self.layers, self.dtype = layers, dtype
+        self.margin = max(layer.shifts[-1] for layer in layers)
+        self.taps = torch.nn.ParameterList(
+            torch.randn(x.outputs, x.taps * x.inputs) / (x.taps * x.inputs) ** 0.5 for x in layers
+        )
+        self.norms = torch.nn.ModuleList(torch.nn.BatchNorm1d(x.outputs) for x in layers)
+        for layer, norm in zip(layers, self.norms, strict=True):
+            torch.nn.init.constant_(norm.weight, 0.4 if layer.residual else 1.0)
+
+    def forward(self, inputs, inside):
+        """Take a vector for each row, and whether the row lies in a sequence or in a margin."""
+        x, margins = inputs.to(self.dtype), (~inside).nonzero()[:, 0]
+        for layer, taps, norm in zip(self.layers, self.taps, self.norms, strict=True):
+            # As an image of one row with its channels last, which is the fastest layout.
+            image = x.view(1, 1, len(x), -1).permute(0, 3, 1, 2)
+            kernel = taps.to(self.dtype).view(layer.outputs, 1, layer.taps, -1).permute(0, 3, 1, 2)
+            image = functional.conv2d(
+                image, kernel, padding=(0, layer.shifts[-1]), dilation=(1, layer.dilation)
+            )
+            y = norm(image.permute(0, 2, 3, 1).view(len(x), -1))
+            y.data[margins] = 0  # the ReLU then stops their gradient too
+            x = x + y.relu_() if layer.residual else y.relu_()
+        return x
+
+    @torch.no_grad()
+    def weights(self):
+        """Return the weights as one vector, in the order of `pymagic.nn`."""
+        parts = []
+        for taps, norm in zip(self.taps, self.norms, strict=True):
+            scale = norm.weight / (norm.running_var + norm.eps).sqrt()
+            parts += [(taps.T * scale).ravel(), norm.bias - scale * norm.running_mean]
+        return torch.cat(parts).double().numpy()
+
+
+def one_hot(codes, letters):
+    """Return a row for each code. That of the wildcard, which also fills the margins, is zero."""
+    table = torch.eye(letters + 1)
+    table[letters] = 0
+    return table[torch.from_numpy(codes.astype(np.int64))]
+
+
+def descend(matrices, others, losses, steps, rate, decay=0.05, report=None):
+    """Take a step for each of `losses`: by Muon in `matrices`, and by Adam in the other weights.
+
+    `others` holds Adam's parameter groups. The rates rise briefly, and then fall linearly to zero.
+    """
+    optimisers = [torch.optim.AdamW(others, rate, betas=(0.9, 0.98), weight_decay=0)]
+    if matrices:
+        optimisers.append(
+            torch.optim.Muon(matrices, rate, decay, 0.9, adjust_lr_fn="match_rms_adamw")
+        )
+    schedules = [
+        torch.optim.lr_scheduler.LambdaLR(x, lambda k: min((k + 1) / 30, 1 - k / steps))
+        for x in optimisers
+    ]
+    recent = []
+    for step, loss in zip(range(1, steps + 1), losses, strict=False):
+        loss.backward()
+        recent.append(loss.item())
+        for optimiser, schedule in zip(optimisers, schedules, strict=True):
+            optimiser.step()
+            optimiser.zero_grad()
+            schedule.step()
+        if step % -(-steps // min(10, 1 + steps // 150)) == 0 or step == steps:
+            note = report() if report else ""
+            seconds = time.process_time()
+            print(f"step {step}: loss {np.mean(recent):.4f}, {seconds:.0f} s. {note}", flush=True)
+            recent.clear()
