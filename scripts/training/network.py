@@ -10,16 +10,16 @@ from torch.nn import functional
 class Convolutions(torch.nn.Module):
     """The `layers` of a network, run on sequences that lie end to end with margins between.
 
-    Hidden layers are batch-normalised, which `weights` folds into their taps and biases. They
+    The layers are batch-normalised, which `weights` folds into their kernels and biases. They
     compute in `dtype`, since bfloat16 is several times as fast where the processor has it.
     """
 
     def __init__(self, layers, dtype=torch.bfloat16):
         super().__init__()
         self.layers, self.dtype = layers, dtype
-        self.margin = max(layer.shifts[-1] for layer in layers)
-        self.taps = torch.nn.ParameterList(
-            torch.randn(x.outputs, x.taps * x.inputs) / (x.taps * x.inputs) ** 0.5 for x in layers
+        self.margin = max(layer.offsets[-1] for layer in layers)
+        self.kernels = torch.nn.ParameterList(
+            torch.randn(x.outputs, x.kernel_size * x.inputs) / (x.kernel_size * x.inputs) ** 0.5 for x in layers
         )
         self.norms = torch.nn.ModuleList(torch.nn.BatchNorm1d(x.outputs) for x in layers)
         for layer, norm in zip(layers, self.norms, strict=True):
@@ -28,26 +28,41 @@ class Convolutions(torch.nn.Module):
     def forward(self, inputs, inside):
         """Take a vector for each row, and whether the row lies in a sequence or in a margin."""
         x, margins = inputs.to(self.dtype), (~inside).nonzero()[:, 0]
-        for layer, taps, norm in zip(self.layers, self.taps, self.norms, strict=True):
-            # As an image of one row with its channels last, which is the fastest layout.
-            image = x.view(1, 1, len(x), -1).permute(0, 3, 1, 2)
-            kernel = taps.to(self.dtype).view(layer.outputs, 1, layer.taps, -1).permute(0, 3, 1, 2)
-            image = functional.conv2d(
-                image, kernel, padding=(0, layer.shifts[-1]), dilation=(1, layer.dilation)
-            )
-            y = norm(image.permute(0, 2, 3, 1).view(len(x), -1))
+        for layer, kernel, norm in zip(self.layers, self.kernels, self.norms, strict=True):
+            if self.training:
+                y = norm(_convolve(layer, x, kernel))
+            else:
+                y = _convolve(layer, x, *_folded(kernel, norm))
             y.data[margins] = 0  # the ReLU then stops their gradient too
             x = x + y.relu_() if layer.residual else y.relu_()
         return x
 
-    @torch.no_grad()
     def weights(self):
         """Return the weights as one vector, in the order of `pymagic.nn`."""
-        parts = []
-        for taps, norm in zip(self.taps, self.norms, strict=True):
-            scale = norm.weight / (norm.running_var + norm.eps).sqrt()
-            parts += [(taps.T * scale).ravel(), norm.bias - scale * norm.running_mean]
-        return torch.cat(parts).double().numpy()
+        return flat(map(_folded, self.kernels, self.norms))
+
+
+def _folded(kernel, norm):
+    scale = norm.weight / (norm.running_var + norm.eps).sqrt()
+    return kernel * scale[:, None], norm.bias - scale * norm.running_mean
+
+
+def _convolve(layer, x, kernel, bias=None):
+    """Treat the rows as an image of one line with its channels last, the fastest layout."""
+    image = functional.conv2d(
+        x.view(1, 1, len(x), -1).permute(0, 3, 1, 2),
+        kernel.to(x.dtype).view(layer.outputs, 1, layer.kernel_size, -1).permute(0, 3, 1, 2),
+        None if bias is None else bias.to(x.dtype),
+        padding=(0, layer.offsets[-1]),
+        dilation=(1, layer.dilation),
+    )
+    return image.permute(0, 2, 3, 1).view(len(x), -1)
+
+
+def flat(layers):
+    """Join each layer's kernel weights and bias, in the order of `pymagic.nn`."""
+    parts = [part for kernel, bias in layers for part in (kernel.T.ravel(), bias)]
+    return torch.cat(parts).detach().double().numpy()
 
 
 def one_hot(codes, letters):
@@ -60,7 +75,7 @@ def one_hot(codes, letters):
 def descend(matrices, others, losses, steps, rate, decay=0.05, report=None):
     """Take a step for each of `losses`: by Muon in `matrices`, and by Adam in the other weights.
 
-    `others` holds Adam's parameter groups. The rates rise briefly, and then fall linearly to zero.
+    Either may be parameter groups. The rates rise briefly, and then fall linearly to zero.
     """
     optimisers = [torch.optim.AdamW(others, rate, betas=(0.9, 0.98), weight_decay=0)]
     if matrices:

@@ -104,5 +104,5 @@ def pretrain(layers, chains, steps, rows=4096, rate=0.004):
         for residues in chains.batches(rows, model.body.margin, rng)
     )
     others = [*model.body.norms.parameters(), *model.head.parameters()]
-    descend(list(model.body.taps), others, losses, steps, rate, report=report)
+    descend(list(model.body.kernels), others, losses, steps, rate, report=report)
     return model
