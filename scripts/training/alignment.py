@@ -34,6 +34,11 @@ class Trainable(torch.nn.Module):
         self.direct = torch.nn.Parameter(torch.tensor(self.layout.prior()))
         self.mutate, self.dropout = None, 0.0
 
+    def others(self):
+        """List the weights that are not convolution kernels."""
+        norms = [x for part in self.parts if part.training for x in part.norms.parameters()]
+        return [self.direct, *self.last.parameters(), *norms]
+
     def encode(self, sequences):
         """Return the codes and the outputs, end to end, and the rows that each sequence takes."""
         margin, wildcard = max(part.margin for part in self.parts), self.layout.codes - 1

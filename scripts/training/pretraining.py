@@ -5,6 +5,7 @@ import torch
 from torch.nn import functional
 
 from pymagic.align.alphabet import AMINO_ACIDS
+from pymagic.nn import Layer
 from training.network import Convolutions, descend, one_hot
 
 DSSP = "HGIEBCST"
@@ -105,4 +106,15 @@ def pretrain(layers, chains, steps, rows=4096, rate=0.004):
     )
     others = [*model.body.norms.parameters(), *model.head.parameters()]
     descend(list(model.body.kernels), others, losses, steps, rate, report=report)
+    return model
+
+
+def large_network(data, cache):
+    """Return the pretrained network of `protein-large` and `protein-ss`, from `cache` if there."""
+    dilations = 1, 2, 4, 8, 1, 2, 4, 8, 1, 3, 8, 1
+    layers = [Layer(9, 1, 21, 128), *(Layer(3, x, 128, 128, residual=True) for x in dilations)]
+    if not (path := cache / "pretrained-large.pt").exists():
+        torch.save(pretrain(layers, Chains(data), 9000).state_dict(), path)
+    model = Pretrained(layers)
+    model.load_state_dict(torch.load(path))
     return model

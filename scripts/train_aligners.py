@@ -1,0 +1,153 @@
+"""Rebuild shipped aligners from the training files. All but protein-matrix need PyTorch.
+
+python scripts/train_aligners.py NAME... [--data FOLDER] [--cache FOLDER]
+"""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import torch
+from training import simulated
+from training.alignment import Trainable, batches, mutation
+from training.calibration import calibrated
+from training.command import run
+from training.distillation import distil
+from training.language_model import fill_cache
+from training.network import Convolutions, descend
+from training.pretraining import Chains, large_network
+from training.references import Sampler, proteins, superfamily
+
+import pymagic as pm
+from pymagic.align.embeddings import standardisation
+from pymagic.align.network import context_layers
+from pymagic.nn import Layer
+
+FLANKED = 0.15
+"""The share of the training pairs that get unrelated flanks."""
+
+
+def samplers(references, alphabet):
+    return [
+        Sampler(references.families, alphabet),
+        Sampler(references.scop, alphabet, lambda pair: superfamily(pair.names[0])),
+    ]
+
+
+def losses(model, sources, shares, rng, flanked=FLANKED):
+    return (model.loss(pairs, rng, flanked) for pairs in batches(sources, shares, 3500, rng))
+
+
+def finished(aligner, steps, held_out):
+    aligner.training = {"method": "likelihood", "steps": steps, "version": pm.__version__}
+    aligner = calibrated(aligner, held_out)
+    print(f"Q on the held-out families: {aligner.evaluate(held_out)['q']:.2f}")
+    return aligner
+
+
+def protein_large(data, cache):
+    """Learn new last layers over the pretrained network, and then train it end to end."""
+    references, body = proteins(data), large_network(data, cache).body
+    torch.manual_seed(0)
+    model = Trainable(pm.Aligner("context"), 28, body, [Layer(1, 1, 128, 192)])
+    sources, rng = samplers(references, model.layout.alphabet), np.random.default_rng(0)
+    stream, kernels = losses(model, sources, [0.5, 0.5], rng), list(model.hidden.kernels)
+    model.dropout = 0.1
+    body.eval().requires_grad_(False)
+    descend(kernels, model.others(), stream, 600, 0.006)
+    body.requires_grad_(True)
+    model.mutate = mutation(0.2, rng)
+    groups = [{"params": list(body.kernels), "lr": 0.001}, {"params": kernels}]
+    descend(groups, model.others(), stream, 2000, 0.002)
+    return finished(model.exported(), 2600, references.held_out)
+
+
+def small(alphabet):
+    aligner = pm.Aligner("context", alphabet=alphabet)
+    torch.manual_seed(0)
+    *hidden, last = context_layers(aligner._layout.codes)
+    return Trainable(aligner, last.outputs - 4, Convolutions(hidden))
+
+
+def protein(data, cache):
+    """Learn the scores of the shipped `protein-large`, and then the reference alignments."""
+    references, model = proteins(data), small("protein")
+    distil(model, pm.load("protein-large"), Chains(data), 3000)
+    sources = samplers(references, model.layout.alphabet)
+    stream = losses(model, sources, [0.5, 0.5], np.random.default_rng(0))
+    model.body.eval()
+    descend(list(model.body.kernels), model.others(), stream, 1000, 0.002, decay=0)
+    return finished(model.exported(), 1000, references.held_out)
+
+
+def protein_matrix(data, cache):
+    """Learn from whole chains and from trimmed domains, since they want different end gaps."""
+    references = proteins(data)
+    held_out = {text for family in references.held_out for text in family.sequences}
+    pairs = pm.read_alignments(data / "protein" / "train_pairs.fa", pairs=True)
+    pairs = [pair for pair in pairs if held_out.isdisjoint(pair.sequences)]
+    pairs += [*map(simulated.trimmed, pairs[::4]), *references.scop[::4]]
+    model = pm.Aligner("substitution-affine", end_gaps="learned")
+    return model.fit(pairs, decoder="best", sharpness=6.0, epochs=6)
+
+
+def protein_esm(data, cache, name, longest, steps):
+    """Learn from the short proteins, which give the most families for the time spent embedding."""
+    references = proteins(data)
+    families = [replace(x, rows=x.rows[:4], names=x.names[:4]) for x in references.families]
+    families, scop = (
+        [x for x in some if max(map(len, x.sequences)) <= longest]
+        for some in (families, references.scop)
+    )
+    aligner = pm.Aligner("embedding")
+    sources = samplers(references._replace(families=families, scop=scop), aligner._layout.alphabet)
+    texts = {
+        codes: text.upper()
+        for source in sources
+        for pairs in source.groups
+        for pair in pairs
+        for codes, text in zip(pair[:2], pair.texts, strict=True)
+    }
+    held_out = [text.upper() for family in references.held_out for text in family.sequences]
+    esm = fill_cache(name, cache / "esm", [*texts.values(), *held_out])
+    vectors = dict(zip(texts, esm(list(texts.values())), strict=True))
+    standard = standardisation(vectors.values())
+    for codes, x in vectors.items():
+        vectors[codes] = torch.from_numpy((x - standard[0]) * standard[1]).bfloat16()
+
+    torch.manual_seed(0)
+    hidden = [Layer(1, 1, standard.shape[1], 192), Layer(3, 1, 192, 192, residual=True)]
+    model = Trainable(aligner, 60, hidden=hidden, vectors=vectors.get)
+    model.dropout = 0.35
+    stream = losses(model, sources, [0.5, 0.5], np.random.default_rng(0))
+    descend(list(model.hidden.kernels), model.others(), stream, steps, 0.004, decay=0.2)
+    aligner = model.exported(standard=standard)
+    aligner.embedder = esm
+    return finished(aligner, steps, references.held_out)
+
+
+def nucleotide(data, cache):
+    """Learn from Rfam, and from simulated genes and reads, which Rfam has nothing like."""
+    model, rng = small("dna"), np.random.default_rng(0)
+    families = pm.read_alignments(data / "rna" / "alignments" / "train.sto.gz")
+    families = [x for x in families if max(map(len, x.sequences)) <= 600]
+    held_out = families[::10]
+    del families[::10]
+    short = [x for x in proteins(data).families if len(x.rows[0]) <= 200]
+    sets = families, simulated.genes(short, rng), simulated.reads(1500, rng)
+    sources = [Sampler(x, model.layout.alphabet, power=0.25) for x in sets]
+    stream = losses(model, sources, [0.85, 0.07, 0.08], rng, flanked=0.1)
+    descend(list(model.body.kernels), model.others(), stream, 1200, 0.015)
+    return finished(model.exported(), 1200, held_out)
+
+
+RECIPES = {
+    "protein-large": protein_large,
+    "protein": protein,
+    "protein-matrix": protein_matrix,
+    "protein-esm": partial(protein_esm, name="facebook/esm2_t12_35M_UR50D", longest=230, steps=1200),
+    "nucleotide": nucleotide,
+}
+
+if __name__ == "__main__":
+    run(RECIPES, __doc__)
