@@ -9,6 +9,8 @@ from pymagic.nn import Layer
 from training.network import Convolutions, descend, one_hot
 
 DSSP = "HGIEBCST"
+THREE_STATES = np.array([2, 2, 2, 1, 1, 0, 0, 0])
+"""The place in "CEH" of each state of DSSP."""
 WILDCARD = len(AMINO_ACIDS)
 OUTPUTS = {"profile": 20, "dssp": 8, "three_di": 20, "geometry": 5}
 HELD_OUT = 200
@@ -95,9 +97,8 @@ def pretrain(layers, chains, steps, rows=4096, rate=0.004):
         inside = residues >= 0
         outputs = model.eval()(np.where(inside, chains.sequence[residues], WILDCARD), inside)
         model.train()
-        states = np.array([0, 0, 0, 1, 1, 2, 2, 2])
-        chances = outputs[:, 20:28].softmax(dim=1).numpy() @ np.eye(3)[states]
-        q3 = np.mean((chances.argmax(axis=1) == states[chains.dssp[residues]])[inside])
+        chances = outputs[:, 20:28].softmax(dim=1).numpy() @ np.eye(3)[THREE_STATES]
+        q3 = np.mean((chances.argmax(axis=1) == THREE_STATES[chains.dssp[residues]])[inside])
         return f"Held-out chains: loss {chains.loss(outputs, residues):.4f}, Q3 {100 * q3:.1f}"
 
     losses = (
