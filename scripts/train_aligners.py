@@ -38,6 +38,10 @@ def losses(model, sources, shares, rng, flanked=FLANKED):
     return (model.loss(pairs, rng, flanked) for pairs in batches(sources, shares, 3500, rng))
 
 
+def held_out_q(model, references):
+    return lambda: f"Held-out Q {model.exported().evaluate(references.held_out)['q']:.2f}"
+
+
 def finished(aligner, steps, held_out):
     aligner.training = {"method": "likelihood", "steps": steps, "version": pm.__version__}
     aligner = calibrated(aligner, held_out)
@@ -54,12 +58,12 @@ def protein_large(data, cache):
     stream, kernels = losses(model, sources, [0.5, 0.5], rng), list(model.hidden.kernels)
     model.dropout = 0.1
     body.eval().requires_grad_(False)
-    descend(kernels, model.others(), stream, 600, 0.006)
+    descend(kernels, model.others(), stream, 600, 0.006, report=held_out_q(model, references))
     body.requires_grad_(True)
     model.mutate = mutation(0.2, rng)
     groups = [{"params": list(body.kernels), "lr": 0.001}, {"params": kernels}]
-    descend(groups, model.others(), stream, 2000, 0.002)
-    return finished(model.exported(), 2600, references.held_out)
+    descend(groups, model.others(), stream, 1500, 0.002, report=held_out_q(model, references))
+    return finished(model.exported(frozen=len(body.layers)), 2100, references.held_out)
 
 
 def small(alphabet):
@@ -145,7 +149,9 @@ RECIPES = {
     "protein-large": protein_large,
     "protein": protein,
     "protein-matrix": protein_matrix,
-    "protein-esm": partial(protein_esm, name="facebook/esm2_t12_35M_UR50D", longest=230, steps=1200),
+    "protein-esm": partial(
+        protein_esm, name="facebook/esm2_t12_35M_UR50D", longest=230, steps=1200
+    ),
     "nucleotide": nucleotide,
 }
 

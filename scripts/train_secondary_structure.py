@@ -31,12 +31,14 @@ def protein_ss(data, cache):
         inside = torch.from_numpy(residues >= 0)
         letters = one_hot(chains.mutated(residues, rng, most=0.2), WILDCARD)
         states = torch.from_numpy(THREE_STATES[chains.dssp[residues]])
-        return functional.cross_entropy(last(body(letters, inside).float())[inside, :3], states[inside])
+        return functional.cross_entropy(
+            last(body(letters, inside).float())[inside, :3], states[inside]
+        )
 
     losses = map(loss, chains.batches(4096, body.margin, rng))
     descend([{"params": list(body.kernels), "lr": 2e-4}], last.parameters(), losses, STEPS, 0.003)
     layers = [*body.layers, Layer(1, 1, last.in_features, 16, relu=False)]
-    weights = np.concatenate([body.weights(), flat([(last.weight, last.bias)])])
+    weights = np.concatenate([body.weights(from_letters=True), flat([(last.weight, last.bias)])])
     model = pm.Labeler._from_network(layers, weights, "CEH", AMINO_ACIDS, len(layers) - 3)
     model.weights = {f"{label} -> {label}": STAY for label in "CEH"}
     model._adopt(model._theta.astype(np.float16).astype(float))

@@ -83,10 +83,11 @@ class LetterEncoder:
         return read
 
     def state(self) -> tuple[dict[str, Any], Arrays]:
-        return {"layers": [list(layer) for layer in self.network.layers]}, {}
+        frozen = {"frozen": self.network.frozen} if self.network.frozen else {}
+        return {"layers": [list(layer) for layer in self.network.layers], **frozen}, {}
 
-    def restored(self, layers: list[Any], arrays: Arrays) -> Self:
-        network = Network([Layer(*layer) for layer in layers])
+    def restored(self, layers: list[Any], frozen: int, arrays: Arrays) -> Self:
+        network = Network([Layer(*layer) for layer in layers], frozen=frozen)
         if network.layers[0].inputs != self.network.layers[0].inputs:
             raise InputError("the network does not fit the alphabet")
         return replace(self, network=network)
@@ -162,8 +163,9 @@ class VectorEncoder:
             return {}, {}
         return {"layers": [list(x) for x in self.network.layers]}, {"standard": self.standard}
 
-    def restored(self, layers: list[Any], arrays: Arrays) -> Self:
-        network, standard = Network([Layer(*x) for x in layers], DROPOUT), arrays["standard"]
+    def restored(self, layers: list[Any], frozen: int, arrays: Arrays) -> Self:
+        network = Network([Layer(*layer) for layer in layers], DROPOUT, frozen)
+        standard = arrays["standard"]
         if standard.shape != (2, network.layers[0].inputs):
             raise InputError("the vectors' standardisation does not fit the network")
         return replace(self, shaped=(network, standard.astype(np.float32)))

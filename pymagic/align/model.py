@@ -384,8 +384,9 @@ class Aligner(Model):
         if not self._encoder or not pairs:
             return AlignmentSpace(layout, pairs, layout.prior(), threads)
         self._encoder, inputs, start = self._encoder.for_training(pairs)
-        prior = np.concatenate([layout.prior(), start])
-        return NetworkSpace(layout, pairs, prior, threads, self._encoder.network, inputs)
+        network = self._encoder.network  # one with frozen layers is always fine-tuned
+        prior = self._fitted() if network.frozen else np.concatenate([layout.prior(), start])
+        return NetworkSpace(layout, pairs, prior, threads, network, inputs)
 
     def _input_space(self, *inputs: Any) -> AlignmentSpace:
         """With a network, the space is that of the other weights, with the embeddings fixed."""
@@ -417,9 +418,10 @@ class Aligner(Model):
     def _restore(cls, settings: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> Self:
         settings = dict(settings)
         layers, esm = settings.pop("layers", None), settings.pop("esm", None)
+        frozen = settings.pop("frozen", 0)
         model = cls(**settings, embedder=esm and ESM(esm["model"], layers=esm["layers"]))
         if model._encoder and layers is not None:
-            model._encoder = model._encoder.restored(layers, arrays)
+            model._encoder = model._encoder.restored(layers, frozen, arrays)
         return model
 
     # ---- Behind the predictions ----

@@ -21,9 +21,11 @@ def embedding_layers(width: int) -> list[Layer]:
 
 
 class Network(network.Network):
-    def __init__(self, layers: list[Layer], input_dropout: float = 0.0) -> None:
+    def __init__(self, layers: list[Layer], input_dropout: float = 0.0, frozen: int = 0) -> None:
         super().__init__(layers)
-        self.input_dropout = input_dropout
+        if type(frozen) is not int or not 0 <= frozen < len(layers):
+            raise InputError(f"a network of {len(layers)} layers cannot have {frozen!r} frozen")
+        self.input_dropout, self.frozen = input_dropout, frozen
         self.rank = layers[-1].outputs - RESIDUE_EXTRAS
         if self.rank > MAX_RANK:
             raise InputError(f"the network's embeddings are limited to {MAX_RANK} numbers")

@@ -5,14 +5,12 @@ import torch
 from Bio.Align import substitution_matrices
 
 import pymagic as pm
-from pymagic.align import _kernels
 from pymagic.align.alphabet import AMINO_ACIDS
-from pymagic.align.locality import _PERCENT as AMINO_ACID_PERCENT
-from pymagic.align.scoring import prepare
+from pymagic.align.locality import AMINO_ACID_PERCENT
+from pymagic.dp._alignment import Problems, sums
+from pymagic.dp.alignment_scoring import RESIDUE_EXTRAS
 from pymagic.nn import Layer
 from training.network import Convolutions, flat, one_hot
-
-EXTRA_OUTPUTS = 4
 
 
 class Trainable(torch.nn.Module):
@@ -28,7 +26,7 @@ class Trainable(torch.nn.Module):
         self.body, self.vectors = body, vectors
         self.hidden = Convolutions(list(hidden)) if hidden else None
         self.parts = [part for part in (self.body, self.hidden) if part]
-        self.last = torch.nn.Linear(self.parts[-1].layers[-1].outputs, rank + EXTRA_OUTPUTS)
+        self.last = torch.nn.Linear(self.parts[-1].layers[-1].outputs, rank + RESIDUE_EXTRAS)
         self.last.weight.data *= 0.2
         self.last.bias.data *= 0
         self.direct = torch.nn.Parameter(torch.tensor(self.layout.prior()))
@@ -75,14 +73,14 @@ class Trainable(torch.nn.Module):
         A pair counts less the longer it is, since Q gives all pairs the same weight.
         """
         codes, outputs, rows = self.encode(list(dict.fromkeys(x for p in pairs for x in p[:2])))
-        sides, marks = [], []
+        sides, partners = [], []
         for pair in pairs:
-            a, b, own = rows[pair.a], rows[pair.b], pair.marks
+            a, b, own = rows[pair.a], rows[pair.b], pair.partners
             if flanked and rng.random() < flanked:
                 others = [rows[x.a] for x in pairs if x.family != pair.family]
                 a, b, own = _with_flanks(a, b, own, others or [a[:0]], rng)
             sides += a, b
-            marks.append(own)
+            partners.append(own)
         gathered = outputs[torch.from_numpy(np.concatenate(sides))]
         lengths = [len(side) for side in sides]
         values, in_direct, in_outputs = _negative_log_likelihoods(
@@ -90,9 +88,9 @@ class Trainable(torch.nn.Module):
             self.direct.detach().numpy(),
             [codes[side].tobytes() for side in sides],
             [part.numpy() for part in gathered.detach().split(lengths)],
-            marks,
+            partners,
         )
-        weights = np.array([x.sample_weight / np.sqrt(np.count_nonzero(x.marks)) for x in pairs])
+        weights = np.array([x.sample_weight / np.sqrt(np.count_nonzero(x.partners)) for x in pairs])
         weights /= sum(x.sample_weight for x in pairs)
         in_outputs *= weights.repeat(2).repeat(lengths)[:, None].astype(np.float32)
         # A linear function with the loss's gradient, moved to the loss's value.
@@ -100,33 +98,33 @@ class Trainable(torch.nn.Module):
         linear = linear + self.direct @ torch.from_numpy(weights @ in_direct)
         return linear - linear.detach() + weights @ values
 
-    def exported(self, **arrays):
+    def exported(self, frozen=0, **arrays):
         """Return the package's aligner with these weights."""
         last = Layer(1, 1, self.last.in_features, self.last.out_features, relu=False)
         layers = [*(layer for part in self.parts for layer in part.layers), last]
-        settings = self.aligner._state()[0] | {"layers": layers}
+        settings = self.aligner._state()[0] | {"layers": layers, "frozen": frozen}
         model = pm.Aligner._restore(settings, arrays)
-        weights = [part.weights() for part in self.parts]
+        weights = [part.weights(part is self.body) for part in self.parts]
         weights.append(flat([(self.last.weight, self.last.bias)]))
         model._adopt(np.concatenate([self.direct.detach().numpy(), *weights]))
         model.decoder = "posterior"
         return model
 
 
-def _negative_log_likelihoods(layout, direct, codes, outputs, marks):
+def _negative_log_likelihoods(layout, direct, codes, outputs, partners):
     """Return each pair's loss, and its gradients in the direct weights and in the outputs."""
-    scoring = prepare(layout, direct, outputs[0].shape[1] - EXTRA_OUTPUTS)
+    scoring = layout.scoring(direct, outputs[0].shape[1] - RESIDUE_EXTRAS)
     results = []
     for agree in (False, True):
         gradients = [np.zeros_like(x) for x in outputs]
-        given = marks if agree else None
-        problems = _kernels.Problems(codes[::2], codes[1::2], given, outputs, gradients)
-        totals, counts = _kernels.sums(scoring, problems, agree, False)
+        given = partners if agree else None
+        problems = Problems(codes[::2], codes[1::2], given, outputs, gradients)
+        totals, counts = sums(scoring, problems, agree, False)
         results.append((totals[0], layout.features(counts), np.concatenate(gradients)))
     return [every - agreeing for every, agreeing in zip(*results, strict=True)]
 
 
-def _with_flanks(a, b, marks, others, rng):
+def _with_flanks(a, b, partners, others, rng):
     """Put stretches of `others` before one sequence, and after it or after the other."""
     pieces = []
     for _ in range(2):
@@ -134,8 +132,10 @@ def _with_flanks(a, b, marks, others, rng):
         pieces.append(other[rng.integers(len(other) + 1) :][:300])
     before, after = [[a[:0], a[:0]] for _ in range(2)]
     before[rng.integers(2)], after[rng.integers(2)] = pieces
-    marks = np.pad(marks + (marks > 0) * np.int32(len(before[1])), (len(before[0]), len(after[0])))
-    return *(np.concatenate(x) for x in zip(before, (a, b), after, strict=True)), marks
+    partners = np.pad(
+        partners + (partners > 0) * np.int32(len(before[1])), (len(before[0]), len(after[0]))
+    )
+    return *(np.concatenate(x) for x in zip(before, (a, b), after, strict=True)), partners
 
 
 def batches(samplers, shares, residues, rng):

@@ -14,9 +14,9 @@ def stated_and_right(model, references):
     for pair, alignment in zip(pairs, model.align_many([x.texts for x in pairs]), strict=True):
         if alignment.coordinates.size:
             i, j = alignment.indices
-            assessed = (i >= 0) & (j >= 0) & (pair.marks[i] > 0)
+            assessed = (i >= 0) & (j >= 0) & (pair.partners[i] > 0)
             stated.append(model.confidence(alignment)[assessed])
-            right.append((pair.marks[i] == j + 1)[assessed])
+            right.append((pair.partners[i] == j + 1)[assessed])
     return np.concatenate(stated), np.concatenate(right)
 
 
@@ -39,7 +39,9 @@ def calibrated(model, held_out):
         stated, right = stated_and_right(scaled(model, factor), held_out)
         errors.append(stated.mean() - right.mean())
     factor = round(float(np.interp(0, errors, factors)), 2)
-    print(f"Stated less right: {np.round(errors, 3)} at {factors}, so scores are scaled by {factor}")
+    print(
+        f"Stated less right: {np.round(errors, 3)} at {factors}, so scores are scaled by {factor}"
+    )
     model = scaled(model, factor)
     model.training = model.training | {"calibration_factor": factor}
     return model

@@ -50,7 +50,7 @@ def _forward(model, layers, tokens):
         q, k, v = (f(y).view(len(y), heads, -1).float() for f in (own.query, own.key, own.value))
         q, k = ((z * cos).addcmul_(z.roll(half, dims=2), sin) for z in (q, k))
         sides = (z.transpose(0, 1)[None].split(lengths, dim=2) for z in (q, k, v))
-        mixed = map(functional.scaled_dot_product_attention, *sides)
+        mixed = map(functional.scaled_dot_product_attention, *sides, strict=True)
         y = torch.cat([z[0].transpose(0, 1) for z in mixed]).flatten(1).bfloat16()
         x = x + block.attention.output.dense(y)
         y = functional.gelu(block.intermediate.dense(block.LayerNorm(x).bfloat16()))

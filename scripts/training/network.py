@@ -19,7 +19,8 @@ class Convolutions(torch.nn.Module):
         self.layers, self.dtype = layers, dtype
         self.margin = max(layer.offsets[-1] for layer in layers)
         self.kernels = torch.nn.ParameterList(
-            torch.randn(x.outputs, x.kernel_size * x.inputs) / (x.kernel_size * x.inputs) ** 0.5 for x in layers
+            torch.randn(x.outputs, x.kernel_size * x.inputs) / (x.kernel_size * x.inputs) ** 0.5
+            for x in layers
         )
         self.norms = torch.nn.ModuleList(torch.nn.BatchNorm1d(x.outputs) for x in layers)
         for layer, norm in zip(layers, self.norms, strict=True):
@@ -37,9 +38,11 @@ class Convolutions(torch.nn.Module):
             x = x + y.relu_() if layer.residual else y.relu_()
         return x
 
-    def weights(self):
+    def weights(self, from_letters):
         """Return the weights as one vector, in the order of `pymagic.nn`."""
-        return flat(map(_folded, self.kernels, self.norms))
+        if from_letters:  # `one_hot` gives the wildcard no input, and so its weights no training
+            self.kernels[0].data.view(-1, self.layers[0].inputs)[:, -1] = 0
+        return flat(map(_folded, self.kernels, self.norms, strict=True))
 
 
 def _folded(kernel, norm):

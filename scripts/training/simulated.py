@@ -21,7 +21,7 @@ def genes(references, rng):
     def codons(first, second):
         one, others = rng.choice(CODONS.get(first.upper(), ["NNN"])), CODONS.get(second.upper())
         others = rng.permutation(others or ["NNN"])
-        alike = max(others, key=lambda codon: sum(map(str.__eq__, codon, one)))
+        alike = max(others, key=lambda codon: sum(map(str.__eq__, codon, one, strict=True)))
         for residue, codon in ((first, one), (second, alike if rng.random() < 0.5 else others[0])):
             yield codon if residue.isupper() else codon.lower() if residue.islower() else "---"
 
