@@ -1,6 +1,8 @@
 """`pymagic align` and `pymagic train align`."""
 
 import warnings
+from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 import click
@@ -8,6 +10,7 @@ import click
 from pymagic.align.alphabet import Alphabet
 from pymagic.align.kinds import END_GAPS, KINDS, MODES
 from pymagic.align.model import Aligner
+from pymagic.cli import default_model
 from pymagic.cli.common import (
     decoder_option,
     fit_and_save,
@@ -23,8 +26,10 @@ from pymagic.core.errors import InputError, InputWarning
 from pymagic.core.molecules import is_nucleic
 from pymagic.core.parallel import thread_map
 from pymagic.io import writers
+from pymagic.io.fasta import Record
 from pymagic.io.models import is_matrix
 from pymagic.io.pairwise import Result, probability_digits
+from pymagic.io.sequences import read_groups
 lazy from pymagic.align.chance import Chance
 lazy from pymagic.io.alignments import read_alignments
 lazy from pymagic.io.matrices import as_prior, read_matrix
@@ -56,9 +61,7 @@ def load_aligner(name: str, gap_open: float | None, gap_extend: float | None) ->
 @click.option(
     "--model",
     "name",
-    default="protein",
-    show_default=True,
-    help="A shipped model, a model file, or a matrix by name or file.",
+    help=f"A shipped model, a model file, or a matrix by name or file. {default_model.HELP}",
 )
 @gap_options
 @embedding_options
@@ -90,7 +93,7 @@ def predict(
     every: bool,
     top: int | None,
     both_strands: bool,
-    name: str,
+    name: str | None,
     gap_open: float | None,
     gap_extend: float | None,
     mode: str | None,
@@ -114,11 +117,23 @@ def predict(
         raise InputError("--top needs two files: the queries and the targets")
     if by_column and form not in ("text", "tsv", "stockholm"):
         raise InputError(f"{form} has no place for --column-confidence; use text, tsv or stockholm")
+    opened: dict[str, Iterator[list[Record]]] = {}
+    if name is None:
+        first: list[Record] = []
+        for path in dict.fromkeys(files):  # which may be a pipe, and so is read only once
+            groups = read_groups(path, encoding)
+            group = next(groups, [])
+            opened[path], first = chain([group], groups), first + group[:100]
+        name = default_model.default_aligner(first)
     model = load_aligner(name, gap_open, gap_extend)
     apply_embedder(decoding, model)
     places = top or form in writers.PLACING_FORMATS
     model = model.with_mode(mode or ("local" if places else model.mode))
-    alphabet, decoder = Alphabet(model.alphabet), decoding["decoder"] or model.decoder
+    alphabet = Alphabet(model.alphabet)
+    if places and alphabet.is_nucleotide and decoding["threshold"] is None:
+        # The posterior decoder may share a read out between the copies of a repeat.
+        decoding["decoder"] = decoding["decoder"] or "best"
+    decoder = decoding["decoder"] or model.decoder
     if form == "sam" and alphabet.only_protein:
         raise InputError(NOT_FOR_PROTEINS)
     if confidence is None:
@@ -159,7 +174,7 @@ def predict(
 
     with predicting(output, skip_bad, scheduler) as (stream, skipper, workers):
         work = "posterior" if confidence or by_column else decoder
-        pairing = Pairing(model, work, skipper, encoding, threads, both_strands, workers)
+        pairing = Pairing(model, work, skipper, encoding, threads, both_strands, opened, workers)
         targets: Records = list
         if len(files) == 2:
             targets = pairing.targets(files[1])

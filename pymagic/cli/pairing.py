@@ -62,12 +62,14 @@ class Pairing:
     encoding: str | None
     threads: int | None
     both_strands: bool
+    opened: dict[str, Iterator[list[Record]]]
+    """The groups of records of the files that are open already."""
     scheduler: Scheduler = None
 
     def __post_init__(self) -> None:
         self.only_protein = Alphabet(self.model.alphabet).only_protein
         if self.both_strands and self.only_protein:
-            raise InputError("--both-strands needs a model of nucleotides, such as --model NUC.4.4")
+            raise InputError("--both-strands needs DNA or RNA, and a model for those")
 
     def consecutive(self, path: str) -> Iterator[Job]:
         """Pair records 1 and 2, 3 and 4, and so on. A bad record's partner is dropped too."""
@@ -149,7 +151,7 @@ class Pairing:
 
     def _checked(self, path: str, report: bool = True) -> Iterator[list[Record]]:
         """Yield a file's records in groups. A skipped one is given an empty sequence."""
-        for group in read_groups(path, self.encoding):
+        for group in self.opened.pop(path, None) or read_groups(path, self.encoding):
             sequences = [record.sequence for record in group]
             # Checking the joined group is quick, and usually shows that every record is good.
             if (

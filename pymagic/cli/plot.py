@@ -12,6 +12,7 @@ from typing import Any
 import click
 
 import pymagic
+from pymagic.cli import default_model
 from pymagic.cli.common import encoding_option, load_for, options, threads_option
 from pymagic.cli.naming import model_argument
 from pymagic.core.errors import InputError, check_choice
@@ -96,6 +97,26 @@ def _choose(found: Iterable[Any], file: str, wanted: tuple[str, ...], count: int
     return [(numbered | named)[key] for key in wanted]
 
 
+def _pair(
+    file: str, records: tuple[str, ...], encoding: str | None, second: str | None
+) -> list[tuple[str, Any]]:
+    """Read the two records of an alignment, each with the name of its file."""
+    if second and len(records) not in (0, 2):
+        raise InputError("give --record twice for this picture, once for each file")
+    choices = [(file, records[:1], 1), (second, records[1:], 1)] if second else [(file, records, 2)]
+    return [
+        (source_name(path), record)
+        for path, wanted, count in choices
+        for record in _choose(pymagic.read_sequences(path, encoding=encoding), path, wanted, count)
+    ]
+
+
+def _checked(model: Any, pair: list[tuple[str, Any]]) -> list[Any]:
+    for source, record in pair:
+        model.check(record.sequence, f"{source}: record {record.name}")
+    return [record for _, record in pair]
+
+
 def _inputs(
     model: Any, file: str, records: tuple[str, ...], encoding: str | None, second: str | None = None
 ) -> list[Any]:
@@ -103,18 +124,7 @@ def _inputs(
     if second and model.task != "align":
         raise InputError("only an alignment takes a second file")
     if model.task == "align":
-        if second and len(records) not in (0, 2):
-            raise InputError("give --record twice for this picture, once for each file")
-        choices = (
-            [(file, records[:1], 1), (second, records[1:], 1)] if second else [(file, records, 2)]
-        )
-        pair = []
-        for path, wanted, count in choices:
-            found = pymagic.read_sequences(path, encoding=encoding)
-            for record in _choose(found, path, wanted, count):
-                model.check(record.sequence, f"{source_name(path)}: record {record.name}")
-                pair.append(record)
-        return pair
+        return _checked(model, _pair(file, records, encoding, second))
     if model.task == "fold":
         (entry,) = _choose(read_sequences(file, encoding), file, records, 1)
         check_length(entry.sequence)
@@ -135,14 +145,15 @@ def matrix(name: str, against: str) -> Any:
 
 
 @_picture
-@_model_option("protein")
+@click.option("--model", "name", help=f"A shipped model or a model file. {default_model.HELP}")
 @_decoder_option
 @_input_options
 @_second_argument
-def posterior(name: str, decoder: str | None, **source: Any) -> Any:
+def posterior(name: str | None, decoder: str | None, **source: Any) -> Any:
     """The probability of each pair of letters of two sequences, from FILE or one from each file."""
-    model = load_for(pymagic.Aligner, name)
-    a, b = _inputs(model, **source)
+    pair = _pair(**source)
+    model = load_for(pymagic.Aligner, name or default_model.default_aligner(x for _, x in pair))
+    a, b = _checked(model, pair)
     return pymagic.plot.posterior(model, a, b, decoder=decoder)
 
 

@@ -16,7 +16,7 @@ from pymagic.io.fasta import Record
 from pymagic.io.pairwise import Placement, Result, Targets, legal_name, other_strand
 
 NOT_FOR_PROTEINS = (
-    "SAM holds only DNA and RNA: name a model for those, such as --model NUC.4.4, "
+    "SAM holds only DNA and RNA: name a model for those, such as --model nucleotide, "
     "or a format for proteins, such as tsv"
 )
 _UNMAPPED, _REVERSE, _SECONDARY = 4, 16, 256

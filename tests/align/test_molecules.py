@@ -52,7 +52,7 @@ def test_every_call_refuses_dna_under_a_protein_model(name):
 
 @pytest.mark.parametrize(
     "command",
-    ["align", "align --model protein", "evaluate --model protein", "plot posterior", "train align"],
+    [*(f"{x} --model protein" for x in ("align", "evaluate", "plot posterior")), "train align"],
 )
 def test_every_command_refuses_dna_under_a_protein_model(run, tmp_path, command):
     path = written(tmp_path, f">g1\n{GENE}\n>g2\n{GENE}\n")

@@ -73,7 +73,7 @@ def test_a_name_stays_text_in_a_spreadsheet(run, tmp_path):
         (">a\nACD\n>b\nAC!E\n", "record b, position 3: '!'"),
         (">a\nACD\n>b\n", "record b is empty"),
         (">a\nA\n>b\nA\n>c\nA\n", "--all"),
-        (f">a\n{'ACGT' * 9}\n>b\nACGT\n", "looks like DNA"),
+        (f">a\n{'ACGT' * 9}\n>b\n{'MKVLE' * 9}\n", "looks like DNA"),
     ],
 )
 def test_bad_input_gets_one_line_and_keeps_the_old_output(run, tmp_path, text, message):
