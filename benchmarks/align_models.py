@@ -22,7 +22,9 @@ def calibration(label, model, references):
     bins = np.minimum(stated * 10, 9).astype(int)
     error = np.abs(np.bincount(bins, stated - right)).sum() / len(bins)
     q = model.evaluate(references)["q"]
-    print(f"{label}: Q {q:.1f}, stated {stated.mean():.3f}, right {right.mean():.3f}, ECE {error:.3f}")
+    print(
+        f"{label}: Q {q:.1f}, stated {stated.mean():.3f}, right {right.mean():.3f}, ECE {error:.3f}"
+    )
     print("  right by tenth:", *(f"{right[bins == k].mean():.2f}" for k in np.unique(bins)))
 
 
@@ -56,7 +58,9 @@ def nucleotide(model):
     matrix = pm.load("NUC.4.4")
     for name, references in sets.items():
         for mode in ("global", "local"):
-            q = [x.with_mode(mode).evaluate(references, decoder="best")["q"] for x in (model, matrix)]
+            q = [
+                x.with_mode(mode).evaluate(references, decoder="best")["q"] for x in (model, matrix)
+            ]
             print(f"{name}, {mode}, best path: Q {q[0]:.1f} (NUC.4.4 {q[1]:.1f})")
             calibration(f"{name}, {mode}", model.with_mode(mode), references)
 

@@ -9,8 +9,8 @@ from functools import partial
 import numpy as np
 import torch
 from training import simulated
-from training.alignment import Trainable, batches, mutation
-from training.calibration import calibrated
+from training.alignment import Trainable, batches, outputs_of
+from training.calibration import calibrate_local, calibrated
 from training.command import run
 from training.distillation import distil
 from training.language_model import fill_cache
@@ -19,51 +19,47 @@ from training.pretraining import Chains, large_network
 from training.references import Sampler, proteins, superfamily
 
 import pymagic as pm
+from pymagic.align.alphabet import Alphabet
 from pymagic.align.embeddings import standardisation
 from pymagic.align.network import context_layers
 from pymagic.nn import Layer
 
-FLANKED = 0.15
-"""The share of the training pairs that get unrelated flanks."""
+RISK = 30.0
+"""The weight of the expected loss of Q, beside the likelihood, in training the protein models."""
 
 
-def samplers(references, alphabet):
+def samplers(references):
+    alphabet = Alphabet("protein")
     return [
         Sampler(references.families, alphabet),
         Sampler(references.scop, alphabet, lambda pair: superfamily(pair.names[0])),
     ]
 
 
-def losses(model, sources, shares, rng, flanked=FLANKED):
-    return (model.loss(pairs, rng, flanked) for pairs in batches(sources, shares, 3500, rng))
-
-
-def held_out_q(model, references):
-    return lambda: f"Held-out Q {model.exported().evaluate(references.held_out)['q']:.2f}"
+def losses(model, sources, shares=(0.6, 0.4), flanked=0.05, risk=RISK, rng=None):
+    rng = rng or np.random.default_rng(0)
+    return (model.loss(pairs, rng, flanked, risk) for pairs in batches(sources, shares, 3500, rng))
 
 
 def finished(aligner, steps, held_out):
     aligner.training = {"method": "likelihood", "steps": steps, "version": pm.__version__}
     aligner = calibrated(aligner, held_out)
+    calibrate_local(aligner, held_out)
     print(f"Q on the held-out families: {aligner.evaluate(held_out)['q']:.2f}")
     return aligner
 
 
 def protein_large(data, cache):
-    """Learn new last layers over the pretrained network, and then train it end to end."""
-    references, body = proteins(data), large_network(data, cache).body
+    """Learn three layers over the pretrained network. Training it too lowers the held-out Q."""
+    references, aligner = proteins(data), pm.Aligner("context")
+    body, sources = large_network(data, cache).body.eval(), samplers(references)
+    vectors = outputs_of(body, list(dict.fromkeys(x for some in sources for x in some.pairs_of)))
     torch.manual_seed(0)
-    model = Trainable(pm.Aligner("context"), 28, body, [Layer(1, 1, 128, 192)])
-    sources, rng = samplers(references, model.layout.alphabet), np.random.default_rng(0)
-    stream, kernels = losses(model, sources, [0.5, 0.5], rng), list(model.hidden.kernels)
-    model.dropout = 0.1
-    body.eval().requires_grad_(False)
-    descend(kernels, model.others(), stream, 600, 0.006, report=held_out_q(model, references))
-    body.requires_grad_(True)
-    model.mutate = mutation(0.2, rng)
-    groups = [{"params": list(body.kernels), "lr": 0.001}, {"params": kernels}]
-    descend(groups, model.others(), stream, 1500, 0.002, report=held_out_q(model, references))
-    return finished(model.exported(frozen=len(body.layers)), 2100, references.held_out)
+    hidden = [Layer(1, 1, 128, 96), Layer(3, 1, 96, 96, residual=True)]
+    model = Trainable(aligner, 28, body, hidden, vectors.get)
+    model.dropout = 0.2
+    descend(list(model.hidden.kernels), model.others(), losses(model, sources), 1200, 0.006)
+    return finished(model.exported(frozen=len(body.layers)), 1200, references.held_out)
 
 
 def small(alphabet):
@@ -77,8 +73,7 @@ def protein(data, cache):
     """Learn the scores of the shipped `protein-large`, and then the reference alignments."""
     references, model = proteins(data), small("protein")
     distil(model, pm.load("protein-large"), Chains(data), 3000)
-    sources = samplers(references, model.layout.alphabet)
-    stream = losses(model, sources, [0.5, 0.5], np.random.default_rng(0))
+    stream = losses(model, samplers(references))
     model.body.eval()
     descend(list(model.body.kernels), model.others(), stream, 1000, 0.002, decay=0)
     return finished(model.exported(), 1000, references.held_out)
@@ -104,7 +99,7 @@ def protein_esm(data, cache, name, longest, steps):
         for some in (families, references.scop)
     )
     aligner = pm.Aligner("embedding")
-    sources = samplers(references._replace(families=families, scop=scop), aligner._layout.alphabet)
+    sources = samplers(references._replace(families=families, scop=scop))
     texts = {
         codes: text.upper()
         for source in sources
@@ -123,7 +118,7 @@ def protein_esm(data, cache, name, longest, steps):
     hidden = [Layer(1, 1, standard.shape[1], 192), Layer(3, 1, 192, 192, residual=True)]
     model = Trainable(aligner, 60, hidden=hidden, vectors=vectors.get)
     model.dropout = 0.35
-    stream = losses(model, sources, [0.5, 0.5], np.random.default_rng(0))
+    stream = losses(model, sources)
     descend(list(model.hidden.kernels), model.others(), stream, steps, 0.004, decay=0.2)
     aligner = model.exported(standard=standard)
     aligner.embedder = esm
@@ -138,9 +133,9 @@ def nucleotide(data, cache):
     held_out = families[::10]
     del families[::10]
     short = [x for x in proteins(data).families if len(x.rows[0]) <= 200]
-    sets = families, simulated.genes(short, rng), simulated.reads(1500, rng)
+    sets = families, simulated.genes(short, rng), simulated.reads(3000, rng)
     sources = [Sampler(x, model.layout.alphabet, power=0.25) for x in sets]
-    stream = losses(model, sources, [0.85, 0.07, 0.08], rng, flanked=0.1)
+    stream = losses(model, sources, [0.65, 0.07, 0.28], flanked=0.1, risk=0, rng=rng)
     descend(list(model.body.kernels), model.others(), stream, 1200, 0.015)
     return finished(model.exported(), 1200, held_out)
 
@@ -149,9 +144,7 @@ RECIPES = {
     "protein-large": protein_large,
     "protein": protein,
     "protein-matrix": protein_matrix,
-    "protein-esm": partial(
-        protein_esm, name="facebook/esm2_t12_35M_UR50D", longest=230, steps=1200
-    ),
+    "protein-esm": partial(protein_esm, name="facebook/esm2_t12_35M_UR50D", longest=200, steps=800),
     "nucleotide": nucleotide,
 }
 

@@ -99,7 +99,9 @@ class Alphabet:
         elif len(codes) > MAX_LENGTH:
             fault = f" has {len(codes):,} letters; the limit is {MAX_LENGTH:,}"
         elif self.only_protein and "L" not in text and looks_nucleic(text):
-            fault = f" {NOT_PROTEIN}; use the model nucleotide, or train with the alphabet dna or rna"
+            fault = (
+                f" {NOT_PROTEIN}; use the model nucleotide, or train with the alphabet dna or rna"
+            )
         else:
             return codes
         raise InputError(_describe(sequence, label) + fault)

@@ -12,7 +12,7 @@ from pymagic.core.space import Floats
 FLANK_SHARE = 0.5
 CHANCE_COLUMNS = 40
 """The longest mean local alignment allowed between random sequences of 400 letters."""
-AMINO_ACID_PERCENT = (8, 1, 5, 7, 4, 7, 2, 6, 6, 10, 2, 4, 5, 4, 6, 7, 5, 7, 1, 3)
+_PERCENT = (8, 1, 5, 7, 4, 7, 2, 6, 6, 10, 2, 4, 5, 4, 6, 7, 5, 7, 1, 3)  # of each amino acid
 
 
 def local_offset(layout: Layout, theta: Floats, with_offset: Callable[[float], Any]) -> float:
@@ -28,7 +28,7 @@ def local_offset(layout: Layout, theta: Floats, with_offset: Callable[[float], A
         return high
     letters = list(layout.alphabet.letters)
     if layout.alphabet.is_protein:
-        letters = np.repeat(list(AMINO_ACIDS), AMINO_ACID_PERCENT).tolist()
+        letters = np.repeat(list(AMINO_ACIDS), _PERCENT).tolist()
     rng = np.random.default_rng(0)
     pairs = [["".join(rng.choice(letters, 400)) for _ in range(2)] for _ in range(8)]
 

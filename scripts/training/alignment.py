@@ -1,12 +1,12 @@
 """Train an aligner's network in PyTorch, through the package's own alignment kernels."""
 
+from functools import partial
+
 import numpy as np
 import torch
-from Bio.Align import substitution_matrices
 
 import pymagic as pm
-from pymagic.align.alphabet import AMINO_ACIDS
-from pymagic.align.locality import AMINO_ACID_PERCENT
+from pymagic.core.parallel import chunks
 from pymagic.dp._alignment import Problems, sums
 from pymagic.dp.alignment_scoring import RESIDUE_EXTRAS
 from pymagic.nn import Layer
@@ -16,8 +16,8 @@ from training.network import Convolutions, flat, one_hot
 class Trainable(torch.nn.Module):
     """An untrained `aligner` with a network: a pretrained `body`, `hidden` layers, a linear one.
 
-    Either part may be missing. `vectors` gives the input for a sequence's codes, if that is not
-    its letters.
+    Either part may be missing. `vectors` gives the input of the hidden layers for a sequence's
+    codes: a language model's, or the outputs of a frozen body, computed beforehand.
     """
 
     def __init__(self, aligner, rank, body=None, hidden=(), vectors=None):
@@ -30,7 +30,7 @@ class Trainable(torch.nn.Module):
         self.last.weight.data *= 0.2
         self.last.bias.data *= 0
         self.direct = torch.nn.Parameter(torch.tensor(self.layout.prior()))
-        self.mutate, self.dropout = None, 0.0
+        self.dropout = 0.0
 
     def others(self):
         """List the weights that are not convolution kernels."""
@@ -45,19 +45,13 @@ class Trainable(torch.nn.Module):
         codes = np.full(-(-starts[-1] // 512) * 512, wildcard, np.uint8)  # few shapes, for speed
         inside = torch.zeros(len(codes), dtype=torch.bool)
         for sequence, own in rows.items():
-            changed = self.mutate(sequence) if self.mutate and self.training else sequence
-            codes[own], inside[own] = np.frombuffer(changed, np.uint8), True
+            codes[own], inside[own] = np.frombuffer(sequence, np.uint8), True
         if self.vectors:
             x = torch.zeros(len(codes), self.hidden.layers[0].inputs, dtype=self.hidden.dtype)
             for sequence, own in rows.items():
                 x[own[0] : own[-1] + 1] = self.vectors(sequence) * self._kept(x.shape[1])
         else:
-            x = one_hot(codes, wildcard)
-            x = self.body(x, inside) if self.body else x
-            if self.dropout:
-                lengths = np.diff([*starts[:-1], len(codes)])
-                masks = torch.stack([self._kept(x.shape[1]) for _ in sequences])
-                x = x * masks.repeat_interleave(torch.from_numpy(lengths), dim=0)
+            x = self.body(one_hot(codes, wildcard), inside)
         outputs = self.last((self.hidden(x, inside) if self.hidden else x).float())
         if self.layout.kind == "context":
             outputs = outputs * torch.from_numpy(codes != wildcard)[:, None]
@@ -67,10 +61,11 @@ class Trainable(torch.nn.Module):
         """Return a dropout mask, which serves a whole sequence."""
         return torch.dropout(torch.ones(width, dtype=torch.bfloat16), self.dropout, self.training)
 
-    def loss(self, pairs, rng=None, flanked=0.0):
-        """Return the mean negative log-likelihood, with unrelated flanks on a share of the pairs.
+    def loss(self, pairs, rng=None, flanked=0.0, risk=0.0):
+        """Return the mean loss of the pairs, a share of which get unrelated flanks.
 
-        A pair counts less the longer it is, since Q gives all pairs the same weight.
+        It is the negative log-likelihood, over the root of the number of trusted residue pairs,
+        plus `risk` times the share of those that a sampled alignment is expected to miss.
         """
         codes, outputs, rows = self.encode(list(dict.fromkeys(x for p in pairs for x in p[:2])))
         sides, partners = [], []
@@ -83,20 +78,30 @@ class Trainable(torch.nn.Module):
             partners.append(own)
         gathered = outputs[torch.from_numpy(np.concatenate(sides))]
         lengths = [len(side) for side in sides]
-        values, in_direct, in_outputs = _negative_log_likelihoods(
+        run = partial(
+            _sums,
             self.layout,
-            self.direct.detach().numpy(),
             [codes[side].tobytes() for side in sides],
             [part.numpy() for part in gathered.detach().split(lengths)],
-            partners,
         )
-        weights = np.array([x.sample_weight / np.sqrt(np.count_nonzero(x.partners)) for x in pairs])
-        weights /= sum(x.sample_weight for x in pairs)
-        in_outputs *= weights.repeat(2).repeat(lengths)[:, None].astype(np.float32)
-        # A linear function with the loss's gradient, moved to the loss's value.
-        linear = (gathered * torch.from_numpy(in_outputs)).sum()
-        linear = linear + self.direct @ torch.from_numpy(weights @ in_direct)
-        return linear - linear.detach() + weights @ values
+        weights = np.array([x.sample_weight for x in pairs]) / sum(x.sample_weight for x in pairs)
+        trusted, direct = np.array([*map(np.count_nonzero, partners)]), self.direct.detach().numpy()
+        plain = self.layout.scoring(direct, self.rank)
+        terms = [
+            (weights / trusted**0.5, run(plain, None, agree=False)),
+            (-weights / trusted**0.5, run(plain, partners, agree=True)),
+        ]
+        if risk:
+            hits = self.layout.scoring(direct, self.rank, 0 * direct, reference_direction=1.0)
+            terms.append((-risk * weights / trusted, run(hits, partners, agree=False)))
+        total = risk
+        for factors, (values, in_direct, in_outputs) in terms:
+            in_outputs *= factors.repeat(2).repeat(lengths)[:, None].astype(np.float32)
+            # A linear function with the term's gradient, moved to the term's value.
+            linear = (gathered * torch.from_numpy(in_outputs)).sum()
+            linear = linear + self.direct @ torch.from_numpy(factors @ in_direct)
+            total = total + (linear - linear.detach()) + factors @ values
+        return total
 
     def exported(self, frozen=0, **arrays):
         """Return the package's aligner with these weights."""
@@ -111,17 +116,13 @@ class Trainable(torch.nn.Module):
         return model
 
 
-def _negative_log_likelihoods(layout, direct, codes, outputs, partners):
-    """Return each pair's loss, and its gradients in the direct weights and in the outputs."""
-    scoring = layout.scoring(direct, outputs[0].shape[1] - RESIDUE_EXTRAS)
-    results = []
-    for agree in (False, True):
-        gradients = [np.zeros_like(x) for x in outputs]
-        given = partners if agree else None
-        problems = Problems(codes[::2], codes[1::2], given, outputs, gradients)
-        totals, counts = sums(scoring, problems, agree, False)
-        results.append((totals[0], layout.features(counts), np.concatenate(gradients)))
-    return [every - agreeing for every, agreeing in zip(*results, strict=True)]
+def _sums(layout, codes, outputs, scoring, partners, agree):
+    """Return each pair's log Z, or expected hits, with the gradients in the weights and outputs."""
+    gradients = [np.zeros_like(x) for x in outputs]
+    problems = Problems(codes[::2], codes[1::2], partners, outputs, gradients)
+    totals, counts = sums(scoring, problems, agree, False)
+    values = totals[0] if agree or partners is None else totals[1]
+    return values, layout.features(counts), np.concatenate(gradients)
 
 
 def _with_flanks(a, b, partners, others, rng):
@@ -148,16 +149,16 @@ def batches(samplers, shares, residues, rng):
         yield pairs
 
 
-def mutation(most, rng):
-    """Return a function that replaces up to the share `most` of a protein's codes, by BLOSUM62."""
-    blosum = substitution_matrices.load("BLOSUM62").select(AMINO_ACIDS)
-    odds = np.exp2(np.array(blosum) / 2) * AMINO_ACID_PERCENT * (1 - np.eye(len(blosum)))
-    cumulative = odds.cumsum(axis=1) / odds.sum(axis=1, keepdims=True)
-
-    def mutate(sequence):
-        codes = np.frombuffer(sequence, np.uint8).copy()
-        chosen = (rng.random(len(codes)) < rng.uniform(0, most)) & (codes < len(blosum))
-        codes[chosen] = (cumulative[codes[chosen]] < rng.random((chosen.sum(), 1))).sum(axis=1)
-        return codes.tobytes()
-
-    return mutate
+@torch.no_grad()
+def outputs_of(body, sequences):
+    """Map the codes of each protein to the outputs of a pretrained network."""
+    outputs, margin = {}, b"\xff" * body.margin
+    for chunk in chunks([len(x) + body.margin for x in sequences], 3500):
+        joined = margin.join(sequences[chunk])
+        codes = np.frombuffer(joined.ljust(-(-len(joined) // 512) * 512, b"\xff"), np.uint8)
+        wildcard, start = body.layers[0].inputs - 1, 0
+        rows = body(one_hot(np.minimum(codes, wildcard), wildcard), torch.from_numpy(codes != 255))
+        for sequence in sequences[chunk]:
+            outputs[sequence] = rows[start : start + len(sequence)]
+            start += len(sequence) + body.margin
+    return outputs

@@ -21,27 +21,32 @@ def stated_and_right(model, references):
 
 
 def scaled(model, factor):
-    """Return the model with every score multiplied by `factor`, in single precision."""
-    theta, direct, rank = model._theta.copy(), len(model._layout.names), model._rank
-    theta[:direct] *= factor
-    for last in (part[-1] for part in model._encoder.network.split(theta[direct:])):
-        last[..., :rank] *= np.sqrt(factor)
-        last[..., rank:] *= factor
-    model = copy.copy(model)
-    model._adopt(theta.astype(np.float32).astype(float))
-    return model
+    twin = copy.copy(model)
+    twin._adopt(model._scaled(factor))
+    return twin
+
+
+def _factor(model, mode, held_out, factors):
+    """Return the factor at which the mean stated probability is the share that is right."""
+    errors = []
+    for factor in factors:
+        stated, right = stated_and_right(scaled(model, factor).with_mode(mode), held_out)
+        errors.append(stated.mean() - right.mean())
+    print(f"Stated less right, {mode}: {np.round(errors, 3)} at the factors {factors}")
+    return round(float(np.interp(0, errors, factors)), 2)
 
 
 def calibrated(model, held_out):
-    """Scale the scores until the mean stated probability is the share right, on held-out pairs."""
-    factors, errors = [0.85, 1.0, 1.15], []
-    for factor in factors:
-        stated, right = stated_and_right(scaled(model, factor), held_out)
-        errors.append(stated.mean() - right.mean())
-    factor = round(float(np.interp(0, errors, factors)), 2)
-    print(
-        f"Stated less right: {np.round(errors, 3)} at {factors}, so scores are scaled by {factor}"
-    )
+    """Scale the scores to calibrate global mode, on held-out references."""
+    factor = _factor(model, "global", held_out, [0.7, 0.85, 1.0, 1.15])
     model = scaled(model, factor)
     model.training = model.training | {"calibration_factor": factor}
     return model
+
+
+def calibrate_local(model, held_out):
+    """Record the factor and the offset that `with_mode` is to give the scores in local mode."""
+    factor = _factor(model, "local", held_out, [1.0, 1.2, 1.5])
+    sharper = scaled(model, factor)
+    offset = (sharper.with_mode("local")._theta[0] - sharper._theta[0]) / 2
+    model.training = model.training | {"local": {"factor": factor, "offset": round(offset, 4)}}
