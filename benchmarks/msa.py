@@ -19,7 +19,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import expit, logit
+from scipy.special import logit
 lazy import pyfamsa
 
 import pymagic as pm
@@ -27,13 +27,14 @@ from benchmarks.timing import DATA, machine
 from pymagic.core.molecules import AMINO_ACIDS
 from pymagic.multiple import confidence
 from pymagic.multiple.accuracy import placements, sp_and_tc
+lazy from scripts.training.references import proteins
 
 BANDS = [0, 0.3, 0.5, 0.7, 0.8, 0.9, 0.97, 1.001]
 
 
-def rfam(part):
+def rfam():
     """Yield the first 12 rows of each family that has three or more, and their sequences."""
-    for family in pm.read_alignments(DATA / "rna" / "alignments" / f"{part}.sto.gz"):
+    for family in pm.read_alignments(DATA / "rna" / "alignments" / "dev.sto.gz"):
         if len(family.rows) >= 3:
             yield [row.upper() for row in family.rows[:12]], list(family.sequences[:12])
 
@@ -41,7 +42,7 @@ def rfam(part):
 def families(name):
     """Yield a reference's rows, and the sequences to align, with the reference's own first."""
     if name == "rfam":
-        yield from rfam("dev")
+        yield from rfam()
         return
     folder = DATA / "protein" / "msa" / name
     for path in sorted((folder / "ref").iterdir()):
@@ -127,22 +128,26 @@ def run(name, model, peers, every):
 
 
 def fit():
-    """Find the constants of pymagic/multiple/confidence.py, on training families."""
-    confidence.PROTEIN = confidence.NUCLEOTIDE = (0.0, 1.0)
-    proteins = [x for x in pm.read_alignments(DATA / "protein" / "train") if len(x.rows) >= 3]
+    """Find the constants of multiple/confidence.py, on training families that no model learned."""
+    confidence.PROTEIN = confidence.NUCLEOTIDE = (0, 1)
+    rna = pm.read_alignments(DATA / "rna" / "alignments" / "train.sto.gz")
     sets = {
-        "protein": [(x.rows[:12], x.sequences[:12]) for x in proteins[::3]],
-        "nucleotide": islice(rfam("train"), 0, None, 8),
+        "protein": proteins(DATA).held_out,
+        "nucleotide": [x for x in rna if max(map(len, x.sequences)) <= 600][::10],
     }
-    for name, cases in sets.items():
-        table = np.concatenate([outcomes(rows, pm.align_multiple(x))[0] for rows, x in cases])
+    for name, held_out in sets.items():
+        tables = []
+        for family in held_out:
+            rows = family.rows[:12]
+            tables.append(outcomes(rows, pm.align_multiple(rows))[0] * [1, 1, len(rows) - 1])
+        mean, right, weight = np.concatenate(tables).T
+        features = [np.ones(len(mean)), logit(mean.clip(1e-3, 0.999))]
 
-        def loss(constants, table=table):
-            p = expit(constants[0] + constants[1] * logit(table[:, 0].clip(1e-3, 1 - 1e-3)))
-            likelihoods = table[:, 1] * np.log(p) + (1 - table[:, 1]) * np.log1p(-p)
-            return -np.average(likelihoods, weights=table[:, 2])
+        def loss(constants, features, right, weight):
+            odds = constants @ features
+            return np.average(np.logaddexp(0, odds) - right * odds, weights=weight)
 
-        print(name, minimize(loss, [0, 1]).x.round(2))
+        print(name, minimize(loss, [0, 1], (features, right, weight)).x.round(2))
 
 
 def scale(count):

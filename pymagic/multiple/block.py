@@ -40,22 +40,22 @@ class Block(NamedTuple):
     ----------
     members
         In an order that keeps close relatives together.
-    columns, support
-        For the residues of all members, end to end: the column, and the mean posterior probability
-        of the residue's pairs with the others in that column.
+    columns, confidence
+        For the residues of all members, end to end: the column, and the probability of being
+        rightly aligned to another residue of it.
     """
 
     members: list[Member]
     columns: Columns
-    support: Singles
+    confidence: Singles
     width: int
     tree: Tree
 
     @classmethod
     def of(cls, member: Member) -> Self:
         length = len(member.codes)
-        columns, support = np.arange(length, dtype=np.int32), np.ones(length, np.float32)
-        return cls([member], columns, support, length, Tree.leaf(member))
+        columns, confidence = np.arange(length, dtype=np.int32), np.ones(length, np.float32)
+        return cls([member], columns, confidence, length, Tree.leaf(member))
 
     def starts(self) -> NDArray[np.int64]:
         """Return where each member's residues start, and then the number of them all."""

@@ -1,26 +1,38 @@
 """Calibrated probabilities for the residues and the columns of a multiple alignment.
 
-A residue's support is its mean pairwise posterior with the others in its column. That errs low,
-since a whole family knows more than any pair. A logistic map corrects it (Platt scaling).
+The mean pairwise posterior of a residue with the others in its column errs low, since a whole
+family knows more than any pair. A logistic map corrects it (Platt scaling). In nested groups, a
+residue is right only if each group placed it rightly, so their confidences multiply.
 """
 
 import numpy as np
 
-from pymagic.multiple.block import Block, Singles
+from pymagic.dp._multiple import Library
+from pymagic.multiple.block import Block, Columns, Singles
 
-PROTEIN, NUCLEOTIDE = (1.24, 0.91), (1.24, 0.91)
+PROTEIN, NUCLEOTIDE = (0.74, 0.88), (1.04, 1.09)
 """The intercept and the slope on the log odds; `python -m benchmarks.msa fit` finds them."""
 
 
-def calibrated(block: Block, nucleic: bool) -> tuple[Singles, Singles]:
-    """Return the confidence of each residue, and its mean in each column.
+def position_confidence(
+    library: Library, column: Columns, depth: Singles, rows: int, nucleic: bool
+) -> Singles:
+    """Return the probability that each position is right with another residue of its column.
 
-    A residue that has a column to itself keeps its support: the probability that it has no partner.
+    `depth` is how many of the group's `rows` have a residue at a position. Those count as right
+    with each other. A residue that is alone gets its probability of no partner in another row.
     """
+    inside, total = library.support(library.probabilities.copy(), column, depth)
+    others = np.bincount(column, depth)[column] - depth
+    mean = np.minimum(inside / np.maximum(others, 1), 1)
     intercept, slope = NUCLEOTIDE if nucleic else PROTEIN
-    depth = np.bincount(block.columns, minlength=block.width)
-    confidence = block.support**slope * np.float32(np.exp(intercept))
-    confidence /= confidence + (1 - block.support) ** slope
-    np.copyto(confidence, block.support, where=(depth == 1)[block.columns])
-    by_column = np.bincount(block.columns, confidence, block.width) / depth.clip(1)
-    return confidence, by_column.astype(np.float32)
+    odds = np.exp(intercept) * mean**slope
+    right, pairs = others * odds / (odds + (1 - mean) ** slope) + depth - 1, others + depth - 1
+    confidence = np.where(pairs > 0, right / np.maximum(pairs, 1), 1 - total / (rows - 1))
+    return np.asarray(confidence.clip(0, 1), np.float32)
+
+
+def column_confidence(block: Block) -> Singles:
+    """Return the mean confidence of the residues in each column."""
+    sums = np.bincount(block.columns, block.confidence, block.width)
+    return np.asarray(sums / np.bincount(block.columns, minlength=block.width).clip(1), np.float32)

@@ -22,7 +22,7 @@ from pymagic.io.pairwise import other_strand
 from pymagic.multiple import inputs
 from pymagic.multiple.alignment import MultipleAlignment
 from pymagic.multiple.block import Block, Member
-from pymagic.multiple.confidence import calibrated
+from pymagic.multiple.confidence import column_confidence
 from pymagic.multiple.inputs import Row
 from pymagic.multiple.plan import Given, Models, align_members
 from pymagic.multiple.result import Family
@@ -30,7 +30,7 @@ from pymagic.multiple.strands import on_other_strand
 from pymagic.remote import Scheduler
 
 IDENTITY_BONUS = 1.5
-"""What an identical letter gains between close relatives, in nats. The shipped models for proteins
+"""What an identical letter gains between close relatives, in nats. The shipped protein models
 learned mostly from distant ones."""
 
 _shipped = cache(load)
@@ -140,7 +140,7 @@ def align_rows(
         scored = [inputs.translated(row, genetic_code, k < fixed) for k, row in enumerate(rows)]
 
     block, twins = _align(scored, aligned, models, threads, scheduler, progress)
-    family = _in_input_order(block, twins, rows, models, nucleic, turned)
+    family = _in_input_order(block, twins, rows, nucleic, turned)
     if codon:
         family = _by_codon(family)
     if keep_length:
@@ -158,8 +158,8 @@ def _choose_models(model: Any, rows: list[Row], codon: bool) -> tuple[Models, bo
     if model is None:
         nucleic = codon or inputs.are_nucleotides(rows)
         if nucleic and not codon:
-            return Models(_shipped("NUC.4.4"), _shipped("NUC.4.4")), nucleic
-        return Models(_shipped("protein"), _shipped("protein"), IDENTITY_BONUS), nucleic
+            return Models(_shipped("nucleotide"), _shipped("nucleotide")), nucleic
+        return Models(_shipped("protein-large"), _shipped("protein"), IDENTITY_BONUS), nucleic
     aligner = load(model) if isinstance(model, str | os.PathLike) else model
     if not isinstance(aligner, Aligner):
         raise InputError(f"the model must be an Aligner, or the name of one, not {aligner!r:.60}")
@@ -214,14 +214,8 @@ def _align(
 
 
 def _in_input_order(
-    block: Block,
-    twins: dict[int, list[int]],
-    rows: list[Row],
-    models: Models,
-    nucleic: bool,
-    turned: list[int],
+    block: Block, twins: dict[int, list[int]], rows: list[Row], nucleic: bool, turned: list[int]
 ) -> Family:
-    confidence, by_column = calibrated(block, Alphabet(models.outer.alphabet).is_nucleotide)
     starts, spans = block.starts().tolist(), {}
     for k, member in enumerate(block.members):
         for number in (member.number, *twins.get(member.number, ())):
@@ -237,9 +231,9 @@ def _in_input_order(
         headers=[row.header for row in rows],
         letters=np.frombuffer("".join(row.text for row in rows).encode(), np.uint8),
         columns=np.concatenate([block.columns[span] for span in ordered]),
-        confidence=np.concatenate([confidence[span] for span in ordered]),
+        confidence=np.concatenate([block.confidence[span] for span in ordered]),
         starts=np.cumsum([0, *(span.stop - span.start for span in ordered)]),
-        column_confidence=by_column,
+        column_confidence=column_confidence(block),
         newick=re.sub(r"\{(\d+)\}", with_twins, block.tree.newick),
         nucleic=nucleic,
         reversed=turned,

@@ -12,9 +12,10 @@ from numpy.typing import NDArray
 from pymagic.core.parallel import chunks, thread_map
 from pymagic.core.space import Floats
 from pymagic.dp._multiple import Library, linkage
-from pymagic.multiple.block import Block, Columns, Singles, Tree
+from pymagic.multiple.block import Block, Singles, Tree
+from pymagic.multiple.confidence import position_confidence
 from pymagic.multiple.guide import above_diagonal
-from pymagic.multiple.profiles import Advance, Scorer
+from pymagic.multiple.profiles import Posteriors
 
 INTERMEDIATES = 16
 """Consistency looks through at most this many of the blocks."""
@@ -27,14 +28,14 @@ type Sets = NDArray[np.uint8]
 
 
 def align_group(
-    scorer: Scorer, parts: list[list[Block]], threads: int | None, advance: Advance
+    parts: list[list[Block]], posteriors: Posteriors, nucleic: bool, threads: int | None
 ) -> Block:
     """Align two or more parts. The blocks of one part share their columns, and stay so."""
     blocks = [block for part in parts for block in part]
     part_of = np.array([k for k, part in enumerate(parts) for _ in part])
     widths = np.array([block.width for block in blocks])
     first = np.concatenate([[0], widths.cumsum()], dtype=np.int32)
-    library, lengths = scorer.library(blocks, first, threads, advance)
+    library, lengths = Library(first, *posteriors), list(map(len, posteriors.scored))
 
     similarity = np.zeros((len(blocks), len(blocks)))
     similarity[above_diagonal(len(blocks))] = library.overlap
@@ -53,11 +54,11 @@ def align_group(
     library.join(values, weights.repeat(widths).astype(np.float32), sets.copy(), column)
 
     positions = np.concatenate([blocks[x].columns + first[x] for x in order])
-    support = np.concatenate([blocks[x].support for x in order])
+    confidence = np.concatenate([blocks[x].confidence for x in order])
     depth = np.bincount(positions, minlength=len(column)).astype(np.float32)
-    support *= _support(library, column, depth, int(sizes.sum()))[positions]
     members = [member for x in order for member in blocks[x].members]
-    return Block(members, column[positions], support, int(column.max()) + 1, tree)
+    confidence *= position_confidence(library, column, depth, len(members), nucleic)[positions]
+    return Block(members, column[positions], confidence, int(column.max()) + 1, tree)
 
 
 def _guide(
@@ -117,15 +118,3 @@ def _consistent(
     )
     library.mirror(values)
     return values
-
-
-def _support(library: Library, column: Columns, depth: Singles, rows: int) -> Singles:
-    """Return each position's mean probability with the other residues of its column.
-
-    `depth` is how many residues a position has. Those of the same position count as certain here.
-    A residue that is alone gets its mean probability of being aligned to nothing in another row.
-    """
-    inside, total = library.support(library.probabilities.copy(), column, depth)
-    others = np.bincount(column, depth)[column] - 1
-    together = (inside + depth - 1) / others.clip(1)
-    return np.asarray(np.where(others > 0, together, 1 - total / (rows - 1)).clip(0, 1), np.float32)

@@ -27,6 +27,9 @@ MOST_CELLS = 3e8
 """The limits on the outermost group: its blocks, and the cells of all its pairs."""
 INNER_BLOCKS = 8
 """An inner group has up to this many blocks, or the square root of its number of sequences."""
+MIXED_BLOCKS = 16
+INNER_SHARE = 0.3
+"""Few pairs do not average out a model's errors, so a small outermost group asks both models."""
 _JOBS = 256  # about how many independent subtrees the threads and workers share
 
 type Plan = Member | list[Plan]
@@ -68,7 +71,21 @@ def align_members(
         parts += ([block] for block in align_inner(plans, models, threads, scheduler, advance))
         if len(parts) == 1:
             return parts[0][0]
-        return align_group(Scorer(models.outer, models.identity_bonus), parts, threads, advance)
+        return _align_outer(parts, models, threads, advance)
+
+
+def _align_outer(
+    parts: list[list[Block]], models: Models, threads: int | None, advance: Advance
+) -> Block:
+    blocks, scorer = (
+        [x for part in parts for x in part],
+        Scorer(models.outer, models.identity_bonus),
+    )
+    found = scorer.posteriors(blocks, threads, advance)
+    if models.inner is not models.outer and len(blocks) <= MIXED_BLOCKS:
+        second = Scorer(models.inner, models.identity_bonus)
+        found = found.mixed(second.posteriors(blocks, threads, _ignore), INNER_SHARE)
+    return align_group(parts, found, scorer.nucleic, threads)
 
 
 def _ignore(pairs: int) -> None:
@@ -176,5 +193,6 @@ def _run(
         return done.pop(id(plan))
     if isinstance(plan, Member):
         return Block.of(plan)
-    parts = [[_run(scorer, inner, done, threads, advance)] for inner in plan]
-    return align_group(scorer, parts, threads, advance)
+    blocks = [_run(scorer, inner, done, threads, advance) for inner in plan]
+    found = scorer.posteriors(blocks, threads, advance)
+    return align_group([[block] for block in blocks], found, scorer.nucleic, threads)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from itertools import accumulate, pairwise
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +11,7 @@ from pymagic.align.model import Aligner
 from pymagic.core.parallel import thread_map
 from pymagic.core.space import Floats, Indices
 from pymagic.dp._alignment import Problems, Scoring, sparse_marginals
-from pymagic.dp._multiple import Library, profile
+from pymagic.dp._multiple import profile
 from pymagic.dp.alignment_batches import lengths, pair_chunks
 from pymagic.dp.alignment_scoring import lookup_scoring
 from pymagic.multiple.block import Block, Columns, Member
@@ -18,7 +19,9 @@ from pymagic.multiple.guide import above_diagonal, closeness
 
 LEAST_PROBABILITY = 0.02
 SAMPLE_SIZE = 16
-"""A block's profile is that of this many of its members, and of two that reach its ends."""
+GROUP_SAMPLE_SIZE = 384
+"""The most members that make the profile of a block, and the profiles of a whole group. The two
+members that reach a block's ends come on top."""
 OCCUPANCY = 0.4
 """A profile leaves out a column that is filled in less than this share of the rows across it."""
 CLOSE = 0.4
@@ -28,6 +31,41 @@ _SPREAD_IN_NATS = 0.75  # the standard deviation of BLOSUM62's entries
 
 type Advance = Callable[[int], object]
 """Is told how many more pairs of blocks have been compared."""
+
+
+class Posteriors(NamedTuple):
+    """The probable matches of all pairs of blocks, as `Library` takes them.
+
+    Attributes
+    ----------
+    scored
+        For each block, the columns that the indices of its matches stand for.
+    spans
+        For each pair, in the order (0, 1), (0, 2), ..., where its matches start and end.
+    """
+
+    scored: list[Columns]
+    matches: NDArray[np.void]
+    spans: NDArray[np.int64]
+
+    def mixed(self, other: Posteriors, share: float) -> Posteriors:
+        """Return the mixture in which another model's posteriors have this share."""
+        longest = max(map(len, self.scored))
+        shape = len(self.spans), longest, longest
+        keys, values = [], []
+        for (_, matches, spans), weight in ((self, 1 - share), (other, share)):
+            order = np.argsort(spans[:, 0], kind="stable")
+            pair = order.repeat(np.diff(spans).ravel()[order])
+            keys.append(np.ravel_multi_index((pair, matches["i"], matches["j"]), shape))
+            values.append(weight * matches["probability"])
+        cells, cell = np.unique(np.concatenate(keys), return_inverse=True)
+        sums = np.bincount(cell, np.concatenate(values))
+        kept = sums > LEAST_PROBABILITY
+        matches = np.empty(kept.sum(), self.matches.dtype)
+        pair, matches["i"], matches["j"] = np.unravel_index(cells[kept], shape)
+        matches["probability"] = sums[kept]
+        starts = np.searchsorted(pair, range(len(self.spans) + 1))
+        return Posteriors(self.scored, matches, np.column_stack([starts[:-1], starts[1:]]))
 
 
 class Scorer:
@@ -40,6 +78,7 @@ class Scorer:
     def __init__(self, aligner: Aligner, identity_bonus: float = 0.0) -> None:
         self._predictor = predictor = aligner.with_mode("global")._predictor
         layout, rank = predictor.layout, predictor.rank
+        self.nucleic = layout.alphabet.is_nucleotide
         self._wildcard = letters = layout.codes - 1
         scores = layout.scores(predictor.theta)
         pairs, gaps = np.split(scores, [layout.codes**2])
@@ -63,11 +102,10 @@ class Scorer:
         gaps_alone = np.append(np.zeros(layout.codes**2), gaps)
         self._for_profiles = layouts(gaps_alone, len(self._matrix) + rank)
 
-    def library(
-        self, blocks: list[Block], first: Columns, threads: int | None, advance: Advance
-    ) -> tuple[Library, Floats]:
-        """Compare all pairs of blocks. Also return how many columns of each were compared."""
-        samples = list(map(_sample, blocks))
+    def posteriors(self, blocks: list[Block], threads: int | None, advance: Advance) -> Posteriors:
+        """Compare all pairs of blocks."""
+        size = min(SAMPLE_SIZE, GROUP_SAMPLE_SIZE // len(blocks))
+        samples = [_sample(block, size) for block in blocks]
         members = [member for sample, _ in samples for member in sample]
         codes = [member.codes for member in members]
         residues = self._predictor.sequences(codes, [x.text for x in members]).residues(threads)
@@ -113,17 +151,17 @@ class Scorer:
         for (_, pairs), (matches, starts) in zip(jobs, found, strict=True):
             spans[pairs, 0], spans[pairs, 1] = done + starts[:-1], done + starts[1:]
             done += len(matches)
-        return Library(first, scored, np.concatenate([part[0] for part in found]), spans), sizes
+        return Posteriors(scored, np.concatenate([part[0] for part in found]), spans)
 
 
-def _sample(block: Block) -> tuple[list[Member], list[Columns]]:
+def _sample(block: Block, size: int) -> tuple[list[Member], list[Columns]]:
     """Return the members that stand for a block, and the columns of their residues."""
     count = len(block.members)
     if count == 1:
         return block.members, [block.columns]
     starts, chosen = block.starts(), set(range(count))
-    if count > SAMPLE_SIZE + 2:
-        chosen = {(2 * k + 1) * count // (2 * SAMPLE_SIZE) for k in range(SAMPLE_SIZE)}
+    if count > size + 2:
+        chosen = {(2 * k + 1) * count // (2 * size) for k in range(size)}
         chosen.add(int(block.columns[starts[:-1]].argmin()))
         chosen.add(int(block.columns[starts[1:] - 1].argmax()))
     rows = sorted(chosen)

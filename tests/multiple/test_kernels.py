@@ -119,11 +119,26 @@ def test_a_profile_of_copies_has_the_posteriors_of_the_sequence(make, isa):
     expected = aligner.posterior(*texts)
     a, b = (Block.of(Member(0, aligner._layout.alphabet.encode(x, ""), x)) for x in texts)
     copies = a._replace(members=a.members * 3, columns=np.tile(a.columns, 3))
-    first = np.cumsum([0, a.width, b.width], dtype=np.int32)
     for block in (a, copies):
-        library, _ = Scorer(aligner).library([block, b], first, 1, int)
-        found = library.probabilities[: len(library.probabilities) // 2]
+        found = Scorer(aligner).posteriors([block, b], 1, int).matches["probability"]
         assert np.allclose(found, expected[expected > LEAST_PROBABILITY], atol=1e-4)
+
+
+def test_a_mixture_averages_two_models_pair_by_pair():
+    texts = ungapped(simulated(2, change=0.1) + simulated(2, change=0.9, seed=1))
+    encode = pm.load("protein")._layout.alphabet.encode
+    blocks = [Block.of(Member(k, encode(x, ""), x)) for k, x in enumerate(texts)]
+    a, b = (Scorer(pm.load(x), 1.5).posteriors(blocks, 1, int) for x in ("protein", "PAM250"))
+
+    def dense(posteriors):
+        table = np.zeros((6, 70, 70))
+        for out, (start, stop) in zip(table, posteriors.spans, strict=True):
+            matches = posteriors.matches[start:stop]
+            out[matches["i"], matches["j"]] = matches["probability"]
+        return table
+
+    expected = 0.7 * dense(a) + 0.3 * dense(b)
+    assert np.allclose(dense(a.mixed(b, 0.3)), expected * (expected > LEAST_PROBABILITY))
 
 
 @pytest.mark.parametrize("count", [2, 3, 30])
