@@ -10,19 +10,20 @@ import numpy as np
 from pymagic.dp._multiple import Library
 from pymagic.multiple.block import Block, Columns, Singles
 
-PROTEIN, NUCLEOTIDE = (0.74, 0.88), (1.04, 1.09)
+PROTEIN, NUCLEOTIDE = (0.23, 0.95), (0.2, 1.03)
 """The intercept and the slope on the log odds; `python -m benchmarks.msa fit` finds them."""
 
 
 def position_confidence(
-    library: Library, column: Columns, depth: Singles, rows: int, nucleic: bool
+    library: Library, pairwise: Singles, column: Columns, depth: Singles, rows: int, nucleic: bool
 ) -> Singles:
     """Return the probability that each position is right with another residue of its column.
 
+    `pairwise` has the library's probabilities from before the consistency transformation.
     `depth` is how many of the group's `rows` have a residue at a position. Those count as right
     with each other. A residue that is alone gets its probability of no partner in another row.
     """
-    inside, total = library.support(library.probabilities.copy(), column, depth)
+    inside, total = library.support(pairwise, column, depth)
     others = np.bincount(column, depth)[column] - depth
     mean = np.minimum(inside / np.maximum(others, 1), 1)
     intercept, slope = NUCLEOTIDE if nucleic else PROTEIN

@@ -45,6 +45,7 @@ def align_group(
     # A block counts for less than its members would, and for less again if others are much like it.
     weights = np.sqrt(sizes / (1 + (similarity**4).sum(axis=1)))
 
+    pairwise = library.probabilities.copy()
     values = _consistent(library, weights, widths, order, threads)
     if len(blocks) <= INTERMEDIATES:  # then a second round costs little
         library.probabilities[:] = values
@@ -57,7 +58,8 @@ def align_group(
     confidence = np.concatenate([blocks[x].confidence for x in order])
     depth = np.bincount(positions, minlength=len(column)).astype(np.float32)
     members = [member for x in order for member in blocks[x].members]
-    confidence *= position_confidence(library, column, depth, len(members), nucleic)[positions]
+    factors = position_confidence(library, pairwise, column, depth, len(members), nucleic)
+    confidence *= factors[positions]
     return Block(members, column[positions], confidence, int(column.max()) + 1, tree)
 
 

@@ -3,6 +3,7 @@
 import io
 import json
 import subprocess
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -11,7 +12,7 @@ from Bio.Seq import reverse_complement
 
 import pymagic as pm
 from pymagic.io.alignments import read_rows
-from pymagic.plot.display import alignment_html
+from pymagic.plot.display import alignment_html, register
 
 from ..conftest import ROOT
 from .families import simulated, ungapped
@@ -187,6 +188,14 @@ def test_pictures_show_each_residue_by_its_confidence(count):
     assert "<b>" not in html and "&lt;b&gt;$^2$" in html and f"{count} sequences" in html
     with pytest.raises(pm.InputError, match="result of align_multiple"):
         pm.plot.msa(pm.load("protein").align("MKV", "MKV"))
+
+
+def test_ipython_shows_the_tinted_rows():
+    formatters = pytest.importorskip("IPython.core.formatters")
+    shell = SimpleNamespace(display_formatter=formatters.DisplayFormatter())
+    register(shell)
+    shown, _ = shell.display_formatter.format(alignment := pm.align_multiple(RECORDS))
+    assert shown["text/html"] == alignment_html(alignment)
 
 
 def test_the_plot_command(run, tmp_path):

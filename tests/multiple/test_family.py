@@ -230,6 +230,11 @@ def test_unrelated_sequences_get_little_confidence():
     assert pm.align_multiple(simulated(6, 100)).confidence > 0.9
 
 
+def test_a_fragment_leaves_the_confidence_of_the_others_alone():
+    whole, more = (pm.align_multiple(x).residue_confidence[1] for x in (GLOBINS, [*GLOBINS, "W"]))
+    assert more.mean() == pytest.approx(whole.mean(), abs=0.02)
+
+
 def test_the_progress_bar_counts_every_pair(monkeypatch):
     bars = []
 
