@@ -12,12 +12,13 @@ HELP = "[default: nucleotide for DNA and RNA, else protein]"
 def default_aligner(records: Iterable[Record]) -> str:
     """Name the shipped model for some records, and say so if it is that for nucleotides.
 
-    It is if most of the letters are in DNA or RNA. Sequences too short to tell count as such only
-    if all of them consist of the bases, and use at least three.
+    It is if most of the letters are in DNA or RNA. Sequences too short or too repetitive to tell,
+    such as primers and microsatellites, are judged together.
     """
     sequences = [record.sequence for record in records]
-    nucleic, letters = sum(map(len, filter(looks_nucleic, sequences))), "".join(sequences).upper()
-    if 2 * nucleic <= len(letters) and (letters.strip("ACGTU") or len(set(letters)) < 3):
+    letters = "".join(sequences).upper()
+    mostly = 2 * sum(map(len, filter(looks_nucleic, sequences))) > len(letters)
+    if not (mostly or looks_nucleic(letters) or (letters and not letters.strip("ACGTUN"))):
         return "protein"
     print("pymagic: the input is DNA or RNA, so the model is nucleotide", file=sys.stderr)
     return "nucleotide"

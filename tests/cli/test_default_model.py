@@ -20,8 +20,11 @@ def fasta(sequences):
         ([GENOME[:60], GENOME[3:70].lower().replace("t", "u")], "nucleotide"),
         ([GENOME[:60] + "NNRY", "GATT"], "nucleotide"),
         (["GATTACA", "GATACA"], "nucleotide"),
+        (["GATTNCA", "GATACA"], "nucleotide"),
+        (["GTGYCAGCMGCCGCGGTAA", "GTGCCAGCAGCCGCGGTAA"], "nucleotide"),
+        (["AT" * 30, "AT" * 28], "nucleotide"),
         (["HEAGAWGHEE", "GATTACA"], "protein"),
-        (["GAGAGA", "GAGA"], "protein"),
+        (["GAGAGS" * 5, "GAGAGS" * 4], "protein"),
     ],
 )
 def test_the_letters_choose_the_model(run, tmp_path, sequences, model):
@@ -29,6 +32,13 @@ def test_the_letters_choose_the_model(run, tmp_path, sequences, model):
     chosen, named = run("align", path), run("align", path, "--model", model)
     assert (chosen.returncode, chosen.stdout) == (0, named.stdout)
     assert (chosen.stderr, named.stderr) == (NOTE * (model == "nucleotide"), "")
+
+
+def test_primers_that_outweigh_their_target_are_nucleotides(run, tmp_path):
+    primers = [GENOME[k : k + 17] + "N" for k in range(5)]
+    files = written(tmp_path, fasta(primers), "primers"), written(tmp_path, fasta([GENOME[:60]]))
+    result = run("align", *files, "--both-strands", "--top", 1)
+    assert (result.returncode, result.stderr) == (0, NOTE)
 
 
 def test_a_pipe_loses_nothing_to_the_choice(run):
