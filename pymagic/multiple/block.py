@@ -1,5 +1,6 @@
 """Sequences that are aligned with each other, and that further steps move only as a whole."""
 
+import re
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -31,6 +32,15 @@ class Tree(NamedTuple):
         height = max(height, self.height, other.height)
         branches = (f"{x.newick}:{height - x.height:.5f}" for x in (self, other))
         return Tree("({},{})".format(*branches), height)
+
+    def with_leaves(self, beside: dict[int, list[int]]) -> Tree:
+        """Put further members at no distance from some leaves."""
+
+        def expand(leaf: re.Match[str]) -> str:
+            same = [leaf[0], *(f"{{{k}}}" for k in beside.get(int(leaf[1]), ()))]
+            return f"({':0,'.join(same)}:0)" if len(same) > 1 else leaf[0]
+
+        return Tree(re.sub(r"\{(\d+)\}", expand, self.newick), self.height)
 
 
 class Block(NamedTuple):

@@ -1,7 +1,6 @@
 """`align_multiple`: from the user's sequences to their alignment."""
 
 import os
-import re
 import warnings
 from collections.abc import Iterable
 from dataclasses import replace
@@ -221,11 +220,6 @@ def _in_input_order(
         for number in (member.number, *twins.get(member.number, ())):
             spans[number] = slice(starts[k], starts[k + 1])
     ordered = [spans[number] for number in range(len(rows))]
-
-    def with_twins(leaf: re.Match[str]) -> str:
-        same = [leaf[0], *(f"{{{k}}}" for k in twins.get(int(leaf[1]), ()))]
-        return f"({':0,'.join(same)}:0)" if len(same) > 1 else leaf[0]
-
     return Family(
         names=[row.name for row in rows],
         headers=[row.header for row in rows],
@@ -234,7 +228,7 @@ def _in_input_order(
         confidence=np.concatenate([block.confidence[span] for span in ordered]),
         starts=np.cumsum([0, *(span.stop - span.start for span in ordered)]),
         column_confidence=column_confidence(block),
-        newick=re.sub(r"\{(\d+)\}", with_twins, block.tree.newick),
+        newick=block.tree.with_leaves(twins).newick,
         nucleic=nucleic,
         reversed=turned,
     )

@@ -58,6 +58,11 @@ def local_scoring(alphabet: str) -> tuple[Scoring, Floats]:
     return layout.scoring(theta), layout.scores(theta)[: layout.codes**2 : layout.codes + 1]
 
 
+def self_scores(codes: list[bytes], alphabet: str) -> Floats:
+    diagonal = local_scoring(alphabet)[1]
+    return np.array([diagonal.take(np.frombuffer(x, np.uint8)).sum() for x in codes]).clip(1)
+
+
 @cache
 def above_diagonal(count: int) -> tuple[Indices, ...]:
     return np.triu_indices(count, 1)
@@ -72,8 +77,7 @@ def closeness(codes: list[bytes], alphabet: str, threads: int | None) -> Floats:
 
 
 def guide_tree(codes: list[bytes], alphabet: str, threads: int | None) -> Node:
-    scoring, diagonal = local_scoring(alphabet)
-    own = np.array([diagonal.take(np.frombuffer(x, np.uint8)).sum() for x in codes]).clip(1)
+    scoring, own = local_scoring(alphabet)[0], self_scores(codes, alphabet)
 
     def scores(queries: Indices, targets: Indices, threads: int | None) -> Floats:
         down, across = (Sequences([codes[k] for k in x.tolist()], None) for x in (queries, targets))

@@ -16,6 +16,7 @@ import numpy as np
 from pymagic.align.model import Aligner
 from pymagic.core.parallel import thread_map
 from pymagic.multiple.block import Block, Columns, Member, Tree
+from pymagic.multiple.fragments import find_fragments, place_fragments
 from pymagic.multiple.group import align_group
 from pymagic.multiple.guide import Node, guide_tree
 from pymagic.multiple.profiles import Advance, Scorer
@@ -62,25 +63,34 @@ def align_members(
 ) -> Block:
     """Align sequences with each other and with any `given` alignments."""
     alphabet = models.outer.alphabet
-    most = outer_size([*members, *(member for part in given for member in part.members)])
+    fixed = [member for part in given for member in part.members]
+    fragments = find_fragments(members, fixed, alphabet, threads)
+    set_aside = {fragment.number for fragment, _ in fragments}
+    members = [member for member in members if member.number not in set_aside]
+    most = outer_size(members + fixed)
     share = most // (len(given) + bool(members))
     parts = [_given_blocks(part, share, alphabet, threads) for part in given]
     plans = make_plan(members, most - sum(map(len, parts)), alphabet, threads)
     pairs = comb(len(plans) + sum(map(len, parts)), 2) + sum(map(pair_count, plans))
-    with _progress_bar(pairs, progress) as advance:
+    with _progress_bar(pairs + len(fragments), progress) as advance:
         parts += ([block] for block in align_inner(plans, models, threads, scheduler, advance))
-        if len(parts) == 1:
-            return parts[0][0]
-        return _align_outer(parts, models, threads, advance)
+        block = _align_outer(parts, models, threads, advance)
+        if fragments:
+            scorer = Scorer(models.inner, models.identity_bonus)
+            block = place_fragments(block, fragments, scorer, threads, advance)
+        return block
 
 
 def _align_outer(
     parts: list[list[Block]], models: Models, threads: int | None, advance: Advance
 ) -> Block:
-    blocks, scorer = (
-        [x for part in parts for x in part],
-        Scorer(models.outer, models.identity_bonus),
-    )
+    blocks = [x for part in parts for x in part]
+    if len(parts) == 1:  # its blocks have the same columns already
+        members = [member for block in blocks for member in block.members]
+        columns = np.concatenate([block.columns for block in blocks])
+        confidence = np.concatenate([block.confidence for block in blocks])
+        return Block(members, columns, confidence, blocks[0].width, blocks[0].tree)
+    scorer = Scorer(models.outer, models.identity_bonus)
     found = scorer.posteriors(blocks, threads, advance)
     if models.inner is not models.outer and len(blocks) <= MIXED_BLOCKS:
         second = Scorer(models.inner, models.identity_bonus)
