@@ -22,6 +22,8 @@ INTERMEDIATES = 16
 LEAST_INTERMEDIATE = 0.05
 """It leaves out a path whose first step is less probable than this."""
 REFINEMENTS = 10
+INSEPARABLE = 0.05
+"""Refinement does not split parts that are nearer than this: distant ones would pull them apart."""
 
 type Sets = NDArray[np.uint8]
 """A row for each join, which puts each block in its first set (1), its second (2), or neither."""
@@ -40,7 +42,7 @@ def align_group(
     similarity = np.zeros((len(blocks), len(blocks)))
     similarity[above_diagonal(len(blocks))] = library.overlap
     similarity = (similarity + similarity.T) / np.minimum.outer(lengths, lengths)
-    joins, order, tree = _guide(parts, part_of, similarity)
+    sets, order, tree = _guide(parts, part_of, similarity)
     sizes = np.array([len(block.members) for block in blocks])
     # A block counts for less than its members would, and for less again if others are much like it.
     weights = np.sqrt(sizes / (1 + (similarity**4).sum(axis=1)))
@@ -51,7 +53,6 @@ def align_group(
         library.probabilities[:] = values
         values = _consistent(library, weights, widths, order, threads)
     column = np.arange(first[-1], dtype=np.int32) - first[:-1].repeat(widths)
-    sets = np.concatenate([joins, _splits(len(parts))])[:, part_of]
     library.join(values, weights.repeat(widths).astype(np.float32), sets.copy(), column)
 
     positions = np.concatenate([blocks[x].columns + first[x] for x in order])
@@ -66,28 +67,32 @@ def align_group(
 def _guide(
     parts: list[list[Block]], part_of: NDArray[np.intp], similarity: Floats
 ) -> tuple[Sets, list[int], Tree]:
-    """Return the joins of the parts by WPGMA, the blocks in the tree's order, and the tree."""
+    """Return the joins by WPGMA and then the refinements, the blocks in order, and the tree."""
     count = len(parts)
     if count < len(part_of):
         starts = np.searchsorted(part_of, range(count))
         similarity = np.maximum.reduceat(np.maximum.reduceat(similarity, starts), starts, axis=1)
     merges = linkage(1 - similarity, by_size=False)
     leaves, trees = [[k] for k in range(count)], [part[0].tree for part in parts]
-    joins = np.zeros((count - 1, count), np.uint8)
+    joins, cluster = np.zeros((count - 1, count), np.uint8), np.arange(count)
     for join, (a, b, distance) in zip(joins, merges, strict=True):
         small, large = sorted((leaves[a], leaves[b]), key=len)
         join[small], join[large] = 1, 2
         leaves.append(small + large)
+        if distance < INSEPARABLE:
+            cluster[small] = cluster[large[0]]
         trees.append(trees[a].joined(trees[b], distance / 2))
     rank = np.argsort(leaves[-1])
-    return joins, np.argsort(rank[part_of], kind="stable").tolist(), trees[-1]
+    clusters, cluster = np.unique(cluster, return_inverse=True)
+    sets = np.concatenate([joins, _splits(len(clusters))[:, cluster]])[:, part_of]
+    return sets, np.argsort(rank[part_of], kind="stable").tolist(), trees[-1]
 
 
 @cache
 def _splits(count: int) -> Sets:
-    """Return random ways to cut the parts in two, the same ones every time."""
+    """Return random ways to cut so many items in two, the same ones every time."""
     rng = np.random.default_rng(count)
-    sizes = rng.integers(1, count // 2 + 1, min(REFINEMENTS, count - 2))
+    sizes = rng.integers(1, max(count // 2, 1) + 1, np.clip(count - 2, 0, REFINEMENTS))
     halves = rng.permuted(np.arange(count) >= sizes[:, None], axis=1)
     return halves.astype(np.uint8) + 1
 
