@@ -11,11 +11,11 @@ from pymagic.cli.align import gap_options, load_aligner
 from pymagic.cli.common import input_options, scheduler_option
 from pymagic.cli.embedding import apply_embedder, embedding_options
 from pymagic.core.errors import InputError
-from pymagic.core.text import list_files, writing
+from pymagic.core.text import list_files, source_name, writing
 from pymagic.io.alignments import read_alignments, read_rows
 from pymagic.multiple.family import align_rows
 from pymagic.multiple.formats import WRITERS, newick
-from pymagic.multiple.inputs import as_rows
+from pymagic.multiple.inputs import Row, as_rows
 lazy from pymagic.multiple.accuracy import evaluate_multiple
 
 
@@ -79,15 +79,9 @@ def msa(
     with ExitStack() as outputs:
         stream = outputs.enter_context(writing(output))
         tree_stream = outputs.enter_context(writing(tree)) if tree else None
-        old = as_rows(read_rows(add, encoding), "add", f"{add}: record") if add else []
-        new = [
-            row
-            for file in files
-            for row in as_rows(read_rows(file, encoding), "sequences", f"{file}: record")
-        ]
         family = align_rows(
-            old,
-            new,
+            _read(add, encoding) if add else [],
+            [row for file in files for row in _read(file, encoding)],
             model,
             threads,
             keep_length=keep_length,
@@ -102,6 +96,10 @@ def msa(
             print(newick(family), file=tree_stream)
     for row in family.reversed:
         print(f"pymagic: took the reverse complement of {family.names[row]}", file=sys.stderr)
+
+
+def _read(file: str, encoding: str | None) -> list[Row]:
+    return as_rows(read_rows(file, encoding), "sequences", f"{source_name(file)}: record")
 
 
 def evaluation(

@@ -1,5 +1,6 @@
 """A multiple alignment as Biopython's users expect it."""
 
+from collections import defaultdict, deque
 from functools import cached_property
 from typing import Any, Self
 
@@ -94,6 +95,16 @@ class MultipleAlignment(Alignment):  # type: ignore[misc]
         places = self.coordinates[key]
         present = (np.diff(places) > 0).repeat(widths)
         return gapped(letters[places[0] : places[-1]], present, len(present))
+
+    def sort(self, key: Any = None, reverse: bool = False) -> None:
+        """Sort the rows as Biopython does, and their confidence with them."""
+        places = defaultdict[int, deque[int]](deque)
+        for row, sequence in enumerate(self.sequences):
+            places[id(sequence)].append(row)
+        super().sort(key, reverse)
+        order = [places[id(sequence)].popleft() for sequence in self.sequences]
+        self.residue_confidence = [self.residue_confidence[row] for row in order]
+        self.reversed = np.flatnonzero(np.isin(order, self.reversed)).tolist()
 
     def _step_widths(self) -> NDArray[np.intp] | None:
         """Return the columns of each step of the coordinates, or None if a row runs backward."""

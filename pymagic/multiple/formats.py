@@ -52,12 +52,12 @@ def _a3m(family: Family) -> Iterator[str]:
     """The first row's residues are the match columns. Others are in lower case, without gaps."""
     inserted = np.ones(family.width, bool)
     inserted[family.columns[: family.starts[1]]] = False
+    # Only letters have a lower case, and HMMER reads O as no residue.
+    foreign = str.maketrans("*?O", "NNN" if family.nucleic else "XXX")
     for header, row in zip(family.headers, family.rows(), strict=True):
-        letters = np.frombuffer(row.upper().encode(), np.uint8).copy()
-        # A stop has no lower case, and so would count as a match column.
-        letters[inserted & ~np.char.isalpha(letters.view("S1"))] = 0
-        letters[inserted & (letters > 0)] |= 0x20
-        yield f">{header}\n{letters[letters > 0].tobytes().decode()}\n"
+        letters = np.frombuffer(row.upper().translate(foreign).encode(), np.uint8).copy()
+        letters[inserted] |= 0x20
+        yield f">{header}\n{letters[~inserted | (letters != ord('-'))].tobytes().decode()}\n"
 
 
 def _stockholm(family: Family) -> Iterator[str]:
@@ -99,7 +99,9 @@ def _by_biopython(family: Family, form: str, rows: list[str], molecule: str = ""
 
 
 def _phylip(family: Family) -> Iterator[str]:
-    return _by_biopython(family, "phylip-relaxed", list(family.rows()))
+    """Short names are padded to the strict form's ten columns, which then suits every reader."""
+    strict = all(len(name.encode()) < 10 for name in _unique_names(family, "phylip"))
+    return _by_biopython(family, "phylip" if strict else "phylip-relaxed", list(family.rows()))
 
 
 def _nexus(family: Family) -> Iterator[str]:

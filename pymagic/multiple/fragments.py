@@ -1,8 +1,8 @@
 """Fragments from different parts of longer sequences, such as reads along a gene.
 
 A global model aligns two fragments even if they do not overlap, and many such pairs outvote the
-few sure ones. So these fragments take no part in the alignment. Each is afterwards placed by its
-closest long relative, its template.
+few sure ones. So where fragments are the majority, they take no part in the alignment. Each is
+afterwards placed by its closest long relative, its template.
 """
 
 from collections import defaultdict
@@ -24,11 +24,11 @@ MOST_LENGTH = 0.6
 LEAST_CLOSENESS = 0.5
 """Its local score with the template, as a share of that with itself."""
 LEAST_SHARE = 0.5
-"""A family with fewer fragments than this outvotes them, and gains from their taking part."""
+"""With fewer fragments than this, the whole sequences place them, and gain from them."""
 TEMPLATES = 64
 """So many of the longest sequences may be templates."""
 SAMPLE_SIZE = 32
-"""So many sequences are tried first, which for most families settles that there is nothing to do."""
+"""So many are tried first, which for most families shows that there is nothing to do."""
 
 type Fragments = list[tuple[Member, Member]]
 """Each fragment, and its template."""
@@ -102,7 +102,7 @@ def place_fragments(
     inserted = np.zeros(block.width + 1, np.int32)
     np.maximum.at(inserted, columns, before)
     moved = np.arange(block.width + 1) + inserted.cumsum()
-    beside = defaultdict(list)
+    beside = defaultdict[int, list[int]](list)
     for fragment, template in fragments:
         beside[template.number].append(fragment.number)
     return Block(

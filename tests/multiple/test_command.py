@@ -43,15 +43,14 @@ def test_the_default_is_fasta_with_whole_headers(run):
 @pytest.mark.parametrize("form", ["fasta", "clustal", "stockholm", "phylip", "nexus"])
 def test_other_programs_read_each_format(run, tmp_path, form, letters):
     names = [f"a_name_that_is_longer_than_thirty_letters|{k}" for k in range(5)]
-    names = [name[-10:] for name in names] if form == "phylip" else names  # as HMMER needs
+    names = [name[-3:] for name in names] if form == "phylip" else names  # as strict readers need
     source, out = fasta(tmp_path / "in.fa", simulated(5, 130, letters), names), tmp_path / "out"
     assert run("msa", source, "--format", form, "-o", out).returncode == 0
     rows = list(pm.align_multiple(read_rows(source)))
     read = AlignIO.read(out, "phylip-relaxed" if form == "phylip" else form)
     assert [(x.id, str(x.seq)) for x in read] == list(zip(names, rows, strict=True))
     assert [x.sequence for x in read_rows(out)] == rows
-    if form != "phylip":  # of which this parser knows only names of ten letters
-        assert list(Align.read(out, form)) == rows
+    assert list(Align.read(out, form)) == rows
     if form != "nexus":
         subprocess.run(["hmmbuild", tmp_path / "hmm", out], check=True, capture_output=True)
         assert "NSEQ  5" in (tmp_path / "hmm").read_text()
@@ -83,6 +82,14 @@ def test_a3m_has_a_match_column_for_each_residue_of_the_first(run, tmp_path):
     subprocess.run(command, check=True, capture_output=True)
     assert f"LENG  {len(written[0])}" in (tmp_path / "hmm").read_text()
     assert run("msa", GLOBINS, "--add", out).returncode == 0
+
+
+def test_hmmbuild_takes_a3m_with_stops_and_pyrrolysine(run, tmp_path):
+    source = fasta(tmp_path / "in.fa", ["MKVLOAGHEW*", "MKVLKAGHEWDDD*", "MKVLKAGHEW"])
+    run("msa", source, "--format", "a3m", "-o", out := tmp_path / "out.a3m")
+    assert out.read_text().split()[1] == "MKVLXAGHEWX"
+    command = ["hmmbuild", "--amino", "--informat", "a2m", tmp_path / "hmm", out]
+    subprocess.run(command, check=True, capture_output=True)
 
 
 def test_stockholm_has_the_confidence_and_the_descriptions(run):

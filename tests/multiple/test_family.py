@@ -96,6 +96,52 @@ def test_fragments_and_a_very_long_member_find_their_places(count):
     assert sp([truth[1], truth[3]], found) > 90
 
 
+@pytest.mark.parametrize("count", [12, 100])
+@pytest.mark.parametrize("letters", ["ACGT", "ACDEFGHIKLMNPQRSTVWY"])
+def test_reads_find_their_places_along_one_whole_sequence(letters, count):
+    whole = ungapped(simulated(1, 300, letters))[0]
+    starts = np.linspace(0, len(whole) - 60, count).astype(int)
+    truth = [whole, *(("-" * k + whole[k : k + 60]).ljust(len(whole), "-") for k in starts)]
+    found = pm.align_multiple(truth)
+    assert list(found) == list(pm.align_multiple(ungapped(truth[1:]), add=[whole])) == truth
+    assert found.confidence > 0.8
+    leaves = Phylo.read(io.StringIO(found.tree), "newick").get_terminals()
+    assert sorted(int(leaf.name) for leaf in leaves) == list(range(1, count + 2))
+
+
+def test_reads_with_insertions_and_overhangs_leave_an_alignment_as_it_is():
+    existing = list(pm.align_multiple(GLOBINS[:2]))
+    reads = ["PPPGP" + ALPHA[:40], ALPHA[45:70] + "GPGP" + ALPHA[70:95], ALPHA[100:] + "PGPPP"]
+    rows = list(found := pm.align_multiple(reads, add=existing))
+    assert without_empty_columns(rows[:2]) == existing and ungapped(rows[2:]) == reads
+    assert rows == without_empty_columns(rows)
+    shared = [sum(x == y != "-" for x, y in zip(row, rows[0], strict=True)) for row in rows[2:]]
+    assert np.allclose(shared, [40, 50, len(ALPHA) - 100], atol=1)
+    assert list(map(len, found.residue_confidence[2:])) == list(map(len, reads))
+
+
+def test_distant_relatives_do_not_pull_near_identical_ones_apart():
+    scores = []
+    for start in range(20, 130, 10):
+        pairs = [
+            (x[:start] + "--" + x[start:], x[:start] + "AK" + x[start:])
+            for x in (record.sequence for record in GLOBINS)
+        ]
+        found = pm.align_multiple([row for pair in pairs for row in pair])
+        scores += [sp(pair, found) for pair in pairs]
+    assert np.mean(scores) > 99
+
+
+def test_sorting_the_rows_sorts_their_confidence():
+    found = pm.align_multiple(GLOBINS)
+    before = {x.id: y for x, y in zip(found.sequences, found.residue_confidence, strict=True)}
+    found.sort(reverse=True)
+    assert [x.id for x in found.sequences] == sorted(before, reverse=True)
+    assert all(
+        before[x.id] is y for x, y in zip(found.sequences, found.residue_confidence, strict=True)
+    )
+
+
 def test_sequences_that_nothing_tells_apart_are_not_compared_in_all_pairs(monkeypatch):
     compared, score_all = [], guide.score_all
 
