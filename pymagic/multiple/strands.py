@@ -7,7 +7,7 @@ from pymagic.dp.alignment_batches import Sequences, score_all
 from pymagic.multiple.guide import local_scoring
 
 ANCHORS = 32
-"""Every sequence is compared, on both strands, with this many."""
+"""Every sequence is compared, on both strands, with this many, the first and the longest."""
 
 _COMPLEMENT = bytes.maketrans(b"\0\1\2\3", b"\3\2\1\0")  # the codes of ACGT
 
@@ -21,7 +21,7 @@ def on_other_strand(codes: list[bytes], fixed: int, threads: int | None) -> NDAr
     lengths = np.fromiter(map(len, codes), int)
     longer_half = np.flatnonzero(lengths >= np.median(lengths) * (len(codes) > ANCHORS))
     spread = np.linspace(0, len(longer_half) - 1, ANCHORS).round().astype(int)
-    anchors = np.unique([0, *longer_half[spread]])
+    anchors = np.unique([0, lengths.argmax(), *longer_half[spread]])
     forward = [codes[k] for k in anchors]
     both = Sequences(forward + [x[::-1].translate(_COMPLEMENT) for x in forward], None)
     scores = score_all(local_scoring("dna")[0], both, Sequences(codes, None), threads)

@@ -121,15 +121,15 @@ def test_reads_with_insertions_and_overhangs_leave_an_alignment_as_it_is():
 
 
 def test_distant_relatives_do_not_pull_near_identical_ones_apart():
-    scores = []
-    for start in range(20, 130, 10):
-        pairs = [
-            (x[:start] + "--" + x[start:], x[:start] + "AK" + x[start:])
-            for x in (record.sequence for record in GLOBINS)
-        ]
+    rng, scores = np.random.default_rng(0), []
+    for _ in range(8):
+        pairs = []
+        for record in GLOBINS:
+            text, (a, b) = record.sequence, sorted(rng.choice(range(10, 130, 5), 2, replace=False))
+            pairs.append((f"{text[:b]}---{text[b:]}", f"{text[:a]}-{text[a + 1 : b]}WCM{text[b:]}"))
         found = pm.align_multiple([row for pair in pairs for row in pair])
         scores += [sp(pair, found) for pair in pairs]
-    assert np.mean(scores) > 99
+    assert np.mean(scores) > 98.7
 
 
 def test_sorting_the_rows_sorts_their_confidence():
@@ -214,6 +214,14 @@ def test_nucleotides_are_turned_to_the_strand_of_the_first(letters, count):
     assert found.reversed == turned and ungapped(found) == ungapped(truth)
     assert sp([x.upper() for x in truth], found) > 93
     assert ungapped(pm.align_multiple(given)) == given
+
+
+def test_reads_take_their_strand_from_a_whole_sequence_anywhere_in_the_input():
+    whole = ungapped(simulated(1, 3000, "ACGT"))[0]
+    reads = [whole[k : k + 60] for k in range(0, 2900, 30)]
+    given = [reverse_complement(x) if k % 2 else x for k, x in enumerate(reads)]
+    found = pm.align_multiple([*given[:2], whole, *given[2:]], both_strands=True)
+    assert ungapped(found) == [*reads[:2], whole, *reads[2:]]
 
 
 def coding(protein, rng):
