@@ -69,7 +69,7 @@ def evaluate(
         apply_embedder(dict(embedding), model)
     if multiple or alignments:
         if decoder or mode or threshold is not None or pairs or groups or (alignments and names):
-            raise InputError("--multiple takes only --model, and --alignments not even that")
+            raise InputError("--multiple takes no option but --model, and --alignments takes none")
         with writing(output) as stream:
             named = dict(zip(names, models, strict=True))
             results = msa.evaluation(references, alignments, named, threads, encoding)

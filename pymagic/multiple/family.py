@@ -138,8 +138,8 @@ def align_rows(
         fixed = aligned[-1].stop if aligned else 0
         scored = [inputs.translated(row, genetic_code, k < fixed) for k, row in enumerate(rows)]
 
-    block, twins = _align(scored, aligned, models, threads, scheduler, progress)
-    family = _in_input_order(block, twins, rows, nucleic, turned)
+    block, duplicates = _align(scored, aligned, models, threads, scheduler, progress)
+    family = _in_input_order(block, duplicates, rows, nucleic, turned)
     if codon:
         family = _by_codon(family)
     if keep_length:
@@ -204,20 +204,24 @@ def _align(
         for part in aligned
     ]
     distinct: dict[bytes, Member] = {}
-    twins: dict[int, list[int]] = {}
+    duplicates: dict[int, list[int]] = {}
     for member in members[aligned[-1].stop if aligned else 0 :]:
         if (first := distinct.setdefault(member.codes, member)) is not member:
-            twins.setdefault(first.number, []).append(member.number)
+            duplicates.setdefault(first.number, []).append(member.number)
     free = [distinct[codes] for codes in sorted(distinct)]  # so that input order has no effect
-    return align_members(free, given, models, threads, scheduler, progress), twins
+    return align_members(free, given, models, threads, scheduler, progress), duplicates
 
 
 def _in_input_order(
-    block: Block, twins: dict[int, list[int]], rows: list[Row], nucleic: bool, turned: list[int]
+    block: Block,
+    duplicates: dict[int, list[int]],
+    rows: list[Row],
+    nucleic: bool,
+    turned: list[int],
 ) -> Family:
     starts, spans = block.starts().tolist(), {}
     for k, member in enumerate(block.members):
-        for number in (member.number, *twins.get(member.number, ())):
+        for number in (member.number, *duplicates.get(member.number, ())):
             spans[number] = slice(starts[k], starts[k + 1])
     ordered = [spans[number] for number in range(len(rows))]
     return Family(
@@ -228,7 +232,7 @@ def _in_input_order(
         confidence=np.concatenate([block.confidence[span] for span in ordered]),
         starts=np.cumsum([0, *(span.stop - span.start for span in ordered)]),
         column_confidence=column_confidence(block),
-        newick=block.tree.with_leaves(twins).newick,
+        newick=block.tree.with_leaves(duplicates).newick,
         nucleic=nucleic,
         reversed=turned,
     )
