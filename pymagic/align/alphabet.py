@@ -11,7 +11,13 @@ from Bio.SeqRecord import SeqRecord
 
 from pymagic.core.errors import InputError
 from pymagic.core.molecules import AMINO_ACIDS as AMINO_ACIDS
-from pymagic.core.molecules import MODIFIED_BASES, NOT_PROTEIN, NUCLEOTIDES, looks_nucleic
+from pymagic.core.molecules import (
+    MODIFIED_BASES,
+    NOT_PROTEIN,
+    NUCLEOTIDES,
+    any_looks_nucleic,
+    looks_nucleic,
+)
 
 
 class Named(Protocol):
@@ -112,8 +118,8 @@ class Alphabet:
             # Plain strings are encoded in bulk, unless one of them needs a closer look.
             encoded = [*map(bytes.translate, map(str.encode, sequences), repeat(self._table))]
             usual = all(encoded) and max(map(len, encoded)) <= MAX_LENGTH
-            suspects = (x for x in sequences if "L" not in x) if self.only_protein else ()
-            if usual and not (_UNKNOWN in b"".join(encoded) or any(map(looks_nucleic, suspects))):
+            usual = usual and _UNKNOWN not in b"".join(encoded)
+            if usual and not (self.only_protein and any_looks_nucleic(sequences)):
                 return encoded
         encoded = []
         for sequence in sequences:

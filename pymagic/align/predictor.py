@@ -25,8 +25,8 @@ type Encoded = tuple[bytes, bytes, list[Residues] | None]
 
 def as_alignment(a: Any, b: Any, path: tuple[Indices, float, float], decoder: str) -> Any:
     """Return the `Alignment` of two sequences along a path that the kernels gave."""
-    alignment: Any = Alignment([a, b], path[0])
-    alignment.score = path[1]
+    alignment: Any = Alignment.__new__(Alignment)  # its constructor only sets the first two
+    alignment.sequences, alignment.coordinates, alignment.score = [a, b], path[0], path[1]
     if decoder == "posterior":
         alignment.confidence = path[2]
     return alignment

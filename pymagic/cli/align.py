@@ -149,13 +149,11 @@ def predict(
         skipper.used += len(batch)
         if confidence:
             _add_confidence(model, alignments, threads)
-        found = []
+        found, nucleotides, either = [], alphabet.is_nucleotide, not alphabet.only_protein
         for (first, second, flipped, scores), alignment in zip(batch, alignments, strict=True):
             if scores:
                 alignment.score, alignment.rival = scores
-            nucleic = alphabet.is_nucleotide or (
-                not alphabet.only_protein and is_nucleic(first.sequence + second.sequence)
-            )
+            nucleic = nucleotides or (either and is_nucleic(first.sequence + second.sequence))
             found.append(Result(first, second, alignment, flipped, nucleic))
         if by_column:
             digits = map(probability_digits, thread_map(model.confidence, alignments, threads))

@@ -12,7 +12,7 @@ from pymagic.align.limits import check_cells
 from pymagic.align.model import Aligner
 from pymagic.cli.skipping import Skipper
 from pymagic.core.errors import InputError
-from pymagic.core.molecules import is_nucleic, looks_nucleic
+from pymagic.core.molecules import any_looks_nucleic, is_nucleic
 from pymagic.core.text import source_name
 from pymagic.io.fasta import Record, in_pairs
 from pymagic.io.pairwise import other_strand
@@ -159,7 +159,7 @@ class Pairing:
                 or isinstance(self.model.embedder, Mapping)
                 or self._fault(joined := "".join(sequences))
                 or joined.endswith(".")
-                or (self.only_protein and any(looks_nucleic(x) for x in sequences if "L" not in x))
+                or (self.only_protein and any_looks_nucleic(sequences))
             ):
                 for place, record in enumerate(group):
                     if fault := self._fault(record.sequence):

@@ -36,6 +36,11 @@ def looks_nucleic(sequence: str) -> bool:
     return counts.count(0) <= 1 if bases == known else all(counts) and bases >= least * known
 
 
+def any_looks_nucleic(sequences: Iterable[str]) -> bool:
+    """Whether any sequence `looks_nucleic`. A common amino acid rules most proteins out at once."""
+    return any(looks_nucleic(x) for x in sequences if "L" not in x and "E" not in x)
+
+
 def is_protein_alphabet(symbols: Iterable[str]) -> bool:
     """Whether these are the letters of proteins: nearly all the amino acids, and little else."""
     letters = {symbol.upper() for symbol in symbols}
