@@ -44,7 +44,7 @@ rule_options = options(
 
 @click.command()
 @click.argument("inputs", nargs=-1, required=True)
-@click.option("--model", "name", required=True, help="A model file from `pymagic train label`.")
+@click.option("--model", "name", required=True, help="protein-ss, or a file from `train label`.")
 @decoder_option()
 @click.option(
     "--format",

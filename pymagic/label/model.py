@@ -352,7 +352,8 @@ class Labeler(Model):
         if self._prior_names is not None:
             network.check_prior(layout, self._prior_names)
         prior = network.initial_weights(layout, before)
-        return NetworkSpace(layout, inputs, codes, prior, self._frozen, threads)
+        pretrained = before is not None and network.is_pretrained_for(before[0], states.labels)
+        return NetworkSpace(layout, inputs, codes, prior, self._frozen, threads, pretrained)
 
     def _input_space(self, *inputs: Any, weighted: bool = False) -> LabelingSpace:
         """If `weighted`, the emissions include those of a network, or an MEMM's normalisers."""

@@ -104,6 +104,12 @@ def frozen_layers(frozen: int | None, trained: Layout | None) -> int | None:
     return frozen
 
 
+def is_pretrained_for(trained: Layout, labels: Sequence[str]) -> bool:
+    """Whether a model is a pretrained network that already predicts these labels."""
+    assert isinstance(trained.kind, NetworkKind)
+    return trained.kind.frozen is not None and set(labels) == set(trained.states.labels)
+
+
 def weight_names(layout: Layout) -> Iterator[str]:
     """Name the network's weights. The first layer's go by symbol, and the last layer's by label."""
     kind = layout.kind

@@ -30,6 +30,8 @@ from pymagic.optim.adam import BATCH_SIZE
 CHUNK_POSITIONS = 1000
 DROPOUT = 0.1
 MIN_EPOCHS, MIN_STEPS = 10, 200
+PRETRAINED_PENALTY_SCALE = 1e4
+"""Holds a pretrained network that keeps its labels, so that a few examples do not undo it."""
 
 type Task = Callable[[Callable[..., Floats], int, dict[str, Any]], float]
 """`task(run, example, outputs)` returns a value, and has a kernel write its gradient to `outputs`.
@@ -39,7 +41,10 @@ type Task = Callable[[Callable[..., Floats], int, dict[str, Any]], float]
 
 
 class NetworkSpace(Space):
-    """The weights are the transitions, and then the network's. `frozen` is as in `Labeler.fit`."""
+    """The weights are the transitions, and then the network's. `frozen` is as in `Labeler.fit`.
+
+    `pretrained` says that the prior is a pretrained network with the same labels.
+    """
 
     linear = False
 
@@ -51,6 +56,7 @@ class NetworkSpace(Space):
         prior: Floats,
         frozen: int | None,
         threads: int,
+        pretrained: bool = False,
     ) -> None:
         assert layout.kind.network is not None
         self.layout, self.prior, self.threads = layout, prior, threads
@@ -62,7 +68,12 @@ class NetworkSpace(Space):
         rates = np.full(len(prior), 0.3 if frozen is None else 0.03)
         rates[: len(layout)] = 1
         epochs = max(MIN_EPOCHS, MIN_STEPS // -(-len(inputs) // BATCH_SIZE))
-        self.defaults = replace(layout.kind.defaults, epochs=epochs, learning_rate_scale=rates)
+        penalties = np.ones(len(prior))
+        if pretrained:
+            penalties[len(layout) :] = PRETRAINED_PENALTY_SCALE
+        self.defaults = replace(
+            layout.kind.defaults, epochs=epochs, learning_rate_scale=rates, penalty_scale=penalties
+        )
 
     def fingerprint(self) -> Iterator[Any]:
         yield from (np.array(self._network.frozen), *self._sequences, *self._references)

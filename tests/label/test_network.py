@@ -72,6 +72,15 @@ def test_a_pretrained_network_is_fine_tuned_by_default(trained, tmp_path):
     assert model.labels == ("x", "y") and layer(model, 2) == layer(trained, 2)
 
 
+def test_one_example_does_not_undo_the_shipped_network():
+    sequence = "VLSPADKTNVKAAWGKVGAHAGEYGAEALERMFLSFPTTKTYFPHF"
+    shipped = pm.load("protein-ss")
+    tuned = copy.copy(shipped).fit([("MKTAYIAKQRQISFVKSHFSRQ", "E" * 22)], epochs=20)
+    assert 0 < np.abs(tuned.posterior(sequence) - shipped.posterior(sequence)).mean() < 0.2
+    other = copy.copy(shipped).fit([(sequence, "xy" * 23)], epochs=40)
+    assert other.evaluate([(sequence, "xy" * 23)])["accuracy"] > 95
+
+
 def test_a_space_pickles_for_the_workers(trained):
     space = copy.copy(trained)._training_space(parity(3, 0), 1)
     ours, theirs = (
