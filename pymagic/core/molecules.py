@@ -41,6 +41,17 @@ def any_looks_nucleic(sequences: Iterable[str]) -> bool:
     return any(looks_nucleic(x) for x in sequences if "L" not in x and "E" not in x)
 
 
+def mostly_nucleic(sequences: list[str]) -> bool:
+    """Whether most of the letters are in DNA or RNA.
+
+    Sequences too short or too repetitive to tell, such as primers and microsatellites, are judged
+    together.
+    """
+    letters = "".join(sequences).upper()
+    mostly = 2 * sum(map(len, filter(looks_nucleic, sequences))) > len(letters)
+    return mostly or looks_nucleic(letters) or bool(letters and not letters.strip("ACGTUN"))
+
+
 def is_protein_alphabet(symbols: Iterable[str]) -> bool:
     """Whether these are the letters of proteins: nearly all the amino acids, and little else."""
     letters = {symbol.upper() for symbol in symbols}

@@ -12,7 +12,7 @@ from Bio.SeqRecord import SeqRecord
 from pymagic.align.alphabet import GAPS, as_biopython, text_of
 from pymagic.align.references import Reference
 from pymagic.core.errors import InputError, check_list
-from pymagic.core.molecules import is_nucleic, looks_nucleic
+from pymagic.core.molecules import is_nucleic, looks_nucleic, mostly_nucleic
 from pymagic.multiple.alignment import MultipleAlignment
 from pymagic.multiple.block import Columns
 
@@ -103,8 +103,7 @@ def are_nucleotides(rows: list[Row]) -> bool:
     if sure and others:
         wrong = next(x for x in others[0].text if not is_nucleic(x))
         raise InputError(f"{others[0].label} has {wrong!r}, and so is not DNA or RNA like the rest")
-    letters = "".join(texts).upper()
-    return bool(sure) or not letters.strip("ACGTUN") or looks_nucleic(letters)
+    return bool(sure) or mostly_nucleic(texts)
 
 
 def translated(row: Row, genetic_code: int, aligned: bool) -> Row:
