@@ -55,11 +55,11 @@ def protein_large(data, cache):
     body, sources = large_network(data, cache).body.eval(), samplers(references)
     vectors = outputs_of(body, list(dict.fromkeys(x for some in sources for x in some.pairs_of)))
     torch.manual_seed(0)
-    hidden = [Layer(1, 1, 128, 96), Layer(3, 1, 96, 96, residual=True)]
+    hidden = [Layer(1, 1, 128, 128), Layer(3, 1, 128, 128, residual=True)]
     model = Trainable(aligner, 28, body, hidden, vectors.get)
     model.dropout = 0.2
-    descend(list(model.hidden.kernels), model.others(), losses(model, sources), 1200, 0.006)
-    return finished(model.exported(frozen=len(body.layers)), 1200, references.held_out)
+    descend(list(model.hidden.kernels), model.others(), losses(model, sources), 3000, 0.008)
+    return finished(model.exported(frozen=len(body.layers)), 3000, references.held_out)
 
 
 def small(alphabet):
@@ -72,7 +72,7 @@ def small(alphabet):
 def protein(data, cache):
     """Learn the scores of the shipped `protein-large`, and then the reference alignments."""
     references, model = proteins(data), small("protein")
-    distil(model, pm.load("protein-large"), Chains(data), 3000)
+    distil(model, pm.load("protein-large"), Chains(data), 1500)
     stream = losses(model, samplers(references))
     model.body.eval()
     descend(list(model.body.kernels), model.others(), stream, 1000, 0.002, decay=0)

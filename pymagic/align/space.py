@@ -33,8 +33,11 @@ from pymagic.nn.batch import Job, NetworkBatch
 type Kernel = Callable[[Problems, slice], tuple[Floats, Floats]]
 """Runs on a chunk, and gives values (a column per pair) and counts by part (a row per pair)."""
 
-_NETWORK_DEFAULTS = {"context": (12.0, 2 / 15), "embedding": (3.0, 0.07)}
-"""The scales of the penalty and of the learning rate on the network's weights."""
+_NETWORK_DEFAULTS = {"context": (12.0, 2 / 15), "embedding": (3.0, 0.07), "frozen": (100.0, 0.02)}
+"""The scales of the penalty and of the learning rate on the network's weights.
+
+A network with frozen layers is a trained one, and moves less, so as to keep what it knows.
+"""
 _LEAST_STEPS = 300
 
 
@@ -201,7 +204,8 @@ class NetworkSpace(AlignmentSpace):
         super().__init__(layout, pairs, prior, threads)
         self.network, self.inputs, self.rank = network, inputs, network.rank
         direct = len(layout.names)
-        penalties, rates = (np.full(self.dimension, x) for x in _NETWORK_DEFAULTS[layout.kind])
+        scales = _NETWORK_DEFAULTS["frozen" if network.frozen else layout.kind]
+        penalties, rates = (np.full(self.dimension, x) for x in scales)
         penalties[:direct], rates[:direct] = np.asarray(self.defaults.penalty_scale)[:direct], 1 / 3
         epochs = min(max(4, _LEAST_STEPS * 32 // max(len(pairs), 1)), 60)
         self.defaults = Hyperparameters(

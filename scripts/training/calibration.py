@@ -46,7 +46,7 @@ def calibrated(model, held_out):
 
 def calibrate_local(model, held_out):
     """Record the factor and the offset that `with_mode` is to give the scores in local mode."""
-    factor = _factor(model, "local", held_out, [1.0, 1.2, 1.5])
+    factor = _factor(model, "local", held_out, [1.0, 1.3, 1.7])
     sharper = scaled(model, factor)
     offset = (sharper.with_mode("local")._theta[0] - sharper._theta[0]) / 2
-    model.training = model.training | {"local": {"factor": factor, "offset": round(offset, 4)}}
+    model.training = model.training | {"local": {"factor": factor, "offset": round(float(offset), 4)}}

@@ -1,0 +1,64 @@
+"""The shipped aligners: their accuracy, their calibration, and fine-tuning the large one."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import pymagic as pm
+from pymagic.align.references import draw_pairs
+
+from ..conftest import ROOT
+
+FAMILY = ROOT / "examples" / "references" / "pkinase.fa"
+
+
+def test_the_large_model_is_fine_tuned_in_its_last_layers_without_pytorch(tmp_path):
+    code = "import sys; sys.modules['torch'] = None; from pymagic.cli import main; main()"
+    options = "--from", "protein-large", "--epochs", "2", "-o", tmp_path / "mine", "--quiet"
+    subprocess.run([sys.executable, "-c", code, "train", "align", FAMILY, *options], check=True)
+    shipped, tuned = pm.load("protein-large"), pm.load(tmp_path / "mine")
+    network, direct = shipped._encoder.network, len(shipped._layout.names)
+    changes = network.split(tuned._theta[direct:] - shipped._theta[direct:])[0]
+    assert [change.any() for change in changes] == [False] * 13 + [True] * 3
+    references = pm.read_alignments(FAMILY)
+    assert tuned.evaluate(references)["q"] > shipped.evaluate(references)["q"]
+    assert "local" not in tuned.training  # that calibration was of other weights
+    assert np.array_equal(shipped.fit(references, epochs=2)._theta, tuned._theta)
+
+
+def test_local_mode_scales_the_scores_and_adds_the_offset():
+    model, sequence = pm.load("protein-large"), "MKVLAAGIVGLLLAQWSHPQFEK"
+    whole, calibration = model.align(sequence, sequence), model.training["local"]
+    expected = calibration["factor"] * whole.score + 2 * len(sequence) * calibration["offset"]
+    assert model.with_mode("local").score(whole) == pytest.approx(expected, abs=0.01)
+
+
+@pytest.mark.parametrize("mode", ["global", "local"])
+@pytest.mark.parametrize("name", ["protein", "protein-large"])
+def test_stated_probabilities_are_about_right_on_new_families(data, name, mode):
+    model, stated, right = pm.load(name).with_mode(mode), [], []
+    references = pm.read_alignments(data / "protein" / "dev_pairs.fa", pairs=True)[::8]
+    for pair in draw_pairs(references, model._layout.alphabet):
+        table, assessed = model.posterior(*pair.texts), pair.partners > 0
+        stated += [*table.max(axis=1)[assessed]]
+        right += [*(table.argmax(axis=1) + 1 == pair.partners)[assessed]]
+    assert np.mean(stated) == pytest.approx(np.mean(right), abs=0.08)
+
+
+def test_each_model_beats_the_simpler_one_on_new_families(data):
+    references = pm.read_alignments(data / "protein" / "dev_pairs.fa", pairs=True)[::2]
+    names = "BLOSUM62", "protein-matrix", "protein", "protein-large"
+    assert np.diff([pm.load(name).evaluate(references)["q"] for name in names]).min() > 0.5
+
+
+def test_nucleotide_beats_the_usual_matrix_on_new_rna_families(data):
+    families = pm.read_alignments(data / "rna" / "alignments" / "dev.sto.gz")
+    ours, usual = (pm.load(name).evaluate(families)["q"] for name in ("nucleotide", "NUC.4.4"))
+    assert ours > usual + 3
+
+
+def test_secondary_structure_is_right_for_most_of_cb513(data):
+    examples = pm.read_labels(data / "labeling" / "protein_ss" / "cb513.ss3.3line")
+    assert pm.load("protein-ss").evaluate(examples)["accuracy"] > 71
