@@ -41,7 +41,7 @@ def protein(model):
     sets = {"as given": DEV}
     if not model.embedder:
         for name, opposite in (("flanks on one", False), ("flanks on opposite ends", True)):
-            sets[name] = simulated.with_flanks(DEV, np.random.default_rng(0), opposite)
+            sets[name] = simulated.with_flanks(DEV[::3], np.random.default_rng(0), opposite)
     for mode in ("global", "local"):
         for name, references in sets.items():
             calibration(f"{mode}, {name}", model.with_mode(mode), references)

@@ -44,7 +44,8 @@ def losses(model, sources, shares=(0.6, 0.4), flanked=0.05, risk=RISK, rng=None)
 def finished(aligner, steps, held_out):
     aligner.training = {"method": "likelihood", "steps": steps, "version": pm.__version__}
     aligner = calibrated(aligner, held_out)
-    calibrate_local(aligner, held_out)
+    if aligner.alphabet == "protein":
+        calibrate_local(aligner, held_out)
     print(f"Q on the held-out families: {aligner.evaluate(held_out)['q']:.2f}")
     return aligner
 
@@ -81,13 +82,10 @@ def protein(data, cache):
 
 def protein_matrix(data, cache):
     """Learn from whole chains and from trimmed domains, since they want different end gaps."""
-    references = proteins(data)
-    held_out = {text for family in references.held_out for text in family.sequences}
     pairs = pm.read_alignments(data / "protein" / "train_pairs.fa", pairs=True)
-    pairs = [pair for pair in pairs if held_out.isdisjoint(pair.sequences)]
-    pairs += [*map(simulated.trimmed, pairs[::4]), *references.scop[::4]]
+    pairs += map(simulated.trimmed, pairs[::7])
     model = pm.Aligner("substitution-affine", end_gaps="learned")
-    return model.fit(pairs, decoder="best", sharpness=6.0, epochs=6)
+    return model.fit(pairs, decoder="best", epochs=6)
 
 
 def protein_esm(data, cache, name, longest, steps):

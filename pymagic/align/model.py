@@ -123,14 +123,11 @@ class Aligner(Model):
     def with_mode(self, mode: str) -> Self:
         """Return a model that aligns in "global" or "local" mode, without end-gap weights.
 
-        Its scores are the same, unless the model has learned end gaps: see `local_offset`. A
-        shipped model then takes the factor and the offset that calibrate it in local mode.
+        Its scores are the same, unless the model has learned end gaps: see `local_offset`.
         """
         if mode == self.mode:
             return self
-        learned, twin = self.end_gaps == "learned", self.__copy__()
-        calibration = self.training.get("local") if learned and "edited" not in self.training else 0
-        weights = self._scaled(calibration["factor"]) if calibration else self._fitted()
+        twin, weights = self.__copy__(), self._fitted()
         twin._layout = layout = Layout(self.kind, self._layout.alphabet, "internal", mode)
         shared = weights[[self._layout.names.index(name) for name in layout.names]]
 
@@ -140,10 +137,12 @@ class Aligner(Model):
             twin._adopt(np.concatenate([direct, weights[len(self._layout.names) :]]))
             return twin
 
-        if calibration:
-            with_offset(calibration["offset"])
+        if self.end_gaps != "learned":
+            with_offset(0.0)
+        elif "local_offset" in self.training and "edited" not in self.training:
+            with_offset(self.training["local_offset"])  # chosen on held-out families
         else:
-            with_offset(local_offset(self._layout, weights, with_offset) if learned else 0.0)
+            with_offset(local_offset(self._layout, weights, with_offset))
         return twin
 
     # ---- Predicting ----
@@ -434,16 +433,6 @@ class Aligner(Model):
     @property
     def _rank(self) -> int:
         return self._encoder.network.rank if self._encoder else 0
-
-    def _scaled(self, factor: float) -> Floats:
-        """Return weights under which every score is `factor` times as large."""
-        theta, direct = self._fitted().copy(), len(self._layout.names)
-        theta[:direct] *= factor
-        if self._encoder:
-            for *_, last in self._encoder.network.split(theta[direct:]):
-                last[..., : self._rank] *= np.sqrt(factor)
-                last[..., self._rank :] *= factor
-        return theta.astype(np.float32).astype(float)
 
     @cached_property
     def _predictor(self) -> Predictor:

@@ -6,6 +6,9 @@ import numpy as np
 
 from pymagic.align.references import draw_pairs
 
+UNRELATED_COLUMNS = 30
+"""The longest mean local alignment allowed between proteins of different families."""
+
 
 def stated_and_right(model, references):
     """Return the probability and the truth of each aligned pair whose first residue is assessed."""
@@ -21,32 +24,41 @@ def stated_and_right(model, references):
 
 
 def scaled(model, factor):
-    twin = copy.copy(model)
-    twin._adopt(model._scaled(factor))
-    return twin
-
-
-def _factor(model, mode, held_out, factors):
-    """Return the factor at which the mean stated probability is the share that is right."""
-    errors = []
-    for factor in factors:
-        stated, right = stated_and_right(scaled(model, factor).with_mode(mode), held_out)
-        errors.append(stated.mean() - right.mean())
-    print(f"Stated less right, {mode}: {np.round(errors, 3)} at the factors {factors}")
-    return round(float(np.interp(0, errors, factors)), 2)
+    """Return the model with every score multiplied by `factor`, in single precision."""
+    theta, direct, rank = model._theta.copy(), len(model._layout.names), model._rank
+    theta[:direct] *= factor
+    for *_, last in model._encoder.network.split(theta[direct:]):
+        last[..., :rank] *= np.sqrt(factor)
+        last[..., rank:] *= factor
+    model = copy.copy(model)
+    model._adopt(theta.astype(np.float32).astype(float))
+    return model
 
 
 def calibrated(model, held_out):
-    """Scale the scores to calibrate global mode, on held-out references."""
-    factor = _factor(model, "global", held_out, [0.7, 0.85, 1.0, 1.15])
+    """Scale the scores until the mean stated probability is the share right, on held-out pairs."""
+    factors, errors = [0.7, 0.85, 1.0, 1.15], []
+    for factor in factors:
+        stated, right = stated_and_right(scaled(model, factor), held_out)
+        errors.append(stated.mean() - right.mean())
+    print(f"Stated less right: {np.round(errors, 3)} at the factors {factors}")
+    factor = round(float(np.interp(0, errors, factors)), 2)
     model = scaled(model, factor)
     model.training = model.training | {"calibration_factor": factor}
     return model
 
 
 def calibrate_local(model, held_out):
-    """Record the factor and the offset that `with_mode` is to give the scores in local mode."""
-    factor = _factor(model, "local", held_out, [1.0, 1.3, 1.7])
-    sharper = scaled(model, factor)
-    offset = (sharper.with_mode("local")._theta[0] - sharper._theta[0]) / 2
-    model.training = model.training | {"local": {"factor": factor, "offset": round(float(offset), 4)}}
+    """Record the offset for local mode: the largest that keeps unrelated proteins apart.
+
+    A larger one is more accurate and better calibrated on homologues, but aligns anything.
+    """
+    firsts = [family.sequences[0] for family in held_out]
+    unrelated = list(zip(firsts, firsts[len(firsts) // 2 :], strict=False))
+    low, high = -0.5, 0.14
+    for _ in range(6):
+        model.training["local_offset"] = middle = (low + high) / 2
+        found = model.with_mode("local").align_many(unrelated)
+        columns = np.mean([np.ptp(x.coordinates[0]) if x.coordinates.size else 0 for x in found])
+        low, high = (middle, high) if columns <= UNRELATED_COLUMNS else (low, middle)
+    model.training["local_offset"] = round(low, 2)

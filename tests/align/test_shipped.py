@@ -24,14 +24,14 @@ def test_the_large_model_is_fine_tuned_in_its_last_layers_without_pytorch(tmp_pa
     assert [change.any() for change in changes] == [False] * 13 + [True] * 3
     references = pm.read_alignments(FAMILY)
     assert tuned.evaluate(references)["q"] > shipped.evaluate(references)["q"]
-    assert "local" not in tuned.training  # that calibration was of other weights
+    assert "local_offset" not in tuned.training  # that calibration was of other weights
     assert np.array_equal(shipped.fit(references, epochs=2)._theta, tuned._theta)
 
 
-def test_local_mode_scales_the_scores_and_adds_the_offset():
+def test_local_mode_adds_the_recorded_offset_for_each_letter():
     model, sequence = pm.load("protein-large"), "MKVLAAGIVGLLLAQWSHPQFEK"
-    whole, calibration = model.align(sequence, sequence), model.training["local"]
-    expected = calibration["factor"] * whole.score + 2 * len(sequence) * calibration["offset"]
+    whole = model.align(sequence, sequence)
+    expected = whole.score + 2 * len(sequence) * model.training["local_offset"]
     assert model.with_mode("local").score(whole) == pytest.approx(expected, abs=0.01)
 
 
