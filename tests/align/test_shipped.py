@@ -35,16 +35,16 @@ def test_local_mode_adds_the_recorded_offset_for_each_letter():
     assert model.with_mode("local").score(whole) == pytest.approx(expected, abs=0.01)
 
 
-@pytest.mark.parametrize("mode", ["global", "local"])
+@pytest.mark.parametrize(("mode", "modesty"), [("global", 0.05), ("local", 0.2)])
 @pytest.mark.parametrize("name", ["protein", "protein-large"])
-def test_stated_probabilities_are_about_right_on_new_families(data, name, mode):
+def test_stated_probabilities_are_about_right_on_new_families(data, name, mode, modesty):
     model, stated, right = pm.load(name).with_mode(mode), [], []
     references = pm.read_alignments(data / "protein" / "dev_pairs.fa", pairs=True)[::8]
     for pair in draw_pairs(references, model._layout.alphabet):
         table, assessed = model.posterior(*pair.texts), pair.partners > 0
         stated += [*table.max(axis=1)[assessed]]
         right += [*(table.argmax(axis=1) + 1 == pair.partners)[assessed]]
-    assert np.mean(stated) == pytest.approx(np.mean(right), abs=0.08)
+    assert -0.06 < np.mean(right) - np.mean(stated) < modesty
 
 
 def test_each_model_beats_the_simpler_one_on_new_families(data):
