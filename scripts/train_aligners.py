@@ -1,10 +1,7 @@
-"""Rebuild shipped aligners from the training files. All but protein-matrix need PyTorch.
+"""Rebuild shipped aligners from the training files. It needs the `esm` extra, for PyTorch.
 
 python scripts/train_aligners.py NAME... [--data FOLDER] [--cache FOLDER]
 """
-
-from dataclasses import replace
-from functools import partial
 
 import numpy as np
 import torch
@@ -13,14 +10,12 @@ from training.alignment import Trainable, batches, outputs_of
 from training.calibration import calibrate_local, calibrated
 from training.command import run
 from training.distillation import distil
-from training.language_model import fill_cache
 from training.network import Convolutions, descend
 from training.pretraining import Chains, large_network
 from training.references import Sampler, proteins, superfamily
 
 import pymagic as pm
 from pymagic.align.alphabet import Alphabet
-from pymagic.align.embeddings import standardisation
 from pymagic.align.network import context_layers
 from pymagic.nn import Layer
 
@@ -88,39 +83,9 @@ def protein_matrix(data, cache):
     return model.fit(pairs, decoder="best", epochs=6)
 
 
-def protein_esm(data, cache, name, longest, steps):
-    """Learn from the short proteins, which give the most families for the time spent embedding."""
-    references = proteins(data)
-    families = [replace(x, rows=x.rows[:4], names=x.names[:4]) for x in references.families]
-    families, scop = (
-        [x for x in some if max(map(len, x.sequences)) <= longest]
-        for some in (families, references.scop)
-    )
-    aligner = pm.Aligner("embedding")
-    sources = samplers(references._replace(families=families, scop=scop))
-    texts = {
-        codes: text.upper()
-        for source in sources
-        for pairs in source.groups
-        for pair in pairs
-        for codes, text in zip(pair[:2], pair.texts, strict=True)
-    }
-    held_out = [text.upper() for family in references.held_out for text in family.sequences]
-    esm = fill_cache(name, cache / "esm", [*texts.values(), *held_out])
-    vectors = dict(zip(texts, esm(list(texts.values())), strict=True))
-    standard = standardisation(vectors.values())
-    for codes, x in vectors.items():
-        vectors[codes] = torch.from_numpy((x - standard[0]) * standard[1]).bfloat16()
-
-    torch.manual_seed(0)
-    hidden = [Layer(1, 1, standard.shape[1], 192), Layer(3, 1, 192, 192, residual=True)]
-    model = Trainable(aligner, 60, hidden=hidden, vectors=vectors.get)
-    model.dropout = 0.35
-    stream = losses(model, sources)
-    descend(list(model.hidden.kernels), model.others(), stream, steps, 0.004, decay=0.2)
-    aligner = model.exported(standard=standard)
-    aligner.embedder = esm
-    return finished(aligner, steps, references.held_out)
+def protein_esm(data, cache):
+    references = pm.read_alignments(data / "protein" / "train_pairs.fa", pairs=True)
+    return pm.Aligner("embedding", embedder=pm.ESM(cache=cache / "esm")).fit(references)
 
 
 def nucleotide(data, cache):
@@ -142,7 +107,7 @@ RECIPES = {
     "protein-large": protein_large,
     "protein": protein,
     "protein-matrix": protein_matrix,
-    "protein-esm": partial(protein_esm, name="facebook/esm2_t12_35M_UR50D", longest=200, steps=800),
+    "protein-esm": protein_esm,
     "nucleotide": nucleotide,
 }
 

@@ -16,11 +16,10 @@ from training.network import Convolutions, flat, one_hot
 class Trainable(torch.nn.Module):
     """An untrained `aligner` with a network: a pretrained `body`, `hidden` layers, a linear one.
 
-    Either part may be missing. `vectors` gives the input of the hidden layers for a sequence's
-    codes: a language model's, or the outputs of a frozen body, computed beforehand.
+    If the body is frozen, `vectors` gives its outputs for a sequence's codes, computed beforehand.
     """
 
-    def __init__(self, aligner, rank, body=None, hidden=(), vectors=None):
+    def __init__(self, aligner, rank, body, hidden=(), vectors=None):
         super().__init__()
         self.aligner, self.layout, self.rank = aligner, aligner._layout, rank
         self.body, self.vectors = body, vectors
@@ -53,9 +52,7 @@ class Trainable(torch.nn.Module):
         else:
             x = self.body(one_hot(codes, wildcard), inside)
         outputs = self.last((self.hidden(x, inside) if self.hidden else x).float())
-        if self.layout.kind == "context":
-            outputs = outputs * torch.from_numpy(codes != wildcard)[:, None]
-        return codes, outputs, rows
+        return codes, outputs * torch.from_numpy(codes != wildcard)[:, None], rows
 
     def _kept(self, width):
         """Return a dropout mask, which serves a whole sequence."""
@@ -103,12 +100,12 @@ class Trainable(torch.nn.Module):
             total = total + (linear - linear.detach()) + factors @ values
         return total
 
-    def exported(self, frozen=0, **arrays):
+    def exported(self, frozen=0):
         """Return the package's aligner with these weights."""
         last = Layer(1, 1, self.last.in_features, self.last.out_features, relu=False)
         layers = [*(layer for part in self.parts for layer in part.layers), last]
         settings = self.aligner._state()[0] | {"layers": layers, "frozen": frozen}
-        model = pm.Aligner._restore(settings, arrays)
+        model = pm.Aligner._restore(settings, {})
         weights = [part.weights(part is self.body) for part in self.parts]
         weights.append(flat([(self.last.weight, self.last.bias)]))
         model._adopt(np.concatenate([self.direct.detach().numpy(), *weights]))
