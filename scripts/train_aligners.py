@@ -76,11 +76,9 @@ def protein(data, cache):
 
 
 def protein_matrix(data, cache):
-    """Learn from whole chains and from trimmed domains, since they want different end gaps."""
     pairs = pm.read_alignments(data / "protein" / "train_pairs.fa", pairs=True)
-    pairs += map(simulated.trimmed, pairs[::7])
     model = pm.Aligner("substitution-affine", end_gaps="learned")
-    return model.fit(pairs, decoder="best", epochs=6)
+    return model.fit(pairs, decoder="best")
 
 
 def protein_esm(data, cache):

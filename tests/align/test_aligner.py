@@ -267,7 +267,7 @@ def test_accuracy_on_the_dev_pairs(data):
     )
     shipped = pm.load("protein").evaluate(dev)
     assert shipped["q"] >= 72
-    assert pm.load("protein-matrix").evaluate(dev)["q"] >= 67.0
+    assert pm.load("protein-matrix").evaluate(dev)["q"] >= 67.2
     assert shipped["blosum62"] == pytest.approx(65.3, abs=0.1)
     assert pm.Aligner(end_gaps="learned").fit(train[:20]).evaluate(dev)["q"] >= 66
     for method in ("zscore", "soda"):
