@@ -117,6 +117,7 @@ def predict(
         raise InputError("--top needs two files: the queries and the targets")
     if by_column and form not in ("text", "tsv", "stockholm"):
         raise InputError(f"{form} has no place for --column-confidence; use text, tsv or stockholm")
+    places = bool(top) or form in writers.PLACING_FORMATS
     opened: dict[str, Iterator[list[Record]]] = {}
     if name is None:
         first: list[Record] = []
@@ -124,10 +125,9 @@ def predict(
             groups = read_groups(path, encoding)
             group = next(groups, [])
             opened[path], first = chain([group], groups), first + group[:100]
-        name = default_model.default_aligner(first)
+        name = default_model.default_aligner(first, places)
     model = load_aligner(name, gap_open, gap_extend)
     apply_embedder(decoding, model)
-    places = top or form in writers.PLACING_FORMATS
     model = model.with_mode(mode or ("local" if places else model.mode))
     alphabet = Alphabet(model.alphabet)
     if places and alphabet.is_nucleotide and decoding["threshold"] is None:

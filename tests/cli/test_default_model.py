@@ -1,5 +1,7 @@
 """With no --model, a command aligns nucleotides by `nucleotide`, and says so."""
 
+import random
+
 import numpy as np
 import pytest
 from Bio.Seq import reverse_complement
@@ -66,3 +68,14 @@ def test_reads_are_placed_whole_on_the_right_target_and_strand(run, tmp_path):
     assert repeated in (["0", "s0", "501", "100M"], ["0", "s0", "3001", "100M"])
     assert unrelated[0] == "4"
     assert (gapped[:3], "M3D" in gapped[3]) == (["0", "s2", "11601"], True)
+
+
+def test_a_spliced_read_is_placed_across_its_intron(run, tmp_path):
+    gene = "".join(random.Random(0).choices("ACGT", k=1300))
+    (tmp_path / "gene.fa").write_text(f">gene\n{gene}\n")
+    (tmp_path / "read.fa").write_text(f">read\n{gene[100:250]}{gene[1050:1200]}\n")
+    result = run("align", tmp_path / "read.fa", tmp_path / "gene.fa", "--format", "sam")
+    assert "the model is NUC.4.4" in result.stderr
+    fields = result.stdout.splitlines()[-1].split("\t")
+    assert fields[3] == "101"
+    assert "M800D" in fields[5]
