@@ -12,7 +12,7 @@
 /* A column, and where it lies in a striped row. */
 typedef struct { int j, k, lane; } column;
 
-PM_INLINE double at(const num *plane, column c) { return get(plane + c.k, c.lane).part[0]; }
+PM_INLINE double at(const num *state, column c) { return get(state + c.k, c.lane).part[0]; }
 PM_INLINE double value(num x) { return x.part[0][0]; }
 
 PM_INLINE int is_among(double x, const double wanted[CLASSES]) {
@@ -21,7 +21,7 @@ PM_INLINE int is_among(double x, const double wanted[CLASSES]) {
 
 /* Walk back from the end, with the score that the path so far must have. The step into a node is
  * a match if that gives the score, else a deletion if that does, and else an insertion: which is
- * the rule for ties, and spares the table the planes of Y. Within an insertion the gap class is not
+ * the rule for ties, and spares the table the state Y. Within an insertion the gap class is not
  * known yet, so there is a wanted score for each.
  */
 static int trace(tiling *t, double top, pm_path *path, pm_arena *arena) {

@@ -23,13 +23,13 @@ typedef struct {
 
 static void start_suffixes(suffixes *s, const lattice *g, const pm_sum *job, pm_arena *arena) {
     s->vectors = job->features / LANES;
-    const size_t plane = (g->problem->m + 2) * s->vectors, count = 3 * plane + s->vectors;
+    const size_t row_size = (g->problem->m + 2) * s->vectors, count = 3 * row_size + s->vectors;
     s->row = PM_TAKE(arena, transitions, g->width);
     if (!(s->m[0] = PM_TAKE(arena, vreal, count))) return;
     memset(s->m[0], 0, count * sizeof(vreal));
-    s->m[1] = s->m[0] + plane;
-    s->x = s->m[1] + plane;
-    s->y = s->x + plane;
+    s->m[1] = s->m[0] + row_size;
+    s->x = s->m[1] + row_size;
+    s->y = s->x + row_size;
 }
 
 static void find_transitions(transitions *out, const lattice *g, const row_pair *at) {

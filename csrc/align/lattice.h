@@ -70,13 +70,13 @@ PM_INLINE num gap_entry(const lattice *g, int kind, int gap_class, int step, int
     return entry(g, pm_gap_part(g->scoring, kind, gap_class, step, place));
 }
 
-/* Column j of a plane, in every lane. */
-PM_INLINE num cell(const lattice *g, const num *plane, int j) {
-    return broadcast(get(plane + j % g->width, j / g->width));
+/* Column j of a state, in every lane. */
+PM_INLINE num cell(const lattice *g, const num *state, int j) {
+    return broadcast(get(state + j % g->width, j / g->width));
 }
 
-PM_INLINE void set_cell(const lattice *g, num *plane, int j, num x) {
-    put(plane + j % g->width, j / g->width, get(&x, 0));
+PM_INLINE void set_cell(const lattice *g, num *state, int j, num x) {
+    put(state + j % g->width, j / g->width, get(&x, 0));
 }
 
 /* The insertion scores of row i, by class; `insertion_score` has the row's own open and ratio. */

@@ -1,12 +1,12 @@
 /* The lookup form: a query profile of match scores, and gap scores by place. */
 #include "lattice.h"
 
-static void prepare_deletions(const lattice *g, int kind, int gap_class, num *plane) {
+static void prepare_deletions(const lattice *g, int kind, int gap_class, num *state) {
     const num internal = gap_entry(g, kind, gap_class, PM_DELETE, PM_INTERNAL);
-    for (int k = 0; k < g->width; k++) plane[k] = internal;
+    for (int k = 0; k < g->width; k++) state[k] = internal;
     for (int end = 0, j = g->columns; end < 2; end++, j = 0) {
         const int place = pm_place(g->problem, g->origin + j, g->problem->m);
-        set_cell(g, plane, j, gap_entry(g, kind, gap_class, PM_DELETE, place));
+        set_cell(g, state, j, gap_entry(g, kind, gap_class, PM_DELETE, place));
     }
 }
 

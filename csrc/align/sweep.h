@@ -5,7 +5,7 @@
  * `y` lacks the insertions that began in another lane: add carry · extend^t at the t-th vector.
  *
  * A sum that wants only match probabilities uses a compact form. There y[0] holds M + Y over both
- * gap classes, rows share their planes `x` and `y`, and the `m` of a backward row holds all the
+ * gap classes, rows share their states `x` and `y`, and the `m` of a backward row holds all the
  * paths that leave the nodes of the row before it, on that row's scale. */
 typedef struct {
     num *m, *x[CLASSES], *y[CLASSES];
@@ -25,8 +25,8 @@ enum { RESCALE_ROWS = 8, TOP = 16, FLOOR = sizeof(real) == 4 ? -104 : -1000 };
 #define OUT_OF_RANGE_SHIFT ((int64_t)1 << 50)
 
 /* The k-th vector of a gap state, summed over the classes. */
-PM_INLINE num summed_classes(num *const planes[CLASSES], ptrdiff_t k) {
-    return CLASSES == 1 ? planes[0][k] : plus(planes[0][k], planes[CLASSES - 1][k]);
+PM_INLINE num summed_classes(num *const states[CLASSES], ptrdiff_t k) {
+    return CLASSES == 1 ? states[0][k] : plus(states[0][k], states[CLASSES - 1][k]);
 }
 
 /* The k-th vector of M + Y, without the carry. */
@@ -38,9 +38,9 @@ PM_INLINE num not_deleting(const int compact, const num *m, num *const y[CLASSES
 PM_INLINE void apply_carry(const lattice *g, int backward, int i, row *r) {
     EACH_CLASS(q) {
         num carry = r->carry[q], extend = insertion_of(g, i)[q].extend;
-        num *plane = r->y[g->matches_only ? 0 : q];
+        num *state = r->y[g->matches_only ? 0 : q];
         for (int t = 0, width = g->width; t < width; t++, carry = times(carry, extend)) {
-            num *y = plane + (backward ? width - 1 - t : t);
+            num *y = state + (backward ? width - 1 - t : t);
             *y = plus(*y, carry);
         }
         r->carry[q] = zero();
@@ -53,11 +53,11 @@ PM_INLINE void apply_carry(const lattice *g, int backward, int i, row *r) {
 PM_INLINE void rescale(const lattice *g, const int backward, const int compact, const insertion *gap,
                        row *r) {
     const int width = g->width;
-    const row planes = *r;
+    const row states = *r;
     num total = plus(r->restart, r->matches);
     EACH_CLASS(q) total = times_plus(r->carry[q], gap[q].across, plus(total, r->carry[q]));
     for (int k = 0; k < width; k++)
-        total = plus(total, plus(not_deleting(compact, planes.m, planes.y, k), summed_classes(planes.x, k)));
+        total = plus(total, plus(not_deleting(compact, states.m, states.y, k), summed_classes(states.x, k)));
     union { double value; int64_t bits; } sum = {OF_BASE(sum)(total.part[VALUE])}, factor;
     const int excess = (int)(sum.bits >> 52 & 2047) - 1023 - TOP;
     if (abs(excess) > -FLOOR) {
@@ -67,9 +67,9 @@ PM_INLINE void rescale(const lattice *g, const int backward, const int compact, 
     factor.bits = (int64_t)(1023 - excess) << 52;
     const vreal by = OF_BASE(splat)((real)factor.value);
     for (int k = 0; k < width; k++) {
-        if (!(compact && backward)) planes.m[k] = scaled(planes.m[k], by);
-        EACH_CLASS(q) planes.x[q][k] = scaled(planes.x[q][k], by);
-        EACH_CLASS(q) if (!(compact && q)) planes.y[q][k] = scaled(planes.y[q][k], by);
+        if (!(compact && backward)) states.m[k] = scaled(states.m[k], by);
+        EACH_CLASS(q) states.x[q][k] = scaled(states.x[q][k], by);
+        EACH_CLASS(q) if (!(compact && q)) states.y[q][k] = scaled(states.y[q][k], by);
     }
     EACH_CLASS(q) r->carry[q] = scaled(r->carry[q], by);
     r->restart = scaled(r->restart, by);
@@ -226,7 +226,7 @@ static num all_paths(const lattice *g, row *r) {
 
 enum { KEEP_M = 1, KEEP_M_X = 1 + CLASSES, KEEP_ALL = 1 + 2 * CLASSES };
 
-/* Rows that each have their own first `kept` planes, in the order m, x, y, and share the rest. */
+/* Rows that each have their own first `kept` states, in the order m, x, y, and share the rest. */
 static row *take_rows(const lattice *g, int count, int kept, pm_arena *arena) {
     const size_t width = g->width;
     row *rows = PM_TAKE(arena, row, count);
@@ -234,21 +234,21 @@ static row *take_rows(const lattice *g, int count, int kept, pm_arena *arena) {
     num *shared = PM_TAKE(arena, num, (KEEP_ALL - kept) * width);
     if (arena->failed) return NULL;
     for (row *r = rows; r < rows + count; r++, own += kept * width) {
-#define PLANE(p) ((p) < kept ? own + (p) * width : shared + ((p) - kept) * width)
+#define STATE(p) ((p) < kept ? own + (p) * width : shared + ((p) - kept) * width)
         r->m = own;
-        EACH_CLASS(q) r->x[q] = PLANE(KEEP_M + q), r->y[q] = PLANE(KEEP_M_X + q);
-#undef PLANE
+        EACH_CLASS(q) r->x[q] = STATE(KEEP_M + q), r->y[q] = STATE(KEEP_M_X + q);
+#undef STATE
     }
     return rows;
 }
 
 static void copy_row(const lattice *g, const row *from, row *to) {
     const size_t bytes = g->width * sizeof(num);
-    const row planes = *to;
+    const row states = *to;
     *to = *from;
-    to->m = memcpy(planes.m, from->m, bytes);
-    EACH_CLASS(q) to->x[q] = memcpy(planes.x[q], from->x[q], bytes);
-    EACH_CLASS(q) to->y[q] = memcpy(planes.y[q], from->y[q], bytes);
+    to->m = memcpy(states.m, from->m, bytes);
+    EACH_CLASS(q) to->x[q] = memcpy(states.x[q], from->x[q], bytes);
+    EACH_CLASS(q) to->y[q] = memcpy(states.y[q], from->y[q], bytes);
 }
 
 /* A path is traced from its end, into the end of its room. It starts at node (i, j). */

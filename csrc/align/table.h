@@ -27,7 +27,7 @@ static void fill_block(table *t, int base) {
     t->base = base;
 }
 
-/* Sweep forward, keeping the first `kept` planes of each row. The others are right for row n only. */
+/* Sweep forward, keeping the first `kept` states of each row. The others are right for row n only. */
 static int fill_table(table *t, const lattice *g, int kept, pm_arena *arena) {
     const int rows = g->problem->n + 1;
     const int whole = rows * ((size_t)kept * g->width * sizeof(num) + sizeof(row)) <= WHOLE_TABLE_BYTES;

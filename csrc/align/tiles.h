@@ -1,4 +1,4 @@
-/* The planes M and X of a maximum, kept for a traceback, which moves only up and to the left.
+/* The states M and X of a maximum, kept for a traceback, which moves only up and to the left.
  *
  * A small table is one tile. For a large one, the forward sweep runs in place, and keeps a row
  * every `block` rows and what enters each lane from the left. A tile is then one lane's columns by
@@ -47,7 +47,7 @@ static int sweep_tiles(tiling *t, const lattice *g, pm_arena *arena) {
     return PM_OK;
 }
 
-/* The plane M of row i, across the whole lattice. This overwrites `last`. */
+/* The state M of row i, across the whole lattice. This overwrites `last`. */
 static const num *whole_matches(tiling *t, int i) {
     if (!t->checkpoints) return t->rows[i].m;
     copy_row(t->whole, t->checkpoints + i / t->block, t->last);
@@ -55,7 +55,7 @@ static const num *whole_matches(tiling *t, int i) {
     return t->last->m;
 }
 
-/* Copy the window's columns of a plane. Its padding repeats the last, and so stays finite. */
+/* Copy the window's columns of a state. Its padding repeats the last, and so stays finite. */
 static void narrow(const tiling *t, const num *from, num *to) {
     const lattice *w = &t->window;
     for (int lane = 0, j = 0; lane < LANES; lane++)
