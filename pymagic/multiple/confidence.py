@@ -10,7 +10,7 @@ import numpy as np
 from pymagic.dp._multiple import Library
 from pymagic.multiple.block import Block, Columns, Singles
 
-PROTEIN, NUCLEOTIDE = (0.23, 0.95), (0.2, 1.03)
+PROTEIN, NUCLEOTIDE = (0.13, 0.94), (0.2, 1.03)
 """The intercept and the slope on the log odds; `python -m benchmarks.msa fit` finds them."""
 
 

@@ -40,7 +40,7 @@ def test_primers_that_outweigh_their_target_are_nucleotides(run, tmp_path):
     primers = [GENOME[k : k + 17] + "N" for k in range(5)]
     files = written(tmp_path, fasta(primers), "primers"), written(tmp_path, fasta([GENOME[:60]]))
     result = run("align", *files, "--both-strands", "--top", 1)
-    assert (result.returncode, result.stderr) == (0, NOTE)
+    assert (result.returncode, result.stderr) == (0, NOTE.replace("nucleotide", "NUC.4.4"))
 
 
 def test_a_pipe_loses_nothing_to_the_choice(run):
