@@ -5,8 +5,11 @@
 
 enum { MOST_PADDING = 32, LONGEST_LANE = 1 << 15 };
 
-/* Of some residues: the largest squared norm of an embedding, and magnitude of any other number. */
-typedef struct { float square, extra; } magnitude;
+/* Of some residues, the largest: squared norm of an embedding, magnitude of a bias, magnitude of a
+ * gap-open score, and gap-open score above zero. */
+typedef struct { float square, bias, site, gain; } magnitude;
+
+static inline float larger(float a, float b) { return a > b ? a : b; }
 
 static magnitude widened(magnitude most, const pm_scoring *scoring, const float *residues, int count) {
     typedef float four __attribute__((vector_size(16), aligned(4), may_alias));
@@ -14,10 +17,11 @@ static magnitude widened(magnitude most, const pm_scoring *scoring, const float 
     for (int i = 0; rank && i < count; i++, residues += pm_residue_size(scoring)) {
         four sums = {0};
         for (int r = 0; r < rank; r += 4) sums += *(const four *)(residues + r) * *(const four *)(residues + r);
-        const float square = (sums[0] + sums[1]) + (sums[2] + sums[3]);
-        const float extra = fabsf(residues[rank]) + fabsf(residues[rank + 1]) + fabsf(residues[rank + 2]);
-        most.square = square > most.square ? square : most.square;
-        most.extra = extra > most.extra ? extra : most.extra;
+        const float *sites = residues + rank + PM_GAP_SITE;
+        most.square = larger(most.square, (sums[0] + sums[1]) + (sums[2] + sums[3]));
+        most.bias = larger(most.bias, fabsf(residues[rank + PM_BIAS]));
+        most.site = larger(most.site, larger(fabsf(sites[0]), fabsf(sites[1])));
+        most.gain = larger(most.gain, larger(sites[0], sites[1]));
     }
     return most;
 }
@@ -25,8 +29,9 @@ static magnitude widened(magnitude most, const pm_scoring *scoring, const float 
 /* The scoring, with bounds that also cover what residues of these magnitudes add. */
 static pm_scoring bounded_by(const pm_scoring *scoring, magnitude a, magnitude b) {
     pm_scoring own = *scoring;
-    const double extra = a.extra + b.extra, most = sqrt((double)a.square * b.square) + extra;
-    own.largest += most, own.best_pair += most, own.best_gap += extra;
+    const double pair = sqrt((double)a.square * b.square) + a.bias + b.bias;
+    own.largest += fmax(pair, larger(a.site, b.site));
+    own.best_pair += pair, own.best_gap += larger(a.gain, b.gain);
     return own;
 }
 

@@ -95,7 +95,7 @@ PM_INLINE void inside_empty(const chart *c, int k, int i) {
 PM_INLINE int list_splits(const chart *c, const N *source, const N *also, int i) {
     int count = 0, *restrict splits = c->splits;
     for (int k = i, last = c->row_end[i]; k <= last; k++)
-        splits[count] = k, count += !is_zero(source[k]) | !is_zero(also[k]);
+        splits[count] = k, count += (int)!is_zero(source[k]) | (int)!is_zero(also[k]);
     return count;
 }
 

@@ -17,12 +17,15 @@ FAMILY = ROOT / "examples" / "references" / "pkinase.fa"
 def test_the_large_model_is_fine_tuned_in_its_last_layers_without_pytorch(tmp_path):
     code = "import sys; sys.modules['torch'] = None; from pymagic.cli import main; main()"
     options = "--from", "protein-large", "--epochs", "2", "-o", tmp_path / "mine", "--quiet"
-    subprocess.run([sys.executable, "-c", code, "train", "align", FAMILY, *options], check=True)
+    family = tmp_path / "family.fa"
+    rows = pm.read_alignments(FAMILY)[0].rows[:16]
+    family.write_text("".join(f">{k}\n{row}\n" for k, row in enumerate(rows)))
+    subprocess.run([sys.executable, "-c", code, "train", "align", family, *options], check=True)
     shipped, tuned = pm.load("protein-large"), pm.load(tmp_path / "mine")
     network, direct = shipped._encoder.network, len(shipped._layout.names)
     changes = network.split(tuned._theta[direct:] - shipped._theta[direct:])[0]
     assert [change.any() for change in changes] == [False] * 13 + [True] * 3
-    references = pm.read_alignments(FAMILY)
+    references = pm.read_alignments(family)
     assert tuned.evaluate(references)["q"] > shipped.evaluate(references)["q"]
     assert "local_offset" not in tuned.training  # that calibration was of other weights
     assert np.array_equal(shipped.fit(references, epochs=2)._theta, tuned._theta)

@@ -72,7 +72,7 @@ def test_a_name_stays_text_in_a_spreadsheet(run, tmp_path):
         (">a\nACD\n", "needs two"),
         (">a\nACD\n>b\nAC!E\n", "record b, position 3: '!'"),
         (">a\nACD\n>b\n", "record b is empty"),
-        (">a\nA\n>b\nA\n>c\nA\n", "--all"),
+        (">a\nW\n>b\nW\n>c\nW\n", "--all"),
         (f">a\n{'ACGT' * 9}\n>b\n{'MKVLE' * 9}\n", "looks like DNA"),
     ],
 )

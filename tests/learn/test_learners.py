@@ -167,7 +167,7 @@ def test_the_fast_perceptron_makes_the_same_steps(kind, isa):
     theta, order = weights(space), np.arange(len(space))[::-1]
     fast, plain = (
         space.perceptron_pass(theta, order, 0.7),
-        perceptron.sweep(space, theta, order, 0.7),
+        perceptron.generic_pass(space, theta, order, 0.7),
     )
     assert fast.mistakes == plain.mistakes > 0
     close(fast.weights, plain.weights, 1e-9)
