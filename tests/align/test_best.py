@@ -152,7 +152,9 @@ def test_a_path_through_tiles_has_the_best_score(isa, name, mode, shape):
     a, b = ("".join(rng.choice(list(AMINO_ACIDS), n)) for n in shape)
     b = (b[:100] + a[50:400] + b)[: len(b)]
     best = model.score_matrix([a], [b])[0, 0]
-    assert model.align(a, b, decoder="best").score == pytest.approx(best, rel=1e-6)
+    # With a network, `score_matrix` rounds each step of the path to a multiple of 2^-16.
+    rounding = sum(shape) * 2**-16 * (model.kind == "context")
+    assert model.align(a, b, decoder="best").score == pytest.approx(best, rel=1e-6, abs=rounding)
 
 
 @pytest.mark.parametrize("ends", [-3, 0, 2])
